@@ -1,0 +1,149 @@
+//! The clock, and everything that is scheduled.
+
+use crate::queue::{Entry, Queue};
+use crate::stamp::Kind;
+use crate::{Key, NodeId, Outbox, Span, Stamp, Time};
+
+/// Names a timer, so that it can be cancelled.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct TimerId {
+    slot: u32,
+    key: Key,
+}
+
+pub(crate) enum Event<Packet, Timer> {
+    Packet(Packet),
+    /// For the node that set it. `slot` is `UNCANCELLABLE` or an index into `Agenda::slots`.
+    Timer {
+        slot: u32,
+        timer: Timer,
+    },
+}
+
+const UNCANCELLABLE: u32 = u32::MAX;
+/// Cancelled timers are swept out once they outnumber the live events and this.
+const FEW_CANCELLED: usize = 16;
+
+pub(crate) struct Agenda<Packet, Timer> {
+    pub(crate) now: Time,
+    pub(crate) grain: Span,
+    pub(crate) queue: Queue<Event<Packet, Timer>>,
+    counters: Vec<u64>,
+    /// The key of the live timer in each slot. A queued timer with another key is cancelled.
+    slots: Vec<Key>,
+    free_slots: Vec<u32>,
+    cancelled: usize,
+}
+
+impl<Packet, Timer> Agenda<Packet, Timer> {
+    pub(crate) fn new(nodes: usize) -> Self {
+        Self {
+            now: Time::ZERO,
+            grain: Span::NANOSECOND,
+            queue: Queue::new(),
+            counters: vec![0; nodes],
+            slots: Vec::new(),
+            free_slots: Vec::new(),
+            cancelled: 0,
+        }
+    }
+
+    pub(crate) fn live_events(&self) -> usize {
+        self.queue.len() - self.cancelled
+    }
+
+    pub(crate) fn is_live(&self, entry: &Entry<Event<Packet, Timer>>) -> bool {
+        is_live(&self.slots, entry)
+    }
+
+    #[inline]
+    fn take_keys(&mut self, kind: Kind, origin: NodeId, count: u32) -> Key {
+        let counter = &mut self.counters[origin.index()];
+        let key = Key::new(kind, origin, *counter);
+        *counter += u64::from(count);
+        key
+    }
+
+    #[inline]
+    fn stamp(&mut self, kind: Kind, node: NodeId, time: Time) -> Stamp {
+        assert!(time >= self.now, "node {} scheduled an event in the past", node.0);
+        Stamp { time: time.round_up(self.grain), key: self.take_keys(kind, node, 1) }
+    }
+
+    #[inline]
+    pub(crate) fn finish_work(&mut self, node: NodeId, time: Time, timer: Timer) {
+        let stamp = self.stamp(Kind::Work, node, time);
+        self.queue.push(stamp, Event::Timer { slot: UNCANCELLABLE, timer });
+    }
+
+    #[inline]
+    pub(crate) fn set_timer(&mut self, node: NodeId, time: Time, timer: Timer) -> TimerId {
+        let stamp = self.stamp(Kind::Timer, node, time);
+        let slot = self.free_slots.pop().unwrap_or_else(|| {
+            self.slots.push(Key::default());
+            self.slots.len() as u32 - 1
+        });
+        self.slots[slot as usize] = stamp.key;
+        self.queue.push(stamp, Event::Timer { slot, timer });
+        TimerId { slot, key: stamp.key }
+    }
+
+    pub(crate) fn cancel(&mut self, TimerId { slot, key }: TimerId) {
+        if !self.release(slot, key) {
+            return;
+        }
+        self.cancelled += 1;
+        if self.cancelled > self.live_events().max(FEW_CANCELLED) {
+            self.queue.retain(|entry| is_live(&self.slots, entry));
+            self.cancelled = 0;
+        }
+    }
+
+    /// Whether a timer that has left the queue is to run.
+    #[inline]
+    pub(crate) fn expire(&mut self, slot: u32, key: Key) -> bool {
+        let live = slot == UNCANCELLABLE || self.release(slot, key);
+        self.cancelled -= usize::from(!live);
+        live
+    }
+
+    #[inline]
+    fn release(&mut self, slot: u32, key: Key) -> bool {
+        let live = self.slots[slot as usize] == key;
+        if live {
+            self.slots[slot as usize] = Key::default();
+            self.free_slots.push(slot);
+        }
+        live
+    }
+}
+
+fn is_live<Packet, Timer>(slots: &[Key], entry: &Entry<Event<Packet, Timer>>) -> bool {
+    match entry.event {
+        Event::Packet(_) | Event::Timer { slot: UNCANCELLABLE, .. } => true,
+        Event::Timer { slot, .. } => slots[slot as usize] == entry.stamp.key,
+    }
+}
+
+impl<Packet, Timer> Outbox<Packet> for Agenda<Packet, Timer> {
+    #[inline]
+    fn now(&self) -> Time {
+        self.now
+    }
+
+    #[inline]
+    fn grain(&self) -> Span {
+        self.grain
+    }
+
+    #[inline]
+    fn reserve(&mut self, origin: NodeId, count: u32) -> Key {
+        self.take_keys(Kind::Message, origin, count)
+    }
+
+    #[inline(always)]
+    fn post(&mut self, stamp: Stamp, packet: Packet) {
+        assert!(stamp.time >= self.now, "a message was scheduled in the past");
+        self.queue.push(stamp, Event::Packet(packet));
+    }
+}

@@ -1,0 +1,33 @@
+//! The deterministic discrete-event engine of chainsim. It knows no blockchain.
+//!
+//! A model implements [`Protocol`] for its node type, and acts through a [`Context`].
+//! A [`Transport`] decides when messages arrive, and a [`Simulation`] runs the whole.
+//!
+//! # Order of simultaneous events
+//!
+//! Events run in the order of their [`Stamp`], which is fixed when they are scheduled:
+//!
+//! 1. time;
+//! 2. kind: messages, then finished CPU work, then timers;
+//! 3. the node that scheduled the event;
+//! 4. that node's own counter. The copies of a broadcast count in the order of their receivers.
+//!
+//! Whatever acts from outside at time `t`, through [`Simulation::act`] after
+//! [`Simulation::run_before`], precedes all events at `t`.
+
+mod agenda;
+mod protocol;
+mod queue;
+mod random;
+mod simulation;
+mod stamp;
+mod time;
+mod transport;
+
+pub use agenda::TimerId;
+pub use protocol::{Context, Observer, Protocol};
+pub use random::{Rng, Seed};
+pub use simulation::{Halt, Simulation};
+pub use stamp::{Key, NodeId, Stamp};
+pub use time::{Span, Time};
+pub use transport::{Arrival, Delivery, Outbox, Transport};

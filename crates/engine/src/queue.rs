@@ -1,0 +1,299 @@
+//! The calendar queue.
+//!
+//! Events up to a *horizon* wait in a short sorted list. Later ones lie unsorted in a calendar
+//! of eight levels, one for each byte of the time: an event's level is the highest byte in which
+//! its time differs from the horizon. When the list runs out, the earliest bucket is sorted into
+//! it or, if crowded, spread over the finer levels. With few events the horizon is infinite and
+//! the calendar unused, so ten events in ten minutes cost as little as a million a second.
+
+use std::cmp::{Ordering, Reverse};
+use std::collections::BinaryHeap;
+
+use crate::{Stamp, Time};
+
+const LEVELS: usize = 8;
+const BUCKETS: usize = 256;
+const WORDS_PER_LEVEL: usize = BUCKETS / 64;
+/// Inserting into a longer list costs more than the calendar does.
+const SHORT_LIST: usize = 32;
+/// A fuller bucket is spread instead of sorted.
+const CROWDED: usize = 128;
+
+pub(crate) struct Entry<T> {
+    pub(crate) stamp: Stamp,
+    pub(crate) event: T,
+}
+
+pub(crate) struct Queue<T> {
+    /// Events up to the horizon, latest first.
+    near: Vec<Entry<T>>,
+    /// Events up to the horizon that came when `near` was too long to insert into.
+    overflow: BinaryHeap<Entry<T>>,
+    horizon: u64,
+    /// The horizon can move back this far and leave every event of the calendar in its bucket.
+    floor: u64,
+    buckets: Vec<Vec<Entry<T>>>,
+    /// A bit for each bucket, and a bit for each word of those.
+    occupied: [u64; LEVELS * WORDS_PER_LEVEL],
+    occupied_words: u32,
+    /// Emptied buckets by level. Reusing the latest keeps the working set in the cache.
+    spare: [Vec<Vec<Entry<T>>>; LEVELS],
+    len: usize,
+}
+
+impl<T> Queue<T> {
+    pub(crate) fn new() -> Self {
+        Self {
+            near: Vec::new(),
+            overflow: BinaryHeap::new(),
+            horizon: u64::MAX,
+            floor: 0,
+            buckets: Vec::new(),
+            occupied: [0; _],
+            occupied_words: 0,
+            spare: Default::default(),
+            len: 0,
+        }
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.len
+    }
+
+    #[inline(always)]
+    pub(crate) fn push(&mut self, stamp: Stamp, event: T) {
+        self.len += 1;
+        let entry = Entry { stamp, event };
+        if stamp.time.nanos() > self.horizon {
+            self.file(entry);
+        } else if self.near.len() < SHORT_LIST {
+            let rank = stamp.rank();
+            let mut place = self.near.len();
+            self.near.push(entry);
+            while place > 0 && self.near[place - 1].stamp.rank() < rank {
+                self.near.swap(place - 1, place);
+                place -= 1;
+            }
+        } else {
+            self.push_past_long_list(entry);
+        }
+    }
+
+    /// Removes the earliest event, if it comes before `limit`.
+    #[inline(always)]
+    pub(crate) fn pop_before(&mut self, limit: Time) -> Option<Entry<T>> {
+        let first = self.first_by(limit).filter(|first| first.time < limit)?;
+        self.len -= 1;
+        if self.overflow.peek().is_some_and(|entry| entry.stamp == first) {
+            self.overflow.pop()
+        } else {
+            self.near.pop()
+        }
+    }
+
+    /// Whether any event precedes `stamp`.
+    #[inline(always)]
+    pub(crate) fn has_before(&mut self, stamp: Stamp) -> bool {
+        self.first_by(stamp.time).is_some_and(|first| first.rank() < stamp.rank())
+    }
+
+    /// All events, in no order.
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &Entry<T>> {
+        let filed = set_bits(self.occupied_words.into())
+            .flat_map(|word| set_bits(self.occupied[word]).map(move |bit| word * 64 + bit))
+            .flat_map(|index| &self.buckets[index]);
+        self.near.iter().chain(&self.overflow).chain(filed)
+    }
+
+    pub(crate) fn retain(&mut self, mut keep: impl FnMut(&Entry<T>) -> bool) {
+        self.near.retain(&mut keep);
+        self.overflow.retain(&mut keep);
+        self.len = self.near.len() + self.overflow.len();
+        for word in set_bits(self.occupied_words.into()) {
+            for index in set_bits(self.occupied[word]).map(|bit| word * 64 + bit) {
+                self.buckets[index].retain(&mut keep);
+                self.len += self.buckets[index].len();
+                if self.buckets[index].is_empty() {
+                    self.mark_empty(index);
+                }
+            }
+        }
+    }
+
+    /// The earliest stamp. It may be missed if it is later than `limit`: the calendar does not
+    /// turn past the limit, because events may yet be added there.
+    #[inline(always)]
+    fn first_by(&mut self, limit: Time) -> Option<Stamp> {
+        if let Some(late) = self.overflow.peek() {
+            return Some(self.near.last().map_or(late.stamp, |near| near.stamp.min(late.stamp)));
+        }
+        if self.near.is_empty() {
+            self.refill(limit.nanos());
+        }
+        self.near.last().map(|entry| entry.stamp)
+    }
+
+    #[inline(always)]
+    fn file(&mut self, entry: Entry<T>) {
+        let time = entry.stamp.time.nanos();
+        let level = ((time ^ self.horizon) | 1).ilog2() as usize / 8;
+        let index = level * BUCKETS + (time >> (8 * level)) as usize % BUCKETS;
+        if self.buckets[index].capacity() == 0 {
+            self.open_bucket(index);
+        }
+        self.buckets[index].push(entry);
+    }
+
+    /// An empty bucket has no capacity, so this runs once each time that one is filled.
+    #[inline(never)]
+    fn open_bucket(&mut self, index: usize) {
+        self.buckets[index] = self.spare[index / BUCKETS].pop().unwrap_or_default();
+        self.occupied[index / 64] |= 1 << (index % 64);
+        self.occupied_words |= 1 << (index / 64);
+    }
+
+    fn mark_empty(&mut self, index: usize) -> Vec<Entry<T>> {
+        self.occupied[index / 64] &= !(1 << (index % 64));
+        if self.occupied[index / 64] == 0 {
+            self.occupied_words &= !(1 << (index / 64));
+        }
+        std::mem::take(&mut self.buckets[index])
+    }
+
+    #[inline(never)]
+    fn push_past_long_list(&mut self, entry: Entry<T>) {
+        if self.floor < self.horizon {
+            self.narrow();
+        }
+        if entry.stamp.time.nanos() > self.horizon {
+            self.file(entry);
+        } else {
+            self.overflow.push(entry);
+        }
+    }
+
+    /// Moves the horizon back as far as it can go, and files what then lies beyond it.
+    fn narrow(&mut self) {
+        self.buckets.resize_with(LEVELS * BUCKETS, Vec::new);
+        self.horizon = self.floor;
+        let mut near = std::mem::take(&mut self.near);
+        let beyond = near.partition_point(|entry| entry.stamp.time.nanos() > self.horizon);
+        near.drain(..beyond).for_each(|entry| self.file(entry));
+        self.near = near;
+    }
+
+    #[inline(never)]
+    fn refill(&mut self, limit: u64) {
+        while self.near.is_empty() {
+            if self.occupied_words == 0 {
+                self.horizon = u64::MAX;
+                return;
+            }
+            let word = self.occupied_words.trailing_zeros() as usize;
+            let index = word * 64 + self.occupied[word].trailing_zeros() as usize;
+            let level = index / BUCKETS;
+            let width = (1u64 << (8 * level)) - 1;
+            let start = self.buckets[index][0].stamp.time.nanos() & !width;
+            if start > limit {
+                return;
+            }
+            let mut bucket = self.mark_empty(index);
+            if bucket.len() <= CROWDED || level == 0 {
+                (self.floor, self.horizon) = (start, start | width);
+                std::mem::swap(&mut self.near, &mut bucket);
+            } else {
+                self.spread(&mut bucket, limit);
+            }
+            self.spare[level].push(bucket);
+        }
+        self.near.sort_unstable_by_key(|entry| Reverse(entry.stamp.rank()));
+    }
+
+    fn spread(&mut self, bucket: &mut Vec<Entry<T>>, limit: u64) {
+        let times = bucket.iter().map(|entry| entry.stamp.time.nanos());
+        self.horizon = times.fold(limit, u64::min);
+        self.floor = self.horizon;
+        for entry in bucket.drain(..) {
+            if entry.stamp.time.nanos() == self.horizon {
+                self.near.push(entry);
+            } else {
+                self.file(entry);
+            }
+        }
+    }
+}
+
+fn set_bits(mut word: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let bit = (word != 0).then(|| word.trailing_zeros() as usize)?;
+        word &= word - 1;
+        Some(bit)
+    })
+}
+
+/// Earliest is greatest, to suit `BinaryHeap`.
+impl<T> Ord for Entry<T> {
+    fn cmp(&self, other: &Self) -> Ordering {
+        other.stamp.cmp(&self.stamp)
+    }
+}
+
+impl<T> PartialOrd for Entry<T> {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl<T> PartialEq for Entry<T> {
+    fn eq(&self, other: &Self) -> bool {
+        self.stamp == other.stamp
+    }
+}
+
+impl<T> Eq for Entry<T> {}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+    use crate::stamp::Kind;
+    use crate::{Key, NodeId, Seed, Span};
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        /// Bursts, ties, removals and limits, with delays from none to beyond the clock.
+        #[test]
+        fn it_agrees_with_a_binary_heap(seed: u64, widest in 0u64..65, burst in 1u64..600) {
+            let mut rng = Seed::new(seed, 0).stream("queue", 0);
+            let (mut queue, mut heap) = (Queue::new(), BinaryHeap::new());
+            let (mut now, mut counter) = (Time::ZERO, 0);
+            for _ in 0..60 {
+                let reach = u64::MAX.checked_shr(64 - rng.below(widest + 1) as u32).unwrap_or(0);
+                for _ in 0..rng.below(burst + 1) {
+                    counter += 1;
+                    let key = Key::new(Kind::Timer, NodeId(rng.below(4) as u32), counter);
+                    let stamp = Stamp { time: now + Span::from_nanos(rng.below(reach)), key };
+                    queue.push(stamp, counter);
+                    heap.push(Reverse((stamp, counter)));
+                }
+                if rng.chance(0.1) {
+                    queue.retain(|entry| entry.event % 3 != 0);
+                    heap.retain(|Reverse((_, event))| event % 3 != 0);
+                }
+                let limit = now + Span::from_nanos(rng.below(reach) + 1);
+                for _ in 0..rng.below(2 * burst + 1) {
+                    let probe = Stamp { time: limit, key: Key::default() };
+                    let due = heap.peek().is_some_and(|Reverse((stamp, _))| stamp.time < limit);
+                    prop_assert_eq!(queue.has_before(probe), due);
+                    let popped = queue.pop_before(limit).map(|entry| (entry.stamp, entry.event));
+                    prop_assert_eq!(popped, due.then(|| heap.pop().unwrap().0));
+                    now = popped.map_or(limit, |(stamp, _)| stamp.time);
+                }
+                prop_assert_eq!((queue.len(), queue.iter().count()), (heap.len(), heap.len()));
+            }
+        }
+    }
+}
