@@ -1,0 +1,202 @@
+//! Makes a study's runs side by side, and gathers them in order.
+
+use std::collections::BTreeMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+
+use chainsim_engine::Seed;
+use chainsim_model::{AnyObserver, Figures, Measurements, Position, RunSetup, StopReason};
+
+use crate::output::{Outputs, lock};
+use crate::summary::Fold;
+use crate::{Error, Results, RunResult, Study};
+
+const PROGRESS_EVERY: Duration = Duration::from_millis(100);
+const MAX_THREADS: usize = 1024;
+
+/// How far a study has come.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Status {
+    /// Runs that have finished.
+    pub runs_done: u32,
+    /// Runs in all.
+    pub runs: u32,
+    /// The share of the work that is done, from 0 to 1.
+    pub done: f64,
+    /// Seconds simulated so far, over all runs.
+    pub simulated_s: f64,
+}
+
+struct Outcome {
+    stop: StopReason,
+    end: Position,
+    measured: Measurements,
+}
+
+#[derive(Default)]
+struct Gathered {
+    /// Runs that ended before an earlier one did.
+    waiting: BTreeMap<u32, Outcome>,
+    runs: Vec<RunResult>,
+    finished: Fold,
+    interrupted: Fold,
+    simulated_s: f64,
+    /// Of the runs not yet gathered.
+    positions: BTreeMap<u32, Position>,
+    failure: Option<Error>,
+}
+
+struct Execution<'a> {
+    study: &'a Study,
+    outputs: Outputs,
+    next_run: AtomicU32,
+    has_failed: AtomicBool,
+    gathered: Mutex<Gathered>,
+}
+
+pub(crate) fn all(study: &Study) -> Result<Results, Error> {
+    let execution = Execution::new(study, Outputs::create(study)?);
+    let cores = || std::thread::available_parallelism().map_or(1, usize::from);
+    let threads = match study.driver.plan.runs as usize {
+        1 => 1,
+        runs => study.threads.map_or_else(cores, usize::from).min(runs).min(MAX_THREADS),
+    };
+    std::thread::scope(|scope| {
+        for _ in 1..threads {
+            // With fewer threads than asked for, the results are the same.
+            std::thread::Builder::new().spawn_scoped(scope, || execution.work()).ok();
+        }
+        execution.work();
+    });
+    let gathered = std::mem::take(&mut *lock(&execution.gathered));
+    if let Some(failure) = gathered.failure {
+        return Err(failure);
+    }
+    let fold = if gathered.finished.runs > 0 { gathered.finished } else { gathered.interrupted };
+    let summary = fold.summary(study.protocol, &study.driver.plan, study.model.roster());
+    let results = Results { summary, runs: gathered.runs };
+    execution.outputs.finish(study, &results, &fold)?;
+    Ok(results)
+}
+
+/// Makes one run for the sake of an observer.
+pub(crate) fn one(study: &Study, run: u32, observer: Box<dyn AnyObserver>) -> Result<(), Error> {
+    Execution::new(study, Outputs::default()).simulate(run, &mut [observer]).map(drop)
+}
+
+impl<'a> Execution<'a> {
+    fn new(study: &'a Study, outputs: Outputs) -> Self {
+        let (next_run, has_failed, gathered) = Default::default();
+        Self { study, outputs, next_run, has_failed, gathered }
+    }
+
+    fn must_end(&self) -> bool {
+        self.study.interrupt.load(Relaxed)
+            || self.has_failed.load(Relaxed)
+            || self.outputs.have_failed()
+    }
+
+    fn work(&self) {
+        let mut last_report = Instant::now();
+        while !self.must_end() || self.next_run.load(Relaxed) == 0 {
+            let run = self.next_run.fetch_add(1, Relaxed);
+            if run >= self.study.driver.plan.runs {
+                return;
+            }
+            let mut observers: Vec<_> = self.study.observers.iter().map(|make| make(run)).collect();
+            match self.simulate(run, &mut observers) {
+                Ok(outcome) => self.gather(run, outcome, &mut last_report),
+                Err(error) => {
+                    self.has_failed.store(true, Relaxed);
+                    lock(&self.gathered).failure.get_or_insert(error);
+                }
+            }
+        }
+    }
+
+    fn simulate(&self, run: u32, observers: &mut [Box<dyn AnyObserver>]) -> Result<Outcome, Error> {
+        let Study { model, driver, .. } = self.study;
+        let simulate = || {
+            let mut simulation = model.start(RunSetup {
+                seed: Seed::new(driver.plan.seed, run.into()),
+                plan: &driver.plan,
+                series: self.study.folder.is_some(),
+                plain: self.study.plain,
+                tables: self.outputs.tables(run),
+                trace: self.outputs.trace(run),
+                observers,
+            });
+            let mut last_report = Instant::now();
+            let stop = driver.drive(&mut *simulation, |position| {
+                self.report(run, position, &mut last_report);
+                !self.must_end()
+            });
+            let end = simulation.position();
+            let mut measured = simulation.finish();
+            measured.findings.extend(stop.finding(end));
+            for observer in observers {
+                add_users_figures(&mut **observer, &mut measured.metrics)?;
+            }
+            self.outputs.end_run(run, &stop, end.time);
+            Ok(Outcome { stop, end, measured })
+        };
+        catch_unwind(AssertUnwindSafe(simulate)).unwrap_or_else(|panic| {
+            let text = panic.downcast_ref::<&str>().copied();
+            let text = text.or(panic.downcast_ref::<String>().map(String::as_str));
+            Err(Error::Run { run, message: text.unwrap_or("it panicked").to_owned() })
+        })
+    }
+
+    fn gather(&self, run: u32, outcome: Outcome, last_report: &mut Instant) {
+        self.report(run, outcome.end, last_report);
+        let gathered = &mut *lock(&self.gathered);
+        gathered.waiting.insert(run, outcome);
+        while let Some(entry) = gathered.waiting.first_entry()
+            && *entry.key() as usize == gathered.runs.len()
+        {
+            let (run, Outcome { stop, end, measured }) = entry.remove_entry();
+            let is_whole = stop != StopReason::Interrupted;
+            let fold = if is_whole { &mut gathered.finished } else { &mut gathered.interrupted };
+            fold.add(run, &stop, &measured);
+            self.outputs.add_nodes(run, self.study.model.roster(), &measured);
+            gathered.positions.remove(&run);
+            gathered.simulated_s += end.time.secs();
+            let Measurements { metrics, windows, .. } = measured;
+            gathered.runs.push(RunResult { run, stop, metrics, windows });
+        }
+    }
+
+    fn report(&self, run: u32, position: Position, last_report: &mut Instant) {
+        let Some(progress) = &self.study.progress else { return };
+        if last_report.elapsed() < PROGRESS_EVERY {
+            return;
+        }
+        *last_report = Instant::now();
+        let plan = &self.study.driver.plan;
+        let mut gathered = lock(&self.gathered);
+        gathered.positions.insert(run, position);
+        let (runs_done, under_way) = (gathered.runs.len() as u32, gathered.positions.values());
+        let done: f64 = under_way.clone().map(|&position| plan.stop.share_done(position)).sum();
+        progress(Status {
+            runs_done,
+            runs: plan.runs,
+            done: (f64::from(runs_done) + done) / f64::from(plan.runs),
+            simulated_s: gathered.simulated_s + under_way.map(|p| p.time.secs()).sum::<f64>(),
+        });
+    }
+}
+
+fn add_users_figures(observer: &mut dyn AnyObserver, metrics: &mut Figures) -> Result<(), Error> {
+    let mut added = Figures::default();
+    observer.add_figures(&mut added);
+    for (name, value) in added.iter() {
+        if metrics.iter().any(|(known, _)| known == name) {
+            return Err(Error::input(format!("there is already a figure called `{name}`")));
+        }
+        metrics.put(name.to_owned(), value);
+    }
+    Ok(())
+}

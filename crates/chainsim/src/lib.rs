@@ -1,0 +1,42 @@
+//! A fast, deterministic blockchain simulator: scenarios in, figures with error bars out.
+//!
+//! ```
+//! use chainsim::{Scenario, Study};
+//!
+//! let mut scenario = Scenario::load("bitcoin")?;
+//! scenario.set("network.latency", "10s")?;
+//! scenario.set("stop", "{blocks: 2000}")?;
+//! let summary = Study::new(&scenario)?.run()?.summary;
+//! let [low, high] = summary.metrics["stale_rate"].ci95.unwrap();
+//! assert!(0.005 < low && high < 0.02);
+//! # Ok::<(), chainsim::Error>(())
+//! ```
+//!
+//! - [`Study::events`] gives one run's typed events, and an [`Observer`] adds figures.
+//! - [`pow::Pow`] takes difficulty rules and fork choices of your own.
+//! - A [`model::Family`] in a [`Registry`] makes your own protocol a kind of scenario.
+
+mod error;
+mod execute;
+mod output;
+mod presets;
+mod registry;
+mod scenario;
+mod schema;
+mod statistics;
+mod study;
+mod summary;
+
+pub use chainsim_model::{Figures, Finding, Observer, StopReason};
+pub use error::Error;
+pub use execute::Status;
+pub use presets::{PRESETS, Preset};
+pub use registry::Registry;
+pub use scenario::Scenario;
+pub use statistics::Estimate;
+pub use study::Study;
+pub use summary::{Estimates, Results, RunFinding, RunResult, Summary};
+pub use {
+    chainsim_engine as engine, chainsim_model as model, chainsim_network as network,
+    chainsim_pow as pow, chainsim_settings as settings,
+};

@@ -1,0 +1,207 @@
+//! The results folder.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use chainsim_model::{Axis, Cell, Figures, Measurements, Roster, TableWriter};
+use indexmap::{IndexMap, IndexSet};
+use tempfile::TempDir;
+
+use super::ordered::Ordered;
+use super::{refuse_to_overwrite, scenario_yaml};
+use crate::statistics::Quantiles;
+use crate::summary::Fold;
+use crate::{Error, Results, Study};
+
+const SUMMARY: &str = "summary.json";
+const INPUTS: &str = "inputs";
+/// What every family may write, besides its own tables.
+const COMMON: [&str; 7] =
+    [SUMMARY, "scenario.yaml", "runs.csv", "windows.csv", "nodes.csv", "series.csv", INPUTS];
+
+pub(super) struct Folder {
+    path: PathBuf,
+    /// Inside `path`, so that moving the files out of it cannot fail halfway for lack of room.
+    staging: TempDir,
+    names: Vec<String>,
+    tables: Vec<Ordered<File>>,
+    nodes: Ordered<File>,
+}
+
+impl Folder {
+    pub(super) fn create(path: &Path, study: &Study) -> Result<Self, Error> {
+        let own = study.tables.iter().map(|table| format!("{}.csv", table.name));
+        let names: Vec<String> = COMMON.map(String::from).into_iter().chain(own).collect();
+        if path.exists() && !path.is_dir() {
+            return Err(Error::input(format!("{} is not a folder", path.display())));
+        }
+        let taken = names.iter().map(|name| path.join(name)).find(|file| file.exists());
+        if let Some(taken) = taken.filter(|_| !study.overwrite) {
+            return Err(refuse_to_overwrite(&taken));
+        }
+        Self::open(path, names, study).map_err(Error::writing(path))
+    }
+
+    fn open(path: &Path, names: Vec<String>, study: &Study) -> io::Result<Self> {
+        fs::create_dir_all(path)?;
+        let staging = TempDir::with_prefix_in("partial-", path)?;
+        let mut tables = Vec::new();
+        for table in study.tables {
+            let mut file = File::create(staging.path().join(format!("{}.csv", table.name)))?;
+            file.write_all(format!("run,{}\n", table.columns.join(",")).as_bytes())?;
+            tables.push(Ordered::new(file));
+        }
+        let nodes = Ordered::new(File::create(staging.path().join("nodes.csv"))?);
+        Ok(Self { path: path.to_owned(), staging, names, tables, nodes })
+    }
+
+    pub(super) fn tables(&self, run: u32) -> Vec<TableWriter<'_>> {
+        self.tables.iter().map(|table| TableWriter::new(table.writer(run), Some(run))).collect()
+    }
+
+    fn files(&self) -> impl Iterator<Item = &Ordered<File>> {
+        self.tables.iter().chain([&self.nodes])
+    }
+
+    pub(super) fn has_failed(&self) -> bool {
+        self.files().any(Ordered::has_failed)
+    }
+
+    pub(super) fn check(&self) -> Result<(), Error> {
+        self.files().try_for_each(Ordered::check).map_err(Error::writing(&self.path))
+    }
+
+    pub(super) fn end_run(&self, run: u32) {
+        self.tables.iter().for_each(|table| table.end_run(run));
+    }
+
+    pub(super) fn add_nodes(&self, run: u32, roster: &Roster, measured: &Measurements) {
+        let mut table = TableWriter::new(self.nodes.writer(0), None);
+        if run == 0 {
+            header(
+                &mut table,
+                ["run", "node"].into_iter().chain(measured.nodes.iter().map(|n| n.0)),
+            );
+        }
+        for (index, name) in roster.names().iter().enumerate() {
+            let values = measured.nodes.iter().map(|(_, values)| Cell::Number(values[index]));
+            let keys = [Cell::Count(run.into()), Cell::Text(name)];
+            table.row(&keys.into_iter().chain(values).collect::<Vec<_>>());
+        }
+    }
+
+    pub(super) fn finish(self, study: &Study, results: &Results, fold: &Fold) -> Result<(), Error> {
+        self.write(study, results, fold)
+            .and_then(|()| self.publish())
+            .map_err(Error::writing(&self.path))
+    }
+
+    fn write(&self, study: &Study, results: &Results, fold: &Fold) -> io::Result<()> {
+        let staged = |name: &str| self.staging.path().join(name);
+        let runs = results.runs.iter().map(|run| (run.run, run.stop.name(), &run.metrics));
+        fs::write(staged("runs.csv"), figures_table("stop", runs))?;
+        let windows = results.runs.iter().flat_map(|run| {
+            let named = study.driver.plan.window_names().zip(&run.windows);
+            named.map(|(name, figures)| (run.run, name, figures))
+        });
+        let windows: Vec<_> = windows.collect();
+        if !windows.is_empty() {
+            fs::write(staged("windows.csv"), figures_table("window", windows.into_iter()))?;
+        }
+        fs::write(staged("series.csv"), series_table(fold))?;
+        let mut inputs = IndexMap::new();
+        let scenario = scenario_yaml(study, |path| copy_name(&mut inputs, path));
+        for (original, copy) in inputs {
+            fs::create_dir_all(staged(INPUTS))?;
+            io::copy(
+                &mut File::open(original)?,
+                &mut File::create(self.staging.path().join(copy))?,
+            )?;
+        }
+        fs::write(staged("scenario.yaml"), scenario)?;
+        fs::write(staged(SUMMARY), results.summary.to_json())
+    }
+
+    /// The summary goes first and comes last, so a folder that has one is whole.
+    fn publish(&self) -> io::Result<()> {
+        let files = || self.names.iter().filter(|name| *name != INPUTS);
+        for old in files().map(|name| self.path.join(name)).filter(|old| old.exists()) {
+            fs::remove_file(old)?;
+        }
+        for input in fs::read_dir(self.staging.path().join(INPUTS)).into_iter().flatten() {
+            let input = input?;
+            fs::create_dir_all(self.path.join(INPUTS))?;
+            fs::rename(input.path(), self.path.join(INPUTS).join(input.file_name()))?;
+        }
+        for name in files().rev().filter(|name| self.staging.path().join(name).exists()) {
+            fs::rename(self.staging.path().join(name), self.path.join(name))?;
+        }
+        Ok(())
+    }
+}
+
+/// Where the copy of an input goes. It keeps its name, unless another input has that name.
+fn copy_name(inputs: &mut IndexMap<PathBuf, PathBuf>, original: &Path) -> PathBuf {
+    let name = original.file_name().unwrap_or_default().to_string_lossy();
+    let prefixes = std::iter::once(String::new()).chain((2..).map(|n| format!("{n}-")));
+    let mut names = prefixes.map(|prefix| PathBuf::from(format!("{INPUTS}/{prefix}{name}")));
+    let free = names.find(|copy| inputs.values().all(|taken| taken != copy)).unwrap_or_default();
+    inputs.entry(original.to_owned()).or_insert(free).clone()
+}
+
+fn header<'a>(table: &mut TableWriter<'_>, columns: impl IntoIterator<Item = &'a str>) {
+    table.row(&columns.into_iter().map(Cell::Text).collect::<Vec<_>>());
+}
+
+/// A row for each run and label, and a column for each figure.
+fn figures_table<'a>(
+    label: &str,
+    rows: impl Iterator<Item = (u32, &'a str, &'a Figures)> + Clone,
+) -> Vec<u8> {
+    let names: IndexSet<&str> = rows.clone().flat_map(|row| row.2.iter().map(|f| f.0)).collect();
+    let mut bytes = Vec::new();
+    let mut table = TableWriter::new(&mut bytes, None);
+    header(&mut table, ["run", label].into_iter().chain(names.iter().copied()));
+    for (run, label, figures) in rows {
+        let values = names.iter().map(|name| Cell::Number(figures.get(name)));
+        let keys = [Cell::Count(run.into()), Cell::Text(label)];
+        table.row(&keys.into_iter().chain(values).collect::<Vec<_>>());
+    }
+    drop(table);
+    bytes
+}
+
+fn series_table(fold: &Fold) -> Vec<u8> {
+    let (mut bytes, mut quantiles) = (Vec::new(), Quantiles::default());
+    let mut table = TableWriter::new(&mut bytes, None);
+    header(
+        &mut table,
+        ["axis", "from", "to", "metric", "runs", "mean", "sd", "ci95_low", "ci95_high"],
+    );
+    for (bin, figures) in (0..).zip(&fold.bins) {
+        let (axis, from, to) = match fold.axis {
+            Some(Axis::Time(width)) => ("time_s", (width * bin).secs(), (width * (bin + 1)).secs()),
+            Some(Axis::Height(width)) => {
+                ("height", (width * bin + 1) as f64, (width * (bin + 1)) as f64)
+            }
+            None => break,
+        };
+        for (name, moments) in figures.0.iter().filter(|(_, moments)| moments.count > 0) {
+            let estimate = moments.estimate(&mut quantiles);
+            table.row(&[
+                Cell::Text(axis),
+                Cell::Number(Some(from)),
+                Cell::Number(Some(to)),
+                Cell::Text(name),
+                Cell::Count(moments.count.into()),
+                Cell::Number(estimate.mean),
+                Cell::Number(estimate.sd),
+                Cell::Number(estimate.ci95.map(|interval| interval[0])),
+                Cell::Number(estimate.ci95.map(|interval| interval[1])),
+            ]);
+        }
+    }
+    drop(table);
+    bytes
+}

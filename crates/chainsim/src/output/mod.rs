@@ -1,0 +1,74 @@
+//! The files of a study: its results folder and its trace.
+
+mod folder;
+mod ordered;
+mod scenario;
+mod trace;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use chainsim_engine::Time;
+use chainsim_model::{Measurements, Roster, StopReason, TableWriter, Trace};
+
+use crate::summary::Fold;
+use crate::{Error, Results, Study};
+use folder::Folder;
+pub(crate) use scenario::scenario_yaml;
+use trace::TraceFile;
+
+/// A run that panics is reported as failed, and nothing half-made is then kept.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn refuse_to_overwrite(path: &std::path::Path) -> Error {
+    let fix = "choose another place, or give --force to replace it";
+    Error::input(format!("{} already exists; {fix}", path.display()))
+}
+
+/// Everything is written under a temporary name, and gets its own only when it is whole.
+#[derive(Default)]
+pub(crate) struct Outputs {
+    folder: Option<Folder>,
+    trace: Option<TraceFile>,
+}
+
+impl Outputs {
+    pub(crate) fn create(study: &Study) -> Result<Self, Error> {
+        Ok(Self {
+            folder: study.folder.as_ref().map(|path| Folder::create(path, study)).transpose()?,
+            trace: study.trace.as_ref().map(|path| TraceFile::create(path, study)).transpose()?,
+        })
+    }
+
+    pub(crate) fn tables(&self, run: u32) -> Vec<TableWriter<'_>> {
+        self.folder.as_ref().map_or_else(Vec::new, |folder| folder.tables(run))
+    }
+
+    pub(crate) fn trace(&self, run: u32) -> Option<Trace<'_>> {
+        self.trace.as_ref().map(|trace| trace.writer(run))
+    }
+
+    pub(crate) fn have_failed(&self) -> bool {
+        self.folder.as_ref().is_some_and(Folder::has_failed)
+            || self.trace.as_ref().is_some_and(TraceFile::has_failed)
+    }
+
+    /// Call it once the run's writers are dropped.
+    pub(crate) fn end_run(&self, run: u32, stop: &StopReason, end: Time) {
+        self.folder.iter().for_each(|folder| folder.end_run(run));
+        self.trace.iter().for_each(|trace| trace.end_run(run, stop, end));
+    }
+
+    /// Call it in the order of the runs.
+    pub(crate) fn add_nodes(&self, run: u32, roster: &Roster, measured: &Measurements) {
+        self.folder.iter().for_each(|folder| folder.add_nodes(run, roster, measured));
+    }
+
+    pub(crate) fn finish(self, study: &Study, results: &Results, fold: &Fold) -> Result<(), Error> {
+        // A failed file has cut the runs short, so neither output may then be kept.
+        self.folder.iter().try_for_each(Folder::check)?;
+        self.trace.map_or(Ok(()), TraceFile::finish)?;
+        self.folder.map_or(Ok(()), |folder| folder.finish(study, results, fold))
+    }
+}

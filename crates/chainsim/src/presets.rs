@@ -1,0 +1,38 @@
+//! Scenarios that ship with the program.
+
+use chainsim_settings::{same_key, unknown};
+
+use crate::Error;
+
+/// A commented scenario that needs no other file.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Preset {
+    /// The name that stands for it in place of a path.
+    pub name: &'static str,
+    /// Its YAML.
+    pub text: &'static str,
+}
+
+macro_rules! presets {
+    ($($name:literal),* $(,)?) => {
+        &[$(Preset { name: $name, text: include_str!(concat!("../presets/", $name, ".yaml")) }),*]
+    };
+}
+
+/// Every preset.
+pub const PRESETS: &[Preset] =
+    presets!["bitcoin", "bee-intervals", "bee-difficulty", "bee-mean-interval", "bee-fork"];
+
+impl Preset {
+    /// The preset of that name.
+    pub fn find(name: &str) -> Result<Self, Error> {
+        let found = PRESETS.iter().find(|preset| same_key(preset.name, name)).copied();
+        found.ok_or_else(|| Error::input(unknown("preset", name, PRESETS.iter().map(|p| p.name))))
+    }
+
+    /// What it is, in one line.
+    pub fn about(&self) -> &'static str {
+        self.text.lines().next().unwrap_or("").trim_start_matches(['#', ' '])
+    }
+}

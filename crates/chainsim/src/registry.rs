@@ -1,0 +1,58 @@
+//! The protocol families that scenarios can choose from.
+
+use chainsim_model::Family;
+use chainsim_pow::Pow;
+use chainsim_settings::{Result, Value, closest, same_key, unknown};
+
+/// Protocol families, by name. The default holds the built-in ones.
+pub struct Registry(Vec<Box<dyn Family>>);
+
+impl Default for Registry {
+    fn default() -> Self {
+        Self(vec![Box::new(Pow::default())])
+    }
+}
+
+impl Registry {
+    /// Adds a family, in place of any of the same name.
+    pub fn with(mut self, family: impl Family + 'static) -> Self {
+        self.0.retain(|known| known.name() != family.name());
+        self.0.push(Box::new(family));
+        self
+    }
+
+    /// All families.
+    pub fn families(&self) -> impl Iterator<Item = &dyn Family> {
+        self.0.iter().map(|family| &**family)
+    }
+
+    /// The JSON Schema of a scenario.
+    pub fn schema(&self) -> String {
+        format!("{:#}", crate::schema::of(self))
+    }
+
+    /// The family that a scenario chooses.
+    pub(crate) fn choose(&self, tree: &Value) -> Result<&dyn Family> {
+        let names = || self.families().map(Family::name);
+        let Some(protocol) = tree.get("protocol") else {
+            let is_slip = |key: &str| key != "protocol" && closest(key, ["protocol"]).is_some();
+            if let Some(slip) = tree.expect_entries()?.iter().find(|entry| is_slip(&entry.key)) {
+                return Err(slip.place.error(unknown("key", &slip.key, ["protocol"])));
+            }
+            let choices = names().collect::<Vec<_>>().join(", ");
+            return Err(tree.error_at("protocol", format!("is missing; give one of: {choices}")));
+        };
+        let chosen: Vec<_> = match protocol.text() {
+            Some(name) => vec![(name, protocol.place())],
+            None => (protocol.expect_entries()?.iter()).map(|e| (&*e.key, &e.place)).collect(),
+        };
+        let find = |&(name, place): &(&str, &chainsim_settings::Place)| {
+            let found = self.families().find(|family| same_key(family.name(), name));
+            found.ok_or_else(|| place.error(unknown("protocol", name, names())).under("protocol"))
+        };
+        match chosen.iter().map(find).collect::<Result<Vec<_>>>()?[..] {
+            [family] => Ok(family),
+            _ => Err(tree.error_at("protocol", "give exactly one protocol")),
+        }
+    }
+}

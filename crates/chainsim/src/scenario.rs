@@ -1,0 +1,76 @@
+//! A scenario as written, before it is checked.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use chainsim_settings::{Place, Value, closest, same_key, substitute_vars, vars_used};
+
+use crate::{Error, PRESETS, Preset};
+
+/// What to simulate. [`Study::new`](crate::Study::new) checks it.
+#[derive(Clone, Debug)]
+pub struct Scenario {
+    tree: Value,
+    /// Those used at any time, so that overriding a variable's only use is no error.
+    vars_used: BTreeSet<String>,
+}
+
+impl Scenario {
+    /// Reads a YAML or JSON file or, if there is no such file, the preset of that name.
+    pub fn load(path_or_preset: impl AsRef<Path>) -> Result<Self, Error> {
+        let path = path_or_preset.as_ref();
+        let name = path.to_string_lossy();
+        if let Ok(preset) = Preset::find(&name)
+            && !path.is_file()
+        {
+            return Self::from_text(preset.text, &format!("preset {}", preset.name));
+        }
+        if !path.exists() {
+            let hint = closest(&name, PRESETS.iter().map(|preset| preset.name)).map_or_else(
+                || "`chainsim presets` lists the presets".to_owned(),
+                |preset| format!("did you mean the preset `{preset}`?"),
+            );
+            return Err(Error::input(format!("there is no file or preset `{name}`; {hint}")));
+        }
+        Self::from_tree(Value::read(path)?)
+    }
+
+    /// Parses YAML or JSON, which errors call `name`. Paths in it are relative to the working
+    /// folder.
+    pub fn from_text(text: &str, name: &str) -> Result<Self, Error> {
+        Self::from_tree(Value::from_yaml(text, &Place::text(name))?)
+    }
+
+    /// A scenario from a tree of settings.
+    pub fn from_tree(tree: Value) -> Result<Self, Error> {
+        if tree.entries().is_none() {
+            let fix = "it needs the keys `stop`, `nodes` and `protocol`";
+            return Err(tree.error(format!("this is not a scenario; {fix}")).into());
+        }
+        let mut scenario = Self { tree, vars_used: BTreeSet::new() };
+        vars_used(&scenario.tree, &mut scenario.vars_used);
+        Ok(scenario)
+    }
+
+    /// Overrides the setting at a dotted path with a YAML value, such as `10s` or `{blocks: 5}`.
+    pub fn set(&mut self, path: &str, value: &str) -> Result<(), Error> {
+        let label = format!("--set {path}={value}");
+        // Reaching into a count or a file would replace all those nodes in silence.
+        if path.split_once('.').is_some_and(|(section, _)| same_key(section, "nodes"))
+            && let Some(nodes) = self.tree.get("nodes").and_then(Value::text)
+        {
+            let cause = format!("`nodes` is `{nodes}`, not named groups; set it as a whole");
+            return Err(Place::text(&label).error(cause).into());
+        }
+        self.tree.set_text(path, value, label)?;
+        vars_used(&self.tree, &mut self.vars_used);
+        Ok(())
+    }
+
+    /// The tree with its variables put in.
+    pub(crate) fn expand(&self) -> Result<Value, Error> {
+        let mut tree = self.tree.clone();
+        substitute_vars(&mut tree, &self.vars_used)?;
+        Ok(tree)
+    }
+}

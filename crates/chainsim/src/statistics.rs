@@ -1,0 +1,81 @@
+//! Means and intervals over runs.
+
+use std::collections::HashMap;
+
+use serde::{Deserialize, Serialize};
+use statrs::distribution::{ContinuousCDF, StudentsT};
+
+/// A figure over several runs. Runs in which it has no value are left out.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Estimate {
+    /// The mean; none if no run had a value.
+    pub mean: Option<f64>,
+    /// The sample standard deviation; none with fewer than two values.
+    pub sd: Option<f64>,
+    /// The 95 % confidence interval of the mean, by Student's t.
+    pub ci95: Option<[f64; 2]>,
+}
+
+/// Welford's running moments.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Moments {
+    pub(crate) count: u32,
+    mean: f64,
+    squares: f64,
+}
+
+/// Student's 97.5 % quantiles by number of values, as each costs a search.
+#[derive(Default)]
+pub(crate) struct Quantiles(HashMap<u32, f64>);
+
+impl Moments {
+    pub(crate) fn add(&mut self, value: Option<f64>) {
+        let Some(value) = value else { return };
+        self.count += 1;
+        let deviation = value - self.mean;
+        self.mean += deviation / f64::from(self.count);
+        self.squares += deviation * (value - self.mean);
+    }
+
+    pub(crate) fn estimate(&self, quantiles: &mut Quantiles) -> Estimate {
+        let count = f64::from(self.count);
+        let sd = (self.count > 1).then(|| (self.squares / (count - 1.0)).sqrt());
+        let ci95 = sd.map(|sd| {
+            let t = quantiles.0.entry(self.count).or_insert_with(|| {
+                let law = StudentsT::new(0.0, 1.0, count - 1.0).expect("there are two values");
+                // Rounded, so that the last bits of a platform's maths do not show.
+                (law.inverse_cdf(0.975) * 1e6).round() / 1e6
+            });
+            let margin = *t * sd / count.sqrt();
+            [self.mean - margin, self.mean + margin]
+        });
+        Estimate { mean: (self.count > 0).then_some(self.mean), sd, ci95 }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn estimate(values: impl IntoIterator<Item = Option<f64>>) -> Estimate {
+        let mut moments = Moments::default();
+        values.into_iter().for_each(|value| moments.add(value));
+        moments.estimate(&mut Quantiles::default())
+    }
+
+    #[test]
+    fn intervals_follow_students_table_and_skip_missing_values() {
+        let found = estimate([Some(1.0), None, Some(2.0), Some(3.0)]);
+        assert_eq!((found.mean, found.sd), (Some(2.0), Some(1.0)));
+        assert!((found.ci95.unwrap()[1] - 2.0 - 4.302653 / 3f64.sqrt()).abs() < 1e-9);
+        assert_eq!(estimate([Some(5.0)]), Estimate { mean: Some(5.0), sd: None, ci95: None });
+        assert_eq!(estimate([None]), Estimate::default());
+    }
+
+    #[test]
+    fn very_many_runs_give_the_normal_interval() {
+        let found = estimate((0..4_000_000).map(|n| Some(f64::from(n % 2 * 2 - 1))));
+        assert!((found.ci95.unwrap()[1] * 2000.0 - 1.959964).abs() < 1e-4, "{found:?}");
+    }
+}

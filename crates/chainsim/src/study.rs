@@ -1,0 +1,175 @@
+//! A checked scenario, with the options for running it.
+
+use std::any::TypeId;
+use std::cell::RefCell;
+use std::num::NonZero;
+use std::path::PathBuf;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use chainsim_engine::Time;
+use chainsim_model::{AnyObserver, Driver, Event, Input, Model, Observer, Plan, TableLayout};
+use chainsim_settings::unknown;
+
+use crate::execute::{self, Status};
+use crate::{Error, Registry, Results, Scenario, output};
+
+type MakeObserver = Box<dyn Fn(u32) -> Box<dyn AnyObserver> + Send + Sync>;
+
+/// A checked scenario, ready to run.
+pub struct Study {
+    pub(crate) protocol: &'static str,
+    pub(crate) tables: &'static [TableLayout],
+    pub(crate) model: Box<dyn Model>,
+    pub(crate) driver: Driver,
+    pub(crate) threads: Option<NonZero<usize>>,
+    pub(crate) plain: bool,
+    pub(crate) folder: Option<PathBuf>,
+    pub(crate) trace: Option<PathBuf>,
+    pub(crate) overwrite: bool,
+    pub(crate) observers: Vec<MakeObserver>,
+    pub(crate) interrupt: Arc<AtomicBool>,
+    pub(crate) progress: Option<Box<dyn Fn(Status) + Send + Sync>>,
+}
+
+impl Study {
+    /// Checks a scenario of a built-in family, and reads the files that it names.
+    pub fn new(scenario: &Scenario) -> Result<Self, Error> {
+        Self::with_registry(scenario, &Registry::default())
+    }
+
+    /// Checks a scenario of any family in the registry.
+    pub fn with_registry(scenario: &Scenario, registry: &Registry) -> Result<Self, Error> {
+        let mut tree = scenario.expand()?;
+        Plan::check_format(&tree)?;
+        let family = registry.choose(&tree)?;
+        tree.expect_keys(
+            &[&Plan::SECTIONS[..], family.sections(), &["protocol", "vars"]].concat(),
+        )?;
+        let (plan, assignments) = Plan::read(&mut tree, family.changeable())?;
+        let model =
+            family.prepare(Input { tree: &tree, plan: &plan, assignments: &assignments })?;
+        Ok(Self {
+            protocol: family.name(),
+            tables: family.tables(),
+            driver: Driver::new(plan, model.roster(), &tree)?,
+            model,
+            threads: None,
+            plain: false,
+            folder: None,
+            trace: None,
+            overwrite: false,
+            observers: Vec::new(),
+            interrupt: Arc::default(),
+            progress: None,
+        })
+    }
+
+    /// The scenario with its defaults filled in, as YAML that can be run again.
+    pub fn resolved(&self) -> String {
+        output::scenario_yaml(self, |path| std::path::absolute(path).unwrap_or(path.to_owned()))
+    }
+
+    /// What the user should know about how the scenario was read.
+    pub fn notices(&self) -> Vec<String> {
+        self.model.notices()
+    }
+
+    /// How many threads to use. By default, one for each core. Results never depend on it.
+    pub fn threads(mut self, threads: NonZero<usize>) -> Self {
+        self.threads = Some(threads);
+        self
+    }
+
+    /// Saves the summary, the resolved scenario and the tables in a folder.
+    pub fn save_to(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.folder = Some(folder.into());
+        self
+    }
+
+    /// Writes every event as JSON Lines, compressed if the name ends in `.gz`.
+    pub fn trace_to(mut self, file: impl Into<PathBuf>) -> Self {
+        self.trace = Some(file.into());
+        self
+    }
+
+    /// Whether earlier results may be replaced. By default that is an error.
+    pub fn overwrite(mut self, overwrite: bool) -> Self {
+        self.overwrite = overwrite;
+        self
+    }
+
+    /// Takes no shortcut. It is slower and gives the same results, which is what tests check.
+    #[doc(hidden)]
+    pub fn plain(mut self) -> Self {
+        self.plain = true;
+        self
+    }
+
+    /// Ends the study soon after `flag` is set, and keeps what there is.
+    pub fn interrupt_on(mut self, flag: Arc<AtomicBool>) -> Self {
+        self.interrupt = flag;
+        self
+    }
+
+    /// Calls `report` about ten times a second.
+    pub fn on_progress(mut self, report: impl Fn(Status) + Send + Sync + 'static) -> Self {
+        self.progress = Some(Box::new(report));
+        self
+    }
+
+    /// Gives each run an observer, which `make` makes from the run's number.
+    pub fn observe<O: Observer>(
+        mut self,
+        make: impl Fn(u32) -> O + Send + Sync + 'static,
+    ) -> Result<Self, Error> {
+        self.check_kinds::<O::Event>(make(0).kinds())?;
+        self.observers.push(Box::new(move |run| Box::new(make(run))));
+        Ok(self)
+    }
+
+    /// Makes all runs.
+    pub fn run(&self) -> Result<Results, Error> {
+        execute::all(self)
+    }
+
+    /// Makes one run, and returns its events of the given kinds, or of all kinds if none is given.
+    pub fn events<E: Event>(&self, run: u32, kinds: &[&str]) -> Result<Vec<(Time, E)>, Error> {
+        self.check_kinds::<E>(kinds)?;
+        let wanted = E::KINDS.iter().filter(|kind| kinds.is_empty() || kinds.contains(kind));
+        let events = Rc::new(RefCell::new(Vec::new()));
+        let collector = Collector { kinds: wanted.copied().collect(), events: events.clone() };
+        execute::one(self, run, Box::new(collector))?;
+        Ok(events.take())
+    }
+
+    fn check_kinds<E: Event>(&self, kinds: &[&str]) -> Result<(), Error> {
+        if self.model.event_type() != TypeId::of::<E>() {
+            return Err(Error::input(format!("these are not the events of `{}`", self.protocol)));
+        }
+        match kinds.iter().find(|kind| !E::KINDS.contains(kind)) {
+            Some(kind) => {
+                Err(Error::input(unknown("kind of event", kind, E::KINDS.iter().copied())))
+            }
+            None => Ok(()),
+        }
+    }
+}
+
+struct Collector<E> {
+    kinds: Vec<&'static str>,
+    events: Rc<RefCell<Vec<(Time, E)>>>,
+}
+
+impl<E: Event> Observer for Collector<E> {
+    type Event = E;
+
+    fn kinds(&self) -> &[&str] {
+        &self.kinds
+    }
+
+    fn observe(&mut self, time: Time, event: &E) {
+        self.events.borrow_mut().push((time, event.clone()));
+    }
+}

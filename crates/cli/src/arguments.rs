@@ -1,0 +1,109 @@
+//! The commands and their flags.
+
+use std::num::NonZero;
+use std::path::PathBuf;
+
+use chainsim::{Error, Registry, Scenario, Study};
+use clap::{Args, Parser, Subcommand};
+
+/// A fast, deterministic blockchain simulator. Try `chainsim run bitcoin`.
+#[derive(Parser)]
+#[command(name = "chainsim", version)]
+pub(crate) struct Arguments {
+    #[command(subcommand)]
+    pub(crate) command: Command,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// Run a scenario, and print its figures with 95 % intervals
+    Run {
+        #[command(flatten)]
+        scenario: ScenarioArguments,
+        #[command(flatten)]
+        options: RunOptions,
+        /// Write every event to this file as JSON Lines, compressed if it ends in .gz
+        #[arg(long, value_name = "FILE")]
+        trace: Option<PathBuf>,
+    },
+    /// Validate a scenario, and print it with its defaults filled in
+    Check {
+        #[command(flatten)]
+        scenario: ScenarioArguments,
+    },
+    /// List the presets, or print one to start from
+    Presets {
+        /// The preset to print
+        name: Option<String>,
+    },
+    /// Print the JSON Schema of a scenario, for editors
+    Schema,
+}
+
+#[derive(Args)]
+pub(crate) struct ScenarioArguments {
+    /// A YAML or JSON file, or the name of a preset
+    scenario: PathBuf,
+    /// Override a setting, as in network.latency=2s
+    #[arg(long, value_name = "PATH=VALUE", value_parser = path_and_value)]
+    set: Vec<(String, String)>,
+    #[command(flatten)]
+    repeats: Repeats,
+}
+
+#[derive(Args)]
+pub(crate) struct Repeats {
+    /// The random seed [default: the scenario's, or 0]
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+    /// How many independent runs to make [default: the scenario's, or 1]
+    #[arg(long, value_name = "N")]
+    runs: Option<NonZero<u32>>,
+}
+
+#[derive(Args)]
+pub(crate) struct RunOptions {
+    /// How many threads to use; results do not depend on it [default: one for each core]
+    #[arg(long, value_name = "N")]
+    pub(crate) threads: Option<NonZero<usize>>,
+    /// Save the summary, the resolved scenario and CSV tables in this folder
+    #[arg(long, value_name = "DIR")]
+    pub(crate) out: Option<PathBuf>,
+    /// Print the summary as JSON
+    #[arg(long)]
+    pub(crate) json: bool,
+    /// Replace earlier results and traces
+    #[arg(long)]
+    pub(crate) force: bool,
+}
+
+fn path_and_value(text: &str) -> Result<(String, String), &'static str> {
+    let (path, value) = text.split_once('=').ok_or("expected PATH=VALUE, such as stop.time=7d")?;
+    Ok((path.trim().to_owned(), value.to_owned()))
+}
+
+impl ScenarioArguments {
+    pub(crate) fn check(&self, registry: &Registry) -> Result<Study, Error> {
+        let mut scenario = Scenario::load(&self.scenario)?;
+        self.set.iter().try_for_each(|(path, value)| scenario.set(path, value))?;
+        self.repeats.check(scenario, registry)
+    }
+}
+
+impl Repeats {
+    pub(crate) fn check(
+        &self,
+        mut scenario: Scenario,
+        registry: &Registry,
+    ) -> Result<Study, Error> {
+        if let Some(seed) = self.seed {
+            scenario.set("seed", &seed.to_string())?;
+        }
+        if let Some(runs) = self.runs {
+            scenario.set("runs", &runs.to_string())?;
+        }
+        let study = Study::with_registry(&scenario, registry)?;
+        study.notices().iter().for_each(|notice| crate::tell(notice));
+        Ok(study)
+    }
+}

@@ -1,0 +1,99 @@
+//! The command line of chainsim, as a library: give [`main`] a registry with your own protocol
+//! or rule, and it gets every command.
+
+mod arguments;
+mod progress;
+mod table;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use chainsim::{Error, PRESETS, Preset, Registry, Results, Study};
+use clap::Parser;
+
+use crate::arguments::{Arguments, Command, RunOptions};
+
+const BAD_INPUT: u8 = 2;
+const INTERRUPTED: u8 = 130;
+
+/// Runs the command that the process was started with.
+pub fn main(registry: &Registry) -> ExitCode {
+    execute(Arguments::parse().command, registry).unwrap_or_else(|error| {
+        tell(&format!("error: {error}"));
+        if matches!(error, Error::Input(_)) { BAD_INPUT.into() } else { ExitCode::FAILURE }
+    })
+}
+
+fn execute(command: Command, registry: &Registry) -> Result<ExitCode, Error> {
+    match command {
+        Command::Run { scenario, options, trace } => {
+            let mut study = scenario.check(registry)?;
+            if let Some(trace) = trace {
+                study = study.trace_to(trace);
+            }
+            return show(&run(study, &options)?, &options, table::render);
+        }
+        Command::Check { scenario } => print(&scenario.check(registry)?.resolved())?,
+        Command::Presets { name: Some(name) } => print(Preset::find(&name)?.text)?,
+        Command::Presets { name: None } => {
+            let width = PRESETS.iter().map(|preset| preset.name.len()).max().unwrap_or(0);
+            let line = |preset: &Preset| format!("{:width$}  {}\n", preset.name, preset.about());
+            print(&PRESETS.iter().map(line).collect::<String>())?;
+        }
+        Command::Schema => print(&(registry.schema() + "\n"))?,
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn run(mut study: Study, options: &RunOptions) -> Result<Results, Error> {
+    if let Some(threads) = options.threads {
+        study = study.threads(threads);
+    }
+    if let Some(folder) = &options.out {
+        study = study.save_to(folder);
+    }
+    let (study, bar) = progress::attach(study.overwrite(options.force).interrupt_on(on_ctrl_c()));
+    let results = study.run();
+    bar.inspect(|bar| bar.finish_and_clear());
+    results
+}
+
+fn show(
+    results: &Results,
+    options: &RunOptions,
+    render: fn(&Results) -> String,
+) -> Result<ExitCode, Error> {
+    print(&if options.json { results.summary.to_json() } else { render(results) })?;
+    Ok(if results.summary.interrupted { INTERRUPTED.into() } else { ExitCode::SUCCESS })
+}
+
+/// A flag that the first Ctrl-C sets. The second ends the process at once.
+fn on_ctrl_c() -> Arc<AtomicBool> {
+    let flag = Arc::new(AtomicBool::new(false));
+    let set = flag.clone();
+    let handler = move || {
+        if set.swap(true, Ordering::Relaxed) {
+            std::process::exit(INTERRUPTED.into());
+        }
+    };
+    // This fails only if the host program has a handler of its own.
+    ctrlc::set_handler(handler).ok();
+    flag
+}
+
+/// A reader that has seen enough, such as `head`, is no error.
+fn print(text: &str) -> Result<(), Error> {
+    let mut stdout = io::stdout().lock();
+    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+        Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
+            Err(Error::Write { path: "standard output".into(), cause })
+        }
+        _ => Ok(()),
+    }
+}
+
+fn tell(line: &str) {
+    writeln!(io::stderr(), "{line}").ok();
+}

@@ -1,0 +1,35 @@
+//! The progress bar, shown on a terminal only.
+
+use std::io::IsTerminal;
+
+use chainsim::{Status, Study};
+use indicatif::{ProgressBar, ProgressStyle};
+
+use crate::table::number;
+
+const STEPS: f64 = 10_000.0;
+
+pub(crate) fn attach(study: Study) -> (Study, Option<ProgressBar>) {
+    if !std::io::stderr().is_terminal() {
+        return (study, None);
+    }
+    let style = ProgressStyle::with_template("{bar:24} {percent:>3}% {msg}, {eta} left");
+    let bar = ProgressBar::new(STEPS as u64).with_style(style.expect("the template is valid"));
+    let shown = bar.clone();
+    let report = move |Status { runs_done, runs, done, simulated_s, .. }| {
+        let speed = simulated_s / shown.elapsed().as_secs_f64();
+        shown.set_position((done * STEPS) as u64);
+        shown.set_message(format!(
+            "{runs_done}/{runs} runs, {} simulated, {}× real time",
+            span(simulated_s),
+            number(speed, 2),
+        ));
+    };
+    (study.on_progress(report), Some(bar))
+}
+
+fn span(secs: f64) -> String {
+    let units = [("years", 31_556_952.0), ("days", 86_400.0), ("h", 3_600.0)];
+    let (unit, size) = units.into_iter().find(|unit| secs >= 2.0 * unit.1).unwrap_or(("s", 1.0));
+    format!("{:.1} {unit}", secs / size)
+}

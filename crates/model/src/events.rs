@@ -1,0 +1,126 @@
+//! Typed events, for the trace and for users' observers.
+
+use std::any::Any;
+use std::io::Write;
+use std::marker::PhantomData;
+
+use chainsim_engine::Time;
+use serde::Serialize;
+
+use crate::Figures;
+
+/// What happens in the runs of one family: an enum, serialized with its kind as `type`.
+pub trait Event: Serialize + Clone + Send + 'static {
+    /// The names of its variants.
+    const KINDS: &'static [&'static str];
+}
+
+/// Watches one run, and may add figures to it. Those get intervals like any other.
+pub trait Observer: 'static {
+    /// The events of the family that it watches.
+    type Event: Event;
+
+    /// The kinds of event that it wants. Kinds that nobody wants are never made.
+    fn kinds(&self) -> &[&str] {
+        Self::Event::KINDS
+    }
+
+    /// Called for each wanted event, in the order of the run.
+    fn observe(&mut self, time: Time, event: &Self::Event);
+
+    /// Called once, when the run has ended.
+    fn finish(&mut self, _figures: &mut Figures) {}
+}
+
+/// An [`Observer`] whose type is hidden.
+pub trait AnyObserver {
+    /// See [`Observer::kinds`].
+    fn wanted_kinds(&self) -> &[&str];
+    /// See [`Observer::observe`]. Events of another type are ignored.
+    fn observe_any(&mut self, time: Time, event: &dyn Any);
+    /// See [`Observer::finish`].
+    fn add_figures(&mut self, figures: &mut Figures);
+}
+
+impl<O: Observer> AnyObserver for O {
+    fn wanted_kinds(&self) -> &[&str] {
+        self.kinds()
+    }
+
+    fn observe_any(&mut self, time: Time, event: &dyn Any) {
+        if let Some(event) = event.downcast_ref() {
+            self.observe(time, event);
+        }
+    }
+
+    fn add_figures(&mut self, figures: &mut Figures) {
+        self.finish(figures);
+    }
+}
+
+#[derive(Serialize)]
+struct Line<'a, E> {
+    run: u32,
+    time_s: f64,
+    message: &'a E,
+}
+
+/// One run's part of the trace. A failure is for the output to remember and report.
+pub struct Trace<'a> {
+    output: Box<dyn Write + 'a>,
+    run: u32,
+    line: Vec<u8>,
+}
+
+impl<'a> Trace<'a> {
+    /// Writes the events of `run` as JSON Lines.
+    pub fn new(output: impl Write + 'a, run: u32) -> Self {
+        Self { output: Box::new(output), run, line: Vec::new() }
+    }
+
+    /// Writes one event.
+    pub fn write(&mut self, time: Time, message: &impl Serialize) {
+        self.line.clear();
+        let line = Line { run: self.run, time_s: time.secs(), message };
+        serde_json::to_writer(&mut self.line, &line).expect("events are plain data");
+        self.line.push(b'\n');
+        self.output.write_all(&self.line).ok();
+    }
+}
+
+/// Hands a run's events to those who want them.
+pub struct Events<'a, E> {
+    trace: Option<Trace<'a>>,
+    observers: &'a mut [Box<dyn AnyObserver>],
+    event: PhantomData<E>,
+}
+
+impl<'a, E: Event> Events<'a, E> {
+    /// Events for the trace and the observers of a [`RunSetup`](crate::RunSetup).
+    pub fn new(trace: Option<Trace<'a>>, observers: &'a mut [Box<dyn AnyObserver>]) -> Self {
+        Self { trace, observers, event: PhantomData }
+    }
+
+    /// Whether anyone wants any event.
+    #[inline(always)]
+    pub fn are_wanted(&self) -> bool {
+        self.trace.is_some() || !self.observers.is_empty()
+    }
+
+    /// Makes an event of a kind, and hands it out, if anyone wants that kind.
+    #[inline]
+    pub fn emit(&mut self, kind: &'static str, time: Time, make: impl FnOnce() -> E) {
+        debug_assert!(E::KINDS.contains(&kind), "{kind} is not a kind of event");
+        let wants = |observer: &dyn AnyObserver| observer.wanted_kinds().contains(&kind);
+        if self.trace.is_none() && !self.observers.iter().any(|observer| wants(&**observer)) {
+            return;
+        }
+        let event = make();
+        if let Some(trace) = &mut self.trace {
+            trace.write(time, &event);
+        }
+        for observer in self.observers.iter_mut().filter(|observer| wants(&***observer)) {
+            observer.observe_any(time, &event);
+        }
+    }
+}

@@ -1,0 +1,152 @@
+//! The three traits that make a protocol a kind of scenario.
+
+use std::any::TypeId;
+
+use chainsim_engine::{Halt, Seed, Time};
+use chainsim_settings::{Result, Value};
+use schemars::{Schema, SchemaGenerator};
+
+use crate::{
+    AnyObserver, Assignment, Fault, Figure, Measurements, Periods, Plan, Roster, TableLayout,
+    TableWriter, Trace,
+};
+
+/// Top-level sections of a scenario, by key.
+pub type Sections = serde_json::Map<String, serde_json::Value>;
+
+/// A kind of protocol that scenarios choose as `protocol.NAME`.
+pub trait Family: Send + Sync {
+    /// Its key under `protocol`.
+    fn name(&self) -> &'static str;
+
+    /// The top-level sections that it reads, `protocol` aside. Any other is refused.
+    fn sections(&self) -> &'static [&'static str];
+
+    /// The schema of one of its sections; for `protocol`, that of `protocol.NAME`.
+    fn schema(&self, section: &str, generator: &mut SchemaGenerator) -> Schema;
+
+    /// The paths that may change during a run, with `*` for one name.
+    fn changeable(&self) -> &'static [&'static str];
+
+    /// The figures that its runs report.
+    fn figures(&self) -> &'static [Figure];
+
+    /// The tables that its runs write.
+    fn tables(&self) -> &'static [TableLayout] {
+        &[]
+    }
+
+    /// Checks the scenario, and makes what all runs of it share.
+    fn prepare(&self, input: Input<'_>) -> Result<Box<dyn Model>>;
+}
+
+/// A scenario, as a family gets it.
+#[derive(Clone, Copy)]
+pub struct Input<'a> {
+    /// The whole scenario, with overrides and variables applied.
+    pub tree: &'a Value,
+    /// The sections that every family has.
+    pub plan: &'a Plan,
+    /// Every change that the timeline makes. [`Run::assign`] gets an index into this.
+    pub assignments: &'a [Assignment],
+}
+
+/// A checked scenario.
+pub trait Model: Send + Sync {
+    /// Every node that any run may hold.
+    fn roster(&self) -> &Roster;
+
+    /// The family's sections, `protocol` included, with defaults filled in.
+    fn settings(&self) -> Sections;
+
+    /// What the user should know about how the scenario was read.
+    fn notices(&self) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// The type of its [`Event`](crate::Event)s.
+    fn event_type(&self) -> TypeId;
+
+    /// Starts a run.
+    fn start<'a>(&'a self, setup: RunSetup<'a>) -> Box<dyn Run + 'a>;
+}
+
+/// What one run is given.
+pub struct RunSetup<'a> {
+    /// The root of its random streams.
+    pub seed: Seed,
+    /// The stop, the windows and the bins.
+    pub plan: &'a Plan,
+    /// Whether anyone wants figures in bins.
+    pub series: bool,
+    /// Whether to take no shortcut. Results are the same; tests use it to show that.
+    pub plain: bool,
+    /// One writer for each of [`Family::tables`], or none at all.
+    pub tables: Vec<TableWriter<'a>>,
+    /// Where to write the trace.
+    pub trace: Option<Trace<'a>>,
+    /// The user's observers.
+    pub observers: &'a mut [Box<dyn AnyObserver>],
+}
+
+impl RunSetup<'_> {
+    /// An empty tally for the whole run, each window and each bin.
+    pub fn periods<T: Default>(&self) -> Periods<T> {
+        Periods::new(self.plan, self.series)
+    }
+}
+
+/// How far a run has come.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Position {
+    /// The simulated time.
+    pub time: Time,
+    /// The height of the main chain.
+    pub height: u64,
+    /// Confirmed transactions.
+    pub transactions: u64,
+}
+
+/// How far a run may go before it hands back control.
+#[derive(Clone, Copy, Debug)]
+pub struct Goal {
+    /// Run only the events before this time.
+    pub before: Time,
+    /// Pause after the event that takes the main chain to this height.
+    pub height: u64,
+    /// Pause after the event that confirms this many transactions.
+    pub transactions: u64,
+}
+
+/// Why [`Run::advance`] returned.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Progress {
+    /// As the engine says. A run pauses every few milliseconds, to notice Ctrl-C.
+    Halted(Halt),
+    /// The run has outgrown a limit and cannot go on. The text says which.
+    Overloaded(String),
+}
+
+/// One run of a model.
+pub trait Run {
+    /// How far it has come.
+    fn position(&self) -> Position;
+
+    /// Runs some events.
+    fn advance(&mut self, goal: Goal) -> Progress;
+
+    /// Moves the clock forward over a stretch with no events.
+    fn skip_to(&mut self, time: Time);
+
+    /// Whether no event will ever run, unless something acts from outside.
+    fn is_idle(&self) -> bool;
+
+    /// Makes the changes of one moment, given as indices into [`Input::assignments`].
+    fn assign(&mut self, assignments: &[usize]);
+
+    /// Applies a fault, or ends one.
+    fn inject(&mut self, fault: &Fault);
+
+    /// Ends the run at the present time.
+    fn finish(self: Box<Self>) -> Measurements;
+}

@@ -1,0 +1,145 @@
+//! The vocabulary of faults, as written and with names resolved.
+
+use chainsim_engine::{NodeId, Span};
+use chainsim_settings::Duration;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::Roster;
+
+/// Nodes, by their names or the names of their groups. `all` stands for every node.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Selector(#[schemars(with = "OneOrMore<String>")] Vec<String>);
+
+#[derive(JsonSchema)]
+#[serde(untagged)]
+#[schemars(inline)]
+#[expect(dead_code, reason = "it only describes a schema")]
+pub(crate) enum OneOrMore<T> {
+    One(T),
+    More(Vec<T>),
+}
+
+impl Selector {
+    /// The chosen nodes, in order of their ids.
+    pub fn resolve(&self, roster: &Roster) -> Result<Vec<NodeId>, String> {
+        let mut nodes = Vec::new();
+        for name in &self.0 {
+            nodes.extend(roster.select(name)?);
+        }
+        nodes.sort_unstable();
+        nodes.dedup();
+        if nodes.is_empty() { Err("this names no node".into()) } else { Ok(nodes) }
+    }
+}
+
+/// The links from some nodes to others.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub(crate) struct Link {
+    from: Selector,
+    to: Selector,
+    /// Also the links back.
+    #[serde(default)]
+    both_ways: bool,
+}
+
+/// Extra latency on the links from some nodes to others.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub(crate) struct Delay {
+    from: Selector,
+    to: Selector,
+    /// How much longer messages take. It replaces an earlier delay.
+    by: Duration,
+    /// Also the links back.
+    #[serde(default)]
+    both_ways: bool,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Heal {
+    All,
+}
+
+pub(crate) enum FaultSettings {
+    Crash(Selector),
+    Recover(Selector),
+    Partition(Vec<Selector>),
+    Heal,
+    Cut(Link),
+    Restore(Link),
+    Delay(Delay),
+}
+
+/// Something that the timeline does to nodes or links. Lists of nodes are sorted.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Fault {
+    /// These nodes go offline.
+    Crash(Vec<NodeId>),
+    /// These nodes come back.
+    Recover(Vec<NodeId>),
+    /// The side that each node is on. It replaces an earlier partition.
+    Partition(Vec<u32>),
+    /// Every partition, cut and delay ends.
+    Heal,
+    /// The links from the first nodes to the second lose what is sent.
+    Cut(Vec<NodeId>, Vec<NodeId>),
+    /// Those links are neither cut nor delayed any more.
+    Restore(Vec<NodeId>, Vec<NodeId>),
+    /// Those links take this much longer.
+    Delay(Vec<NodeId>, Vec<NodeId>, Span),
+}
+
+impl FaultSettings {
+    pub(crate) fn key(&self) -> &'static str {
+        match self {
+            Self::Crash(_) => "crash",
+            Self::Recover(_) => "recover",
+            Self::Partition(_) => "partition",
+            Self::Heal => "heal",
+            Self::Cut(_) => "cut",
+            Self::Restore(_) => "restore",
+            Self::Delay(_) => "delay",
+        }
+    }
+
+    pub(crate) fn resolve(&self, roster: &Roster) -> Result<Vec<Fault>, String> {
+        let on_links = |from: &Selector, to: &Selector, back, fault: &dyn Fn(_, _) -> Fault| {
+            let (from, to) = (from.resolve(roster)?, to.resolve(roster)?);
+            if from.len() == 1 && from == to {
+                return Err("a node has no link to itself".into());
+            }
+            let back = bool::then(back, || fault(to.clone(), from.clone()));
+            Ok(std::iter::once(fault(from, to)).chain(back).collect())
+        };
+        match self {
+            Self::Crash(nodes) => Ok(vec![Fault::Crash(nodes.resolve(roster)?)]),
+            Self::Recover(nodes) => Ok(vec![Fault::Recover(nodes.resolve(roster)?)]),
+            Self::Partition(sides) => Ok(vec![Fault::Partition(side_of_each(sides, roster)?)]),
+            Self::Heal => Ok(vec![Fault::Heal]),
+            Self::Cut(link) => on_links(&link.from, &link.to, link.both_ways, &Fault::Cut),
+            Self::Restore(link) => on_links(&link.from, &link.to, link.both_ways, &Fault::Restore),
+            Self::Delay(Delay { from, to, by, both_ways }) => {
+                on_links(from, to, *both_ways, &|from, to| Fault::Delay(from, to, by.0))
+            }
+        }
+    }
+}
+
+fn side_of_each(sides: &[Selector], roster: &Roster) -> Result<Vec<u32>, String> {
+    let mut side_of = vec![0; roster.len()];
+    for (side, selector) in (1..).zip(sides) {
+        for node in selector.resolve(roster)? {
+            if std::mem::replace(&mut side_of[node.index()], side) != 0 {
+                return Err(format!("`{}` is on two sides", roster.name(node)));
+            }
+        }
+    }
+    if side_of.iter().all(|side| Some(side) == side_of.first()) {
+        return Err("all nodes are on one side".into());
+    }
+    Ok(side_of)
+}

@@ -1,0 +1,31 @@
+//! The contract between a protocol family and the rest of chainsim.
+//!
+//! A [`Family`] turns a scenario into a [`Model`], which starts [`Run`]s. This crate supplies
+//! what all families share: the nodes' names, the stop, the timeline, windows, figures, tables
+//! and events. `dyn` ends here; inside a run, everything is generic.
+
+mod driver;
+mod events;
+mod family;
+mod faults;
+mod figures;
+mod moment;
+mod nodes;
+mod periods;
+mod plan;
+mod roster;
+mod series_file;
+mod tables;
+mod timeline;
+
+pub use driver::{Driver, StopReason};
+pub use events::{AnyObserver, Event, Events, Observer, Trace};
+pub use family::{Family, Goal, Input, Model, Position, Progress, Run, RunSetup, Sections};
+pub use faults::{Fault, Selector};
+pub use figures::{Figure, Figures, Finding, Measurements, Sum, ratio};
+pub use nodes::{Group, MAX_NODES, NodeGroup, Nodes};
+pub use periods::{Axis, Periods};
+pub use plan::{Plan, Stop};
+pub use roster::{Name, Roster};
+pub use tables::{Cell, TableLayout, TableWriter};
+pub use timeline::Assignment;

@@ -1,0 +1,200 @@
+//! The `nodes` section: a count, named groups, or a CSV file.
+
+use std::collections::BTreeMap;
+
+use chainsim_engine::NodeId;
+use chainsim_settings::{Entry, InputFile, Place, Result, Row, Table, Value, same_key, unknown};
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value as Json, json};
+
+use crate::{Assignment, Roster};
+
+/// The most nodes that a scenario may have.
+pub const MAX_NODES: u32 = 1_000_000;
+
+const NAME_COLUMNS: [&str; 6] = ["name", "node", "miner", "pool", "validator", "id"];
+const WEIGHT_COLUMNS: [&str; 8] =
+    ["weight", "share", "percent", "hash-power", "hash-rate", "hashrate", "power", "stake"];
+
+/// A family's settings for one node, or for a group of like nodes.
+pub trait Group: DeserializeOwned + Serialize + JsonSchema {
+    /// The key that a weight in a CSV file sets.
+    const WEIGHT: &'static str;
+
+    /// The value of its `count` key.
+    fn count(&self) -> Option<u32>;
+}
+
+/// One entry of `nodes`.
+pub struct NodeGroup<G> {
+    /// Its name.
+    pub name: String,
+    /// Its settings.
+    pub settings: G,
+    /// Its first node.
+    pub first: NodeId,
+    /// How many nodes it starts with.
+    pub count: u32,
+    /// The most that it ever has.
+    pub capacity: u32,
+    place: Place,
+}
+
+impl<G> NodeGroup<G> {
+    /// Every node that it ever has.
+    pub fn members(&self) -> impl Iterator<Item = NodeId> + use<G> {
+        (self.first.0..self.first.0 + self.capacity).map(NodeId)
+    }
+}
+
+/// The nodes of a scenario.
+pub struct Nodes<G> {
+    /// The groups, in the order written.
+    pub groups: Vec<NodeGroup<G>>,
+    /// Their names.
+    pub roster: Roster,
+    /// The section with defaults filled in.
+    pub resolved: Json,
+}
+
+impl<G: Group> Nodes<G> {
+    /// Reads `nodes`, with room for the nodes that `assignments` add.
+    pub fn read(tree: &Value, assignments: &[Assignment]) -> Result<Self> {
+        let missing = "there are no nodes; give a count such as `nodes: 10`, groups, or a CSV file";
+        let value = tree.get("nodes").ok_or_else(|| tree.error_at("nodes", missing))?;
+        let mut nodes = Self::read_groups(value).map_err(|error| error.under("nodes"))?;
+        for assignment in assignments {
+            if let Some((group, count)) = nodes.resize(assignment)? {
+                nodes.groups[group].capacity = nodes.groups[group].capacity.max(count);
+            }
+        }
+        match nodes.groups.iter().map(|group| u64::from(group.capacity)).sum::<u64>() {
+            0 => return Err(tree.error_at("nodes", missing)),
+            total if total > MAX_NODES.into() => {
+                let limit = format!("{total} nodes pass the limit of {MAX_NODES}");
+                return Err(tree.error_at("nodes", limit));
+            }
+            _ => {}
+        }
+        for group in &mut nodes.groups {
+            group.first = NodeId(nodes.roster.len() as u32);
+            let added = match group.settings.count() {
+                Some(_) => nodes.roster.add_group(&group.name, group.capacity),
+                None => nodes.roster.add_node(&group.name).map(drop),
+            };
+            added.map_err(|cause| group.place.error(cause).under("nodes"))?;
+        }
+        Ok(nodes)
+    }
+
+    /// The group and its new count, if the assignment is to `nodes` or `nodes.NAME.count`.
+    pub fn resize(&self, assignment: &Assignment) -> Result<Option<(usize, u32)>> {
+        let name = match assignment.pattern {
+            "nodes" if self.resolved.is_number() => "node",
+            "nodes" => return Err(assignment.error("set the count of a group: `nodes.NAME.count`")),
+            "nodes.*.count" => &assignment.name,
+            _ => return Ok(None),
+        };
+        let names = || self.groups.iter().map(|group| group.name.as_str());
+        let group = (names().position(|known| known == name))
+            .or_else(|| names().position(|known| same_key(known, name)))
+            .ok_or_else(|| assignment.error(unknown("group", name, names())))?;
+        if self.groups[group].settings.count().is_none() {
+            return Err(assignment.error(format!("`{name}` is one node; give it a `count` first")));
+        }
+        Ok(Some((group, assignment.parse()?)))
+    }
+
+    /// The schema of the section.
+    pub fn schema(generator: &mut SchemaGenerator) -> Schema {
+        json_schema!({"anyOf": [
+            {"type": "integer", "minimum": 0, "description": "How many nodes."},
+            generator.subschema_for::<InputFile>(),
+            generator.subschema_for::<BTreeMap<String, Option<G>>>(),
+        ]})
+    }
+
+    fn read_groups(value: &Value) -> Result<Self> {
+        let (entries, resolved) = match (value.text(), value.file()) {
+            (Some(text), _) if text.parse::<f64>().is_ok() => {
+                (vec![entry("node", "count", value.clone())], Some(json!(value.parse::<u32>()?)))
+            }
+            (_, Some(file)) => (
+                read_file(&file, G::WEIGHT).map_err(|e| e.or_at(value.place()))?,
+                Some(json!(file)),
+            ),
+            _ => (value.expect_entries()?.to_vec(), None),
+        };
+        let mut groups = Vec::new();
+        for Entry { key: name, place, value } in entries {
+            let settings: G = value.parse().map_err(|error| error.under(&name))?;
+            let count = settings.count().unwrap_or(1);
+            groups.push(NodeGroup {
+                name,
+                settings,
+                first: NodeId(0),
+                count,
+                capacity: count,
+                place,
+            });
+        }
+        let resolved = resolved.unwrap_or_else(|| {
+            groups.iter().map(|group| (group.name.clone(), json!(group.settings))).collect()
+        });
+        Ok(Self { groups, roster: Roster::default(), resolved })
+    }
+}
+
+/// `name: {key: value}`.
+fn entry(name: &str, key: &str, value: Value) -> Entry {
+    let place = value.place().clone();
+    let setting = Entry { key: key.to_owned(), place: place.clone(), value };
+    Entry { key: name.to_owned(), value: Value::map(vec![setting], place.clone()), place }
+}
+
+fn read_file(file: &InputFile, weight_key: &str) -> Result<Vec<Entry>> {
+    let mut table = Table::read(&file.0)?;
+    let (name, weight) = columns(&mut table, weight_key)?;
+    let rows = table.rows()?;
+    let has_unit = |row: &Row| row.cell(weight).ends_with('%');
+    let read = |row: &Row| {
+        if row.cell(weight).is_empty() {
+            return Err(row.error("this row needs a name and a weight"));
+        }
+        if has_unit(row) != has_unit(&rows[0]) {
+            return Err(row.error("some weights are in % and some are not; write them alike"));
+        }
+        if rows.len() > 1 && same_key(row.cell(name), "total") {
+            return Err(row.error("this looks like a row of totals; remove it, or rename the node"));
+        }
+        let weight = Value::scalar(table.number(row, weight, "")?, row.place().clone());
+        Ok(entry(row.cell(name), weight_key, weight))
+    };
+    rows.iter().map(read).collect()
+}
+
+/// The columns of names and of weights: by their headers or, with two columns, by their cells.
+fn columns(table: &mut Table, weight_key: &str) -> Result<(usize, usize)> {
+    let name_in = |row: &Row| NAME_COLUMNS.iter().find_map(|name| row.find(name));
+    let weight_in = |row: &Row| {
+        row.find(weight_key).or_else(|| WEIGHT_COLUMNS.iter().find_map(|w| row.find(w)))
+    };
+    let header = table
+        .take_header(|row| weight_in(row).is_some() && row.cells().len() > 1 && !row.is_numeric(1));
+    let header = header.or_else(|| table.take_unknown_header());
+    if let Some(header) = &header
+        && let (Some(name), Some(weight)) = (name_in(header), weight_in(header))
+    {
+        return Ok((name, header.column(header.cell(weight))?));
+    }
+    let rows = table.rows()?;
+    if let Some(wide) = header.iter().chain(rows).find(|row| row.cells().len() > 2) {
+        let fix = "keep two, or head them `name` and `weight`";
+        return Err(wide.error(format!("which columns hold the name and the weight? Either {fix}")));
+    }
+    let named = header.as_ref().and_then(|h| weight_in(h).or(name_in(h).map(|name| 1 - name)));
+    let weight = named.unwrap_or(usize::from(rows[0].is_numeric(1) || !rows[0].is_numeric(0)));
+    Ok((1 - weight, weight))
+}

@@ -1,0 +1,187 @@
+//! One tally for the whole run, one for each window and one for each bin.
+
+use chainsim_engine::{Span, Time};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::moment::Moment;
+use crate::{Figures, Finding, Measurements, Plan};
+
+pub(crate) const MAX_BINS: usize = 100_000;
+
+/// A stretch of the run whose figures are reported apart.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Window {
+    /// Its first instant or its first height. By default, the start of the run.
+    from: Option<Moment>,
+    /// The instant at which it is over, or its last height. By default, the end of the run.
+    to: Option<Moment>,
+}
+
+impl Window {
+    pub(crate) fn is_backwards(&self) -> bool {
+        match (self.from, self.to) {
+            (Some(Moment::Time(from)), Some(Moment::Time(to))) => to <= from,
+            (Some(Moment::Height(from)), Some(Moment::Height(to))) => to < from,
+            (_, to) => to.is_some_and(|to| to.ticks() == 0),
+        }
+    }
+
+    #[inline]
+    fn holds(&self, time: Time, height: u64) -> bool {
+        let started = self.from.is_none_or(|from| match from {
+            Moment::Time(from) => time >= from.time(),
+            Moment::Height(first) => height >= first,
+        });
+        started
+            && self.to.is_none_or(|to| match to {
+                Moment::Time(to) => time < to.time(),
+                Moment::Height(last) => height <= last,
+            })
+    }
+}
+
+/// The width of the bins of a series.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Axis {
+    /// Bins of this much time.
+    Time(Span),
+    /// Bins of this many heights, from height 1.
+    Height(u64),
+}
+
+/// A window's tally, with its bounds as times once they are known.
+struct Part<T> {
+    window: Window,
+    start: Option<Time>,
+    end: Option<Time>,
+    tally: T,
+}
+
+/// Tallies of type `T` for every period that figures are reported for.
+///
+/// A period that is given in heights runs from the making of the block before its first to the
+/// making of its last.
+pub struct Periods<T> {
+    whole: T,
+    windows: Vec<Part<T>>,
+    axis: Option<Axis>,
+    bins: Vec<T>,
+    /// When each full bin of heights ended.
+    bin_ends: Vec<Time>,
+    stop: Time,
+}
+
+impl<T: Default> Periods<T> {
+    pub(crate) fn new(plan: &Plan, series: bool) -> Self {
+        let as_time = |moment| match moment {
+            Moment::Time(time) => Some(time.time()),
+            Moment::Height(_) => None,
+        };
+        let part = |&(_, window): &(String, Window)| Part {
+            window,
+            start: match window.from {
+                None | Some(Moment::Height(0 | 1)) => Some(Time::ZERO),
+                Some(from) => as_time(from),
+            },
+            end: window.to.and_then(as_time),
+            tally: T::default(),
+        };
+        let axis = series.then_some(match plan.bin {
+            Moment::Time(width) => Axis::Time(width.0),
+            Moment::Height(width) => Axis::Height(width),
+        });
+        let windows = plan.windows.iter().map(part).collect();
+        let stop = plan.stop.time.map_or(Time::NEVER, |time| time.time());
+        Self { whole: T::default(), windows, axis, bins: Vec::new(), bin_ends: Vec::new(), stop }
+    }
+
+    /// The tally of the whole run.
+    pub fn whole(&self) -> &T {
+        &self.whole
+    }
+
+    /// Updates every tally whose period holds something at this time and height.
+    #[inline]
+    pub fn record(&mut self, time: Time, height: u64, mut update: impl FnMut(&mut T)) {
+        update(&mut self.whole);
+        if !self.windows.is_empty() || self.axis.is_some() {
+            self.record_in_parts(time, height, &mut update);
+        }
+    }
+
+    #[inline(never)]
+    fn record_in_parts(&mut self, time: Time, height: u64, update: &mut impl FnMut(&mut T)) {
+        // What happens at the very instant of the stop belongs to the period that ends there.
+        let time = time.min(Time::from_nanos(self.stop.nanos() - 1));
+        for part in self.windows.iter_mut().filter(|part| part.window.holds(time, height)) {
+            update(&mut part.tally);
+        }
+        let bin = match self.axis {
+            Some(Axis::Time(width)) => (time.nanos() / width.nanos()) as usize,
+            Some(Axis::Height(width)) => (height.saturating_sub(1) / width) as usize,
+            None => return,
+        };
+        if bin < MAX_BINS {
+            self.bins.resize_with(self.bins.len().max(bin + 1), T::default);
+            update(&mut self.bins[bin]);
+        }
+    }
+
+    /// Notes when the main chain's block at a height was made. Call it for each, in order.
+    #[inline]
+    pub fn reach(&mut self, height: u64, time: Time) {
+        for part in &mut self.windows {
+            if part.window.from == Some(Moment::Height(height + 1)) {
+                part.start = Some(time);
+            }
+            if part.window.to == Some(Moment::Height(height)) {
+                part.end = Some(time);
+            }
+        }
+        if let Some(Axis::Height(width)) = self.axis
+            && height.is_multiple_of(width)
+            && self.bin_ends.len() < MAX_BINS
+        {
+            self.bin_ends.push(time);
+        }
+    }
+
+    /// Turns each tally, with the length of its period, into figures. `simulated_s` comes first.
+    pub fn finish(&self, end: Time, add: impl Fn(&T, Span, &mut Figures)) -> Measurements {
+        let figures = |tally: &T, start: Time, until: Option<Time>| {
+            let length = until.unwrap_or(end).min(end) - start;
+            let mut figures = Figures::default();
+            figures.put("simulated_s", length.secs());
+            add(tally, length, &mut figures);
+            figures
+        };
+        let window = |part: &Part<T>| match part.start {
+            Some(start) if start < end => figures(&part.tally, start, part.end),
+            _ => Figures::default(),
+        };
+        let bin_start = |bin: usize| match self.axis? {
+            Axis::Time(width) => Some(Time::ZERO + width * bin as u64),
+            Axis::Height(_) if bin == 0 => Some(Time::ZERO),
+            Axis::Height(_) => self.bin_ends.get(bin - 1).copied(),
+        };
+        let reached = |bin| bin_start(bin).filter(|&start| start < end || bin < self.bins.len());
+        let empty = T::default();
+        let bin = |bin| {
+            Some(figures(self.bins.get(bin).unwrap_or(&empty), reached(bin)?, bin_start(bin + 1)))
+        };
+        let cut_short = reached(MAX_BINS).map(|_| {
+            let text = format!("The series ends after {MAX_BINS} bins; widen `series.every`.");
+            Finding::new("series-cut", text)
+        });
+        Measurements {
+            metrics: figures(&self.whole, Time::ZERO, None),
+            nodes: Vec::new(),
+            windows: self.windows.iter().map(window).collect(),
+            axis: self.axis,
+            bins: (0..MAX_BINS).map_while(bin).collect(),
+            findings: cut_short.into_iter().collect(),
+        }
+    }
+}

@@ -1,0 +1,84 @@
+//! The names of the nodes and of their groups.
+
+use std::collections::HashMap;
+use std::ops::Range;
+use std::sync::Arc;
+
+use chainsim_engine::NodeId;
+use chainsim_settings::{same_key, unknown};
+
+/// A node's name. It is cheap to clone.
+pub type Name = Arc<str>;
+
+/// Every node that a run may hold, those that join later included.
+#[derive(Clone, Debug, Default)]
+pub struct Roster {
+    names: Vec<Name>,
+    /// Nodes and groups share one space of names.
+    members: HashMap<Name, Range<u32>>,
+    groups: Vec<Name>,
+}
+
+impl Roster {
+    /// Adds one node.
+    pub fn add_node(&mut self, name: &str) -> Result<NodeId, String> {
+        let (name, id) = (Name::from(name), self.names.len() as u32);
+        self.claim(name.clone(), id..id + 1)?;
+        self.names.push(name);
+        Ok(NodeId(id))
+    }
+
+    /// Adds a group of `count` nodes, called `name-0`, `name-1` and so on.
+    pub fn add_group(&mut self, name: &str, count: u32) -> Result<(), String> {
+        let first = self.names.len() as u32;
+        self.claim(name.into(), first..first + count)?;
+        self.groups.push(name.into());
+        (0..count).try_for_each(|index| self.add_node(&format!("{name}-{index}")).map(drop))
+    }
+
+    fn claim(&mut self, name: Name, members: Range<u32>) -> Result<(), String> {
+        if name.trim().is_empty() {
+            return Err("a node needs a name".into());
+        }
+        match self.members.insert(name.clone(), members) {
+            Some(_) => Err(format!("the node name `{name}` is given twice")),
+            None => Ok(()),
+        }
+    }
+
+    /// How many nodes there are.
+    pub fn len(&self) -> usize {
+        self.names.len()
+    }
+
+    /// Whether there are none.
+    pub fn is_empty(&self) -> bool {
+        self.names.is_empty()
+    }
+
+    /// A node's name.
+    pub fn name(&self, node: NodeId) -> &Name {
+        &self.names[node.index()]
+    }
+
+    /// All names, by id.
+    pub fn names(&self) -> &[Name] {
+        &self.names
+    }
+
+    /// The node of that name, or the members of that group, or `all`. Letter case is ignored
+    /// where that leaves no doubt.
+    pub fn select(
+        &self,
+        name: &str,
+    ) -> Result<impl Iterator<Item = NodeId> + Clone + use<>, String> {
+        let known = || self.groups.iter().chain(&self.names).map(|name| &**name);
+        let mut alike = known().filter(|known| same_key(known, name));
+        let members = (self.members.get(name).cloned())
+            .or_else(|| {
+                Some(self.members[alike.next().filter(|_| alike.next().is_none())?].clone())
+            })
+            .or_else(|| same_key(name, "all").then_some(0..self.names.len() as u32));
+        members.map(|ids| ids.map(NodeId)).ok_or_else(|| unknown("node", name, known()))
+    }
+}

@@ -1,0 +1,69 @@
+//! Tidy CSV tables, written row by row.
+
+use std::io::Write;
+
+use serde::{Serialize, Serializer};
+
+/// A table that runs write. Its first column, `run`, is added for it.
+#[derive(Clone, Copy, Debug)]
+pub struct TableLayout {
+    /// The file's name, without `.csv`.
+    pub name: &'static str,
+    /// The other columns.
+    pub columns: &'static [&'static str],
+}
+
+/// One value of a table.
+#[derive(Clone, Copy, Debug)]
+pub enum Cell<'a> {
+    /// Text. If a spreadsheet would take it for a formula, it gets a leading apostrophe.
+    Text(&'a str),
+    /// A count.
+    Count(u64),
+    /// A number, or an empty cell.
+    Number(Option<f64>),
+    /// `true` or `false`.
+    Flag(bool),
+}
+
+impl Serialize for Cell<'_> {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        match *self {
+            Self::Text(text) if text.trim_start().starts_with(['=', '+', '-', '@']) => {
+                to.serialize_str(&format!("'{text}"))
+            }
+            Self::Text(text) => to.serialize_str(text),
+            Self::Count(count) => to.serialize_u64(count),
+            Self::Number(Some(whole)) if whole.fract() == 0.0 && whole.abs() < 1e15 => {
+                to.serialize_i64(whole as i64)
+            }
+            Self::Number(number) => number.serialize(to),
+            Self::Flag(flag) => to.serialize_bool(flag),
+        }
+    }
+}
+
+/// Writes rows. A failure is for the output to remember and report: a run just goes on.
+pub struct TableWriter<'a> {
+    csv: csv::Writer<Box<dyn Write + 'a>>,
+    run: Option<u32>,
+}
+
+impl<'a> TableWriter<'a> {
+    /// A writer that starts each row with the run's number, if it is given one.
+    pub fn new(output: impl Write + 'a, run: Option<u32>) -> Self {
+        let output: Box<dyn Write> = Box::new(output);
+        Self { csv: csv::WriterBuilder::new().has_headers(false).from_writer(output), run }
+    }
+
+    /// Writes one row.
+    pub fn row(&mut self, cells: &[Cell<'_>]) {
+        let written = match self.run {
+            Some(run) => self.csv.serialize((run, cells)),
+            None => self.csv.serialize(cells),
+        };
+        if let Err(error) = written {
+            assert!(error.is_io_error(), "a row does not fit its table: {error}");
+        }
+    }
+}

@@ -1,0 +1,93 @@
+//! How long a message takes between two nodes.
+
+use std::sync::Arc;
+
+use chainsim_engine::{NodeId, Rng, Span};
+use chainsim_model::Roster;
+use chainsim_settings::{Distribution, Duration, Result, Value};
+use schemars::{Schema, SchemaGenerator, json_schema};
+use serde_json::{Value as Json, json};
+
+use crate::matrix::{Matrix, MatrixSettings};
+
+/// The latency of links whose ends have none of their own.
+#[derive(Clone)]
+pub(crate) enum Latency {
+    Drawn(Distribution<Duration>),
+    Matrix(Arc<Matrix>),
+}
+
+impl Latency {
+    /// Also returns the setting with its defaults filled in.
+    pub(crate) fn read(value: &Value, roster: &Roster) -> Result<(Self, Json)> {
+        let Some(matrix) = value.get("matrix") else {
+            let distribution: Distribution<Duration> = value.parse()?;
+            return Ok((Self::Drawn(distribution), json!(distribution)));
+        };
+        value.expect_keys(&["matrix"])?;
+        let settings: MatrixSettings = value.parse_at("matrix")?;
+        if let Err(cause) = format!("1{}", settings.unit).parse::<Duration>() {
+            return Err(value.error_at("matrix.unit", cause));
+        }
+        let read = Matrix::read(&settings, roster).map_err(|error| error.or_at(matrix.place()))?;
+        Ok((Self::Matrix(Arc::new(read)), json!({"matrix": settings})))
+    }
+
+    pub(crate) fn schema(generator: &mut SchemaGenerator) -> Schema {
+        json_schema!({
+            "description": "How long a message takes: a time, a distribution or a matrix.",
+            "anyOf": [
+                generator.subschema_for::<Distribution<Duration>>(),
+                {
+                    "type": "object",
+                    "properties": {"matrix": generator.subschema_for::<MatrixSettings>()},
+                    "required": ["matrix"],
+                    "additionalProperties": false,
+                },
+            ],
+        })
+    }
+}
+
+/// The latency of every link.
+#[derive(Clone)]
+pub(crate) struct Latencies {
+    pub(crate) usual: Latency,
+    /// By node; empty while no node has its own.
+    own: Vec<Option<Distribution<Duration>>>,
+}
+
+impl Latencies {
+    pub(crate) fn new(usual: Latency) -> Self {
+        Self { usual, own: Vec::new() }
+    }
+
+    pub(crate) fn set_own(&mut self, node: NodeId, latency: Option<Distribution<Duration>>) {
+        self.own.resize(self.own.len().max(node.index() + 1), None);
+        self.own[node.index()] = latency;
+    }
+
+    /// The latency, if it is the same for every message.
+    #[inline]
+    pub(crate) fn constant(&self) -> Option<Span> {
+        match &self.usual {
+            Latency::Drawn(drawn) if self.own.is_empty() => drawn.as_constant().map(|time| time.0),
+            _ => None,
+        }
+    }
+
+    /// Where both ends have their own latency, that with the greater mean holds.
+    #[inline]
+    pub(crate) fn sample(&self, from: NodeId, to: NodeId, rng: &mut Rng) -> Span {
+        let own = |node: NodeId| self.own.get(node.index()).and_then(Option::as_ref);
+        match (own(from), own(to), &self.usual) {
+            (Some(sender), Some(receiver), _) if receiver.mean() > sender.mean() => {
+                receiver.sample_span(rng)
+            }
+            (Some(drawn), _, _) | (_, Some(drawn), _) | (_, _, Latency::Drawn(drawn)) => {
+                drawn.sample_span(rng)
+            }
+            (_, _, Latency::Matrix(matrix)) => matrix.sample(from, to, rng),
+        }
+    }
+}

@@ -1,0 +1,100 @@
+//! Ethereum's rules (EIP-2 and EIP-100), with the difficulty bomb.
+//!
+//! A block's difficulty depends on its own timestamp, so it falls in steps while it is sought.
+
+use chainsim_engine::Span;
+use chainsim_ledger::Ancestry;
+use chainsim_settings::Hashes;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{DifficultyRule, RuleContext};
+
+const FLOOR: f64 = 131_072.0;
+const LEAST_ADJUSTMENT: i64 = -99;
+
+#[derive(Clone, Copy)]
+pub(super) struct Fork {
+    step: Span,
+    /// The adjustment in the first step, if the parent cites uncles.
+    with_uncles: i64,
+}
+
+pub(super) const HOMESTEAD: Fork = Fork { step: Span::from_secs(10), with_uncles: 1 };
+pub(super) const BYZANTIUM: Fork = Fork { step: Span::from_secs(9), with_uncles: 2 };
+
+/// Ethereum's rule. It steers toward its own interval, whatever `block-interval` is.
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub(super) struct EthereumSettings {
+    /// The difficulty bomb, in hashes. It is off by default.
+    bomb: Option<Bomb>,
+    /// The least difficulty. By default 131072, if `initial-difficulty` is not below that.
+    min_difficulty: Option<Hashes>,
+}
+
+/// A term that doubles every 100,000 blocks.
+#[derive(Clone, Copy, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+struct Bomb {
+    /// Blocks by which it is put off: 3000000 in Byzantium, 5000000 in Constantinople.
+    delay: u64,
+    /// The block number of the run's genesis.
+    first_block: u64,
+}
+
+impl Bomb {
+    fn at(self, height: u64) -> f64 {
+        let period = self.first_block.saturating_add(height).saturating_sub(self.delay) / 100_000;
+        if period < 2 { 0.0 } else { libm::exp2(period as f64 - 2.0) }
+    }
+}
+
+pub(super) struct Ethereum {
+    fork: Fork,
+    bomb: Option<Bomb>,
+    floor: Option<f64>,
+}
+
+impl Ethereum {
+    pub(super) fn new(
+        fork: Fork,
+        settings: EthereumSettings,
+        cx: &RuleContext,
+    ) -> Result<Self, String> {
+        Ok(Self { fork, bomb: settings.bomb, floor: cx.floor(settings.min_difficulty, FLOOR)? })
+    }
+
+    fn first_adjustment(&self, chain: &Ancestry<'_>) -> i64 {
+        if chain.tip().cites_uncles { self.fork.with_uncles } else { 1 }
+    }
+
+    fn adjusted(&self, chain: &Ancestry<'_>, adjustment: i64) -> f64 {
+        let parent = chain.tip();
+        let unit = parent.difficulty / 2048.0;
+        // Below Ethereum's own floor, rounding down would freeze the difficulty.
+        let unit = if self.floor.is_some_and(|floor| floor >= FLOOR) { unit.floor() } else { unit };
+        let bomb = self.bomb.map_or(0.0, |bomb| bomb.at(parent.height + 1));
+        (parent.difficulty + unit * adjustment as f64 + bomb).max(self.floor.unwrap_or(0.0))
+    }
+}
+
+impl DifficultyRule for Ethereum {
+    fn lookback(&self) -> u64 {
+        0
+    }
+
+    fn next(&self, chain: &Ancestry<'_>) -> f64 {
+        self.adjusted(chain, self.first_adjustment(chain))
+    }
+
+    fn later(&self, chain: &Ancestry<'_>) -> Vec<(Span, f64)> {
+        let adjustments = (LEAST_ADJUSTMENT..self.first_adjustment(chain)).rev();
+        let step = |(adjustment, steps)| (self.fork.step * steps, self.adjusted(chain, adjustment));
+        adjustments.zip(1..).map(step).collect()
+    }
+
+    fn target(&self) -> Option<Span> {
+        Some(Span::from_secs_f64(self.fork.step.secs() / std::f64::consts::LN_2))
+    }
+}

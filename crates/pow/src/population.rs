@@ -1,0 +1,100 @@
+//! Who mines, and with how much power, as the timeline changes it.
+
+use chainsim_engine::{NodeId, Rng, Seed, Time};
+use chainsim_settings::{Distribution, HashRate};
+
+use crate::family::PowModel;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Member {
+    pub(crate) is_present: bool,
+    pub(crate) is_crashed: bool,
+    /// Hashes a second, as of the last rebalance.
+    pub(crate) hash_rate: f64,
+    /// Its `hash-power`, which is a share if a total is set.
+    weight: f64,
+    /// The integral of its share over time.
+    share_secs: f64,
+}
+
+pub(crate) struct Population {
+    pub(crate) members: Vec<Member>,
+    pub(crate) wanted_total: Option<HashRate>,
+    /// The sum of the hash rates.
+    pub(crate) total: f64,
+    streams: Vec<Rng>,
+    since: Time,
+    mining_secs: f64,
+}
+
+impl Population {
+    pub(crate) fn new(model: &PowModel, seed: Seed) -> Self {
+        let nodes = model.nodes.roster.len();
+        let absent = Member {
+            is_present: false,
+            is_crashed: false,
+            hash_rate: 0.0,
+            weight: 0.0,
+            share_secs: 0.0,
+        };
+        let mut population = Self {
+            members: vec![absent; nodes],
+            wanted_total: model.settings.total_hash_power,
+            total: 0.0,
+            streams: seed.streams("hash-power", nodes),
+            since: Time::ZERO,
+            mining_secs: 0.0,
+        };
+        for group in &model.nodes.groups {
+            population.resize(group.members(), group.count);
+            population.set_weights(group.members(), &group.settings.hash_power);
+        }
+        population.rebalance(Time::ZERO);
+        population
+    }
+
+    /// The first `count` of a group are present.
+    pub(crate) fn resize(&mut self, group: impl Iterator<Item = NodeId>, count: u32) {
+        group
+            .zip(0..)
+            .for_each(|(node, rank)| self.members[node.index()].is_present = rank < count);
+    }
+
+    pub(crate) fn set_weights(
+        &mut self,
+        nodes: impl Iterator<Item = NodeId>,
+        power: &Distribution<HashRate>,
+    ) {
+        for node in nodes.map(NodeId::index) {
+            self.members[node].weight = power.sample(&mut self.streams[node]);
+        }
+    }
+
+    /// Works out the hash rates after changes. A crashed miner keeps its part of a set total.
+    pub(crate) fn rebalance(&mut self, now: Time) {
+        let secs = (now - std::mem::replace(&mut self.since, now)).secs();
+        if self.total > 0.0 {
+            self.mining_secs += secs;
+            self.members.iter_mut().for_each(|m| m.share_secs += secs * m.hash_rate / self.total);
+        }
+        let weights: f64 = self.members.iter().filter(|m| m.is_present).map(|m| m.weight).sum();
+        let scale =
+            self.wanted_total.filter(|_| weights > 0.0).map_or(1.0, |total| total.0 / weights);
+        for member in &mut self.members {
+            let mines = member.is_present && !member.is_crashed;
+            member.hash_rate = if mines { member.weight * scale } else { 0.0 };
+        }
+        self.total = self.members.iter().map(|member| member.hash_rate).sum();
+    }
+
+    /// Each node's share, averaged over the time in which anyone mined.
+    pub(crate) fn hash_shares(mut self, end: Time) -> Vec<Option<f64>> {
+        let never_changed = self.mining_secs == 0.0;
+        self.rebalance(end);
+        let share = |member: &Member| match never_changed {
+            true => member.hash_rate / self.total,
+            false => member.share_secs / self.mining_secs,
+        };
+        self.members.iter().map(share).map(|share| share.is_finite().then_some(share)).collect()
+    }
+}

@@ -1,0 +1,78 @@
+//! What a scenario says about proof of work.
+
+use chainsim_model::Group;
+use chainsim_settings::{Distribution, Duration, HashRate, Hashes};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value as Json;
+
+/// Proof of work.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+#[schemars(inline)]
+pub(crate) struct PowSettings {
+    /// The target time between blocks, stale ones included.
+    pub(crate) block_interval: Duration,
+    /// The rule that adjusts the difficulty. By default, `rescale`.
+    pub(crate) difficulty: Json,
+    /// The first difficulty, in expected hashes per block. By default, what gives
+    /// `block-interval`; the scale of hash power then does not matter.
+    pub(crate) initial_difficulty: Option<Hashes>,
+    /// The rule that picks a node's tip. By default, `longest`.
+    pub(crate) fork_choice: Json,
+    /// What a node does with a block that comes before its parent.
+    pub(crate) missing_parent: MissingParent,
+    /// The sum of all hash power. The nodes' own then serve as shares of it.
+    pub(crate) total_hash_power: Option<HashRate>,
+}
+
+impl Default for PowSettings {
+    fn default() -> Self {
+        Self {
+            block_interval: Duration::from_secs(600),
+            difficulty: Json::Null,
+            initial_difficulty: None,
+            fork_choice: Json::Null,
+            missing_parent: MissingParent::Hold,
+            total_hash_power: None,
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum MissingParent {
+    /// Keep it until the parent arrives.
+    Hold,
+    /// Get the missing ancestors at once, as in BlockSim.
+    Pull,
+}
+
+/// A miner, or a group of like miners.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub(crate) struct MinerGroup {
+    /// Makes this a group of that many miners, called `NAME-0`, `NAME-1` and so on.
+    count: Option<u32>,
+    /// Each miner's hash rate, or share. A distribution is drawn for each miner and run.
+    pub(crate) hash_power: Distribution<HashRate>,
+}
+
+impl Default for MinerGroup {
+    fn default() -> Self {
+        Self { count: None, hash_power: Distribution::constant(HashRate(1.0)) }
+    }
+}
+
+impl Group for MinerGroup {
+    const WEIGHT: &'static str = "hash-power";
+
+    fn count(&self) -> Option<u32> {
+        self.count
+    }
+}
+
+/// A choice with nothing to set.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct NoSettings {}

@@ -1,0 +1,27 @@
+//! From text to typed, checked settings.
+//!
+//! A file is parsed to a [`Value`] that keeps positions. Overrides and variables act on that
+//! tree, and only then is it converted to types, so every [`Error`] can name a file and a line.
+
+mod catalog;
+mod convert;
+mod distribution;
+mod error;
+mod file;
+mod path;
+mod shorthand;
+mod table;
+mod units;
+mod value;
+mod vars;
+mod yaml;
+
+pub use catalog::Catalog;
+pub use distribution::Distribution;
+pub use error::{Error, Place, Result, closest, unknown};
+pub use file::{InputFile, read_text};
+pub use shorthand::Shorthand;
+pub use table::{Row, Table};
+pub use units::{Bandwidth, Bytes, Duration, Fraction, HashRate, Hashes, Quantity, Rate};
+pub use value::{Entry, Value, same_key};
+pub use vars::{substitute_vars, vars_used};
