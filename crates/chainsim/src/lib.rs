@@ -40,3 +40,7 @@ pub use {
     chainsim_engine as engine, chainsim_model as model, chainsim_network as network,
     chainsim_pow as pow, chainsim_settings as settings,
 };
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/library.md")]
+struct ManualExamples;

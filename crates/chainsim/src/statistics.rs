@@ -42,16 +42,23 @@ impl Moments {
         let count = f64::from(self.count);
         let sd = (self.count > 1).then(|| (self.squares / (count - 1.0)).sqrt());
         let ci95 = sd.map(|sd| {
-            let t = quantiles.0.entry(self.count).or_insert_with(|| {
-                let law = StudentsT::new(0.0, 1.0, count - 1.0).expect("there are two values");
-                // Rounded, so that the last bits of a platform's maths do not show.
-                (law.inverse_cdf(0.975) * 1e6).round() / 1e6
-            });
+            let t = quantiles.0.entry(self.count).or_insert_with(|| student_975(count - 1.0));
             let margin = *t * sd / count.sqrt();
             [self.mean - margin, self.mean + margin]
         });
         Estimate { mean: (self.count > 0).then_some(self.mean), sd, ci95 }
     }
+}
+
+fn student_975(freedom: f64) -> f64 {
+    const NORMAL: f64 = 1.959_963_985;
+    // The library loses accuracy on large samples, where Fisher's expansion is exact enough.
+    let quantile = match StudentsT::new(0.0, 1.0, freedom) {
+        Ok(law) if freedom < 2000.0 => law.inverse_cdf(0.975),
+        _ => NORMAL + (NORMAL.powi(3) + NORMAL) / (4.0 * freedom),
+    };
+    // Rounded, so that the last bits of a platform's maths do not show.
+    (quantile * 1e6).round() / 1e6
 }
 
 #[cfg(test)]
@@ -77,5 +84,6 @@ mod tests {
     fn very_many_runs_give_the_normal_interval() {
         let found = estimate((0..4_000_000).map(|n| Some(f64::from(n % 2 * 2 - 1))));
         assert!((found.ci95.unwrap()[1] * 2000.0 - 1.959964).abs() < 1e-4, "{found:?}");
+        assert!((student_975(1999.0) - student_975(2000.0)).abs() < 3e-6);
     }
 }

@@ -40,7 +40,7 @@ pub(crate) fn heading(summary: &Summary) -> String {
 }
 
 fn figures(title: &str, estimates: &Estimates) -> String {
-    if estimates.is_empty() {
+    if estimates.values().all(|estimate| estimate.mean.is_none()) {
         return format!("\n{title}: no run reached it\n");
     }
     let has_intervals = estimates.values().any(|estimate| estimate.ci95.is_some());

@@ -69,11 +69,10 @@ impl<T> Queue<T> {
         } else if self.near.len() < SHORT_LIST {
             let rank = stamp.rank();
             let mut place = self.near.len();
-            self.near.push(entry);
             while place > 0 && self.near[place - 1].stamp.rank() < rank {
-                self.near.swap(place - 1, place);
                 place -= 1;
             }
+            self.near.insert(place, entry);
         } else {
             self.push_past_long_list(entry);
         }

@@ -39,6 +39,11 @@ impl Figures {
         self.put(name, count as f64);
     }
 
+    pub(crate) fn without_values(mut self) -> Self {
+        self.0.iter_mut().for_each(|(_, value)| *value = None);
+        self
+    }
+
     /// A figure's value.
     pub fn get(&self, name: &str) -> Option<f64> {
         self.0.iter().find(|(known, _)| known == name)?.1
@@ -110,7 +115,7 @@ pub struct Measurements {
     pub metrics: Figures,
     /// Figures of each node: a name, and a value for every node of the roster.
     pub nodes: Vec<(&'static str, Vec<Option<f64>>)>,
-    /// Figures of each window, in the plan's order. One that the run never reached has none.
+    /// Figures of each window, in the plan's order. One that the run never reached has no values.
     pub windows: Vec<Figures>,
     /// What the bins are counted in, and their width.
     pub axis: Option<Axis>,

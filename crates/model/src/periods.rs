@@ -159,7 +159,7 @@ impl<T: Default> Periods<T> {
         };
         let window = |part: &Part<T>| match part.start {
             Some(start) if start < end => figures(&part.tally, start, part.end),
-            _ => Figures::default(),
+            _ => figures(&part.tally, end, None).without_values(),
         };
         let bin_start = |bin: usize| match self.axis? {
             Axis::Time(width) => Some(Time::ZERO + width * bin as u64),

@@ -37,6 +37,8 @@ pub(crate) struct Facts {
     pub(crate) mined_at: Time,
     pub(crate) outlook: Outlook,
     pub(crate) spread: Spread,
+    /// The parent, if a node on it takes this block without a choice or a new deadline.
+    pub(crate) follows: Option<BlockId>,
 }
 
 pub(crate) struct Chain<'a> {
@@ -49,6 +51,7 @@ pub(crate) struct Chain<'a> {
     rule: &'a dyn DifficultyRule,
     /// Whether difficulty counts real hashes. If not, its scale is free, and a hash is tiny.
     counts_hashes: bool,
+    children_always_win: bool,
     /// By node: blocks that wait for a parent that is still under way.
     pub(crate) held: Vec<Vec<BlockId>>,
     /// Blocks that will not reach a node unless it asks.
@@ -62,7 +65,7 @@ pub(crate) struct Chain<'a> {
 }
 
 impl<'a> Chain<'a> {
-    pub(crate) fn new(model: &'a PowModel, difficulty: f64) -> Self {
+    pub(crate) fn new(model: &'a PowModel, difficulty: f64, plain: bool) -> Self {
         let nodes = model.nodes.roster.len();
         let tree = BlockTree::new(Header::genesis(difficulty), nodes, model.rule.lookback());
         let genesis = tree.root();
@@ -74,6 +77,7 @@ impl<'a> Chain<'a> {
             missing_parent: model.settings.missing_parent,
             rule: &*model.rule,
             counts_hashes: model.settings.initial_difficulty.is_some(),
+            children_always_win: !plain && !matches!(model.choice, Choice::Custom(_)),
             held: vec![Vec::new(); nodes],
             lost: HashSet::new(),
             is_member: vec![false; nodes],
@@ -102,11 +106,14 @@ impl<'a> Chain<'a> {
         let Facts { origin: parent_origin, ref outlook, .. } = self.facts[parent];
         let header = self.tree.header(parent).child(miner, now, outlook.difficulty_at(now));
         let block = self.tree.add(parent, header);
+        let next = self.outlook(block, outlook.first);
+        let is_routine = self.children_always_win && next.is_steadily(outlook);
         self.facts.push(Facts {
             origin: Some((miner, number)),
             parent_origin,
             mined_at: now,
-            outlook: self.outlook(block, outlook.first),
+            outlook: next,
+            follows: is_routine.then_some(parent),
             spread: Spread { needed: self.needed, ..Spread::default() },
         });
         self.best = self.choice.choose(&self.tree.view(None), self.best, block);

@@ -1,5 +1,6 @@
 //! One miner: publish at the deadline, receive, choose a tip, and move the deadline.
 
+use std::collections::VecDeque;
 use std::marker::PhantomData;
 
 use chainsim_engine::{Context, NodeId, Protocol, Time, TimerId};
@@ -65,16 +66,18 @@ impl<'a> Protocol for Miner<'a> {
 
     #[inline(always)]
     fn on_message(&mut self, from: NodeId, message: Message, cx: &mut Context<Self>) {
-        let (me, block, tree) = (cx.node(), message.block, &cx.shared().tree);
-        let is_next = message.intent == Intent::Publish
-            && !tree.knows(me, block)
-            && tree.knows(me, tree.parent(block));
-        if is_next {
-            cx.observe(Seen::Received { block, from });
-            self.accept(block, cx);
-        } else {
-            self.on_other_message(from, message, cx);
+        let (me, now, block) = (cx.node(), cx.now(), message.block);
+        let chain = cx.shared_mut();
+        let is_routine = chain.facts[block].follows == Some(self.tip)
+            && message.intent == Intent::Publish
+            && chain.held[me.index()].is_empty();
+        if !is_routine {
+            return self.on_other_message(from, message, cx);
         }
+        chain.connect(me, block, now);
+        let old = std::mem::replace(&mut self.tip, block);
+        cx.observe(Seen::Received { block, from });
+        cx.observe(Seen::TipChanged { old, new: block });
     }
 
     fn on_lost(chain: &mut Chain<'a>, to: NodeId, Message { block, intent }: Message) {
@@ -136,7 +139,10 @@ impl Miner<'_> {
         }
         cx.observe(Seen::Received { block, from });
         let chain = cx.shared_mut();
-        if intent != Intent::Publish || chain.missing_parent == MissingParent::Pull {
+        if chain.tree.knows(me, chain.tree.parent(block)) {
+            let tip = connect(self.tip, block, cx);
+            self.adopt(tip, cx);
+        } else if intent != Intent::Publish || chain.missing_parent == MissingParent::Pull {
             self.accept_with_ancestors(block, cx);
         } else if chain.lost.contains(&(me, chain.tree.parent(block))) {
             chain.lose(me, block);
@@ -159,13 +165,6 @@ impl Miner<'_> {
         self.adopt(tip, cx);
     }
 
-    #[inline(always)]
-    fn accept(&mut self, block: BlockId, cx: &mut Context<Self>) {
-        let tip = connect(self.tip, block, cx);
-        self.adopt(tip, cx);
-    }
-
-    #[inline(always)]
     fn adopt(&mut self, tip: BlockId, cx: &mut Context<Self>) {
         let old = std::mem::replace(&mut self.tip, tip);
         if tip == old {
@@ -219,28 +218,15 @@ impl Miner<'_> {
 }
 
 /// Connects a block whose parent the node has, then those held for it. Returns the new tip.
-#[inline(always)]
-fn connect(tip: BlockId, block: BlockId, cx: &mut Context<Miner<'_>>) -> BlockId {
+fn connect(mut tip: BlockId, block: BlockId, cx: &mut Context<Miner<'_>>) -> BlockId {
     let (me, now) = (cx.node(), cx.now());
     let chain = cx.shared_mut();
-    chain.connect(me, block, now);
-    let tip = chain.choice.choose(&chain.tree.view(Some(me)), tip, block);
-    if chain.held[me.index()].is_empty() { tip } else { connect_held(tip, block, me, now, chain) }
-}
-
-#[inline(never)]
-fn connect_held(
-    mut tip: BlockId,
-    parent: BlockId,
-    me: NodeId,
-    now: Time,
-    chain: &mut Chain,
-) -> BlockId {
-    let mut ready = std::collections::VecDeque::from(chain.take_held_children(me, parent));
-    while let Some(block) = ready.pop_front() {
+    let (mut next, mut ready) = (Some(block), VecDeque::new());
+    while let Some(block) = next {
         chain.connect(me, block, now);
         tip = chain.choice.choose(&chain.tree.view(Some(me)), tip, block);
         ready.extend(chain.take_held_children(me, block));
+        next = ready.pop_front();
     }
     tip
 }

@@ -142,7 +142,7 @@ impl<'a> Recorder<'a> {
         measured
     }
 
-    #[inline(never)]
+    #[cold]
     fn emit(&mut self, now: Time, node: NodeId, seen: Seen, chain: &Chain<'_>) {
         let (roster, events, tree) = (self.roster, &mut self.events, &chain.tree);
         let me = || roster.name(node).clone();

@@ -34,7 +34,7 @@ impl<'a> PowRun<'a> {
         let interval = model.settings.block_interval.0;
         let difficulty = (model.settings.initial_difficulty.map(|hashes| hashes.0))
             .unwrap_or(population.total * interval.secs());
-        let mut chain = Chain::new(model, difficulty);
+        let mut chain = Chain::new(model, difficulty, plain);
         chain.pause_size = if plain { usize::MAX } else { SETTLE_BATCH };
         let sim = Simulation::new(
             (0..roster.len()).map(|_| Miner::default()).collect(),

@@ -84,9 +84,15 @@ impl Table {
             .max_by_key(|&delimiter| regularity(rows(&text, delimiter, &place).take(OPENING_ROWS)))
             .unwrap_or(b',');
         let mut rows: Vec<Row> = rows(&text, delimiter, &place).collect();
-        let margin = rows.iter().filter_map(|row| row.cells.iter().position(|c| !c.is_empty()));
-        let margin = margin.min().ok_or_else(|| place.error("the table is empty"))?;
-        rows.iter_mut().for_each(|row| drop(row.cells.drain(..margin)));
+        let width = rows.iter().map(|row| row.cells.len()).max();
+        let mut is_used = vec![false; width.ok_or_else(|| place.error("the table is empty"))?];
+        for row in &rows {
+            is_used.iter_mut().zip(&row.cells).for_each(|(used, cell)| *used |= !cell.is_empty());
+        }
+        for row in &mut rows {
+            let mut is_used = is_used.iter();
+            row.cells.retain(|_| is_used.next() == Some(&true));
+        }
         let shown = rows.iter().flat_map(|row| &row.cells).find_map(|cell| decimal_mark(cell));
         let decimal_mark = shown.or((delimiter == b',').then_some('.'));
         Ok(Self { place, rows, header_width: None, decimal_mark })

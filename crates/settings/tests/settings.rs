@@ -155,7 +155,7 @@ fn tables_read_the_same_however_they_are_saved() {
         "\u{feff}NAME,X\r\n\r\na , 1.5\r\n,,\r\nb,\"1,234\"\r\n",
         "Pools, 2025\nname;x\na;1,5\nb;1.234\n",
         "sep=;\nx;name;note\n1,5;a;one, two\n1 234;b\n",
-        "\tname\tx\n\ta\t150%\n\tb\t1.234e3\n",
+        "\tname\t\tx\n\ta\t\t150%\n\tb\t\t1.234e3\n",
     ] {
         assert_eq!(column(text), Ok(vec![1.5, 1234.0]), "{text:?}");
     }

@@ -1,0 +1,78 @@
+//! Whole studies, through the public API.
+
+mod extension;
+mod input;
+mod pow_model;
+mod pow_reference;
+mod shortcuts;
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use chainsim::{Estimate, Scenario, Study, Summary};
+
+fn project() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
+}
+
+/// Other people's data files, which the project does not hold. Without them a check says that
+/// it is skipped.
+fn outside_data(check: &str) -> Option<PathBuf> {
+    let found = project().join("../shared/data").canonicalize().ok();
+    if found.is_none() {
+        // Straight to the stream, as the test runner hides `eprintln!`.
+        writeln!(std::io::stderr(), "SKIPPED {check}: it needs ../shared/data").ok();
+    }
+    found
+}
+
+fn scenario(text: &str) -> Scenario {
+    Scenario::from_text(text, "test.yaml").unwrap()
+}
+
+/// A file of `scenarios/`.
+fn example(name: &str) -> Scenario {
+    Scenario::load(project().join(format!("scenarios/{name}.yaml"))).unwrap()
+}
+
+/// A file of `scenarios/` that reads outside data.
+fn example_with_data(name: &str) -> Option<Scenario> {
+    let text = std::fs::read_to_string(project().join(format!("scenarios/{name}.yaml"))).unwrap();
+    let text = text.replace("../data", outside_data(name)?.to_str()?);
+    Some(scenario(&text.replace("../bench", project().join("bench").to_str()?)))
+}
+
+fn with(mut scenario: Scenario, overrides: &[(&str, &str)]) -> Scenario {
+    overrides.iter().for_each(|(path, value)| scenario.set(path, value).unwrap());
+    scenario
+}
+
+fn study(scenario: &Scenario) -> Study {
+    Study::new(scenario).unwrap_or_else(|error| panic!("{error}"))
+}
+
+fn run(scenario: &Scenario) -> Summary {
+    study(scenario).run().unwrap().summary
+}
+
+fn mean(summary: &Summary, figure: &str) -> f64 {
+    summary.metrics[figure].mean.unwrap()
+}
+
+fn reference(family: &str) -> serde_json::Value {
+    let path = project().join(format!("reference/{family}.json"));
+    serde_json::from_str(&std::fs::read_to_string(path).unwrap()).unwrap()
+}
+
+#[track_caller]
+fn assert_within(found: f64, expected: f64, share: f64) {
+    assert!((found - expected).abs() <= share * expected.abs(), "{found} is not {expected}");
+}
+
+/// Within four standard errors, and `slack` for what the expected value itself is unsure of.
+#[track_caller]
+fn assert_agrees(found: &Estimate, runs: u32, expected: f64, slack: f64) {
+    let error = found.sd.unwrap() / f64::from(runs).sqrt();
+    let gap = (found.mean.unwrap() - expected).abs();
+    assert!(gap <= 4.0 * error.hypot(slack), "{found:?} is not {expected}");
+}

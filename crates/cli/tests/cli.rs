@@ -1,0 +1,141 @@
+//! The command, as a user meets it.
+
+use std::fs;
+use std::path::Path;
+use std::process::{Command, Output, Stdio};
+
+use serde_json::Value as Json;
+
+fn command(folder: &Path, arguments: &str) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_chainsim"));
+    command.current_dir(folder).args(arguments.split(' '));
+    command
+}
+
+/// The standard output and error of a command that must exit with `status`.
+#[track_caller]
+fn expect(status: i32, folder: &Path, arguments: &str) -> (String, String) {
+    let Output { status: found, stdout, stderr } = command(folder, arguments).output().unwrap();
+    let (stdout, stderr) = (String::from_utf8(stdout).unwrap(), String::from_utf8(stderr).unwrap());
+    assert_eq!(found.code(), Some(status), "{arguments}: {stderr}");
+    (stdout, stderr)
+}
+
+fn column(path: &Path, name: &str) -> Vec<String> {
+    let mut reader = csv::Reader::from_path(path).unwrap();
+    let index = reader.headers().unwrap().iter().position(|column| column == name).unwrap();
+    reader.records().map(|row| row.unwrap()[index].to_owned()).collect()
+}
+
+fn folder_with_scenario() -> tempfile::TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    let text = "{runs: 3, stop: {blocks: 400}, nodes: pools.csv, network: {latency: 30s}, protocol: {pow: {}}}";
+    fs::write(folder.path().join("s.yaml"), text).unwrap();
+    fs::write(folder.path().join("pools.csv"), "name,weight\n=1+1,2\n\"b, \"\"c\"\"\",1\n")
+        .unwrap();
+    folder
+}
+
+#[test]
+fn a_results_folder_is_tidy_and_repeats_itself() {
+    let folder = folder_with_scenario();
+    let (here, out) = (folder.path(), folder.path().join("out"));
+    let (printed, progress) = expect(0, here, "run s.yaml --seed 5 --json --out out");
+    assert_eq!(
+        (&printed, &*progress),
+        (&fs::read_to_string(out.join("summary.json")).unwrap(), "")
+    );
+    let summary: Json = serde_json::from_str(&printed).unwrap();
+    assert_eq!((&summary["format"], &summary["stopped_by"]["blocks"]), (&1.into(), &3.into()));
+    assert_eq!(column(&out.join("runs.csv"), "main_blocks"), ["400"; 3]);
+    assert_eq!(column(&out.join("nodes.csv"), "node")[..2], ["'=1+1", "b, \"c\""]);
+    let blocks = |name| column(&out.join("blocks.csv"), name);
+    assert_eq!(blocks("main").iter().filter(|main| *main == "true").count(), 1200);
+    let names = blocks("block");
+    assert!(blocks("parent").iter().all(|parent| parent == "genesis" || names.contains(parent)));
+    let series = |name| column(&out.join("series.csv"), name);
+    let bins =
+        series("metric").into_iter().zip(series("mean")).filter(|row| row.0 == "main_blocks");
+    assert_eq!(bins.map(|row| row.1.parse::<f64>().unwrap()).sum::<f64>(), 400.0);
+
+    fs::remove_file(here.join("pools.csv")).unwrap();
+    assert_eq!(expect(0, here, "run out/scenario.yaml --json").0, printed);
+}
+
+#[test]
+fn earlier_results_are_replaced_only_when_asked() {
+    let folder = folder_with_scenario();
+    let read = |name: &str| fs::read(folder.path().join(name)).unwrap();
+    for (flag, file) in
+        [("--out out", "out/summary.json"), ("--trace logs/t.jsonl.gz", "logs/t.jsonl.gz")]
+    {
+        expect(0, folder.path(), &format!("run s.yaml {flag}"));
+        let first = read(file);
+        assert!(
+            expect(2, folder.path(), &format!("run s.yaml --seed 1 {flag}")).1.contains("--force")
+        );
+        assert_eq!(read(file), first);
+        expect(0, folder.path(), &format!("run s.yaml --seed 1 --force {flag}"));
+        assert_ne!(read(file), first);
+    }
+}
+
+#[test]
+fn bad_input_exits_with_2() {
+    let folder = folder_with_scenario();
+    for (arguments, cause) in [
+        ("run bitcion", "did you mean the preset `bitcoin`"),
+        ("check s.yaml --set network.latensy=1s", "--set network.latensy=1s: network: unknown key"),
+        ("run s.yaml --set stop", "PATH=VALUE"),
+        ("run s.yaml --runs 0", "--runs"),
+        ("run pools.csv", "not a scenario"),
+        ("presets nothing", "unknown preset"),
+    ] {
+        let (printed, message) = expect(2, folder.path(), arguments);
+        assert!(printed.is_empty() && message.contains(cause), "{message}");
+    }
+}
+
+#[test]
+fn a_printed_preset_is_a_scenario() {
+    let folder = tempfile::tempdir().unwrap();
+    assert!(expect(0, folder.path(), "presets").0.contains("bee-fork"));
+    fs::write(folder.path().join("mine.yaml"), expect(0, folder.path(), "presets bee-fork").0)
+        .unwrap();
+    assert!(expect(0, folder.path(), "check mine.yaml").0.contains("missing-parent: hold"));
+    assert!(expect(0, folder.path(), "run mine.yaml").0.contains("window split"));
+    assert!(serde_json::from_str::<Json>(&expect(0, folder.path(), "schema").0).is_ok());
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_full_disk_exits_with_1_and_leaves_no_summary() {
+    let folder = folder_with_scenario();
+    let (_, message) =
+        expect(1, folder.path(), "run s.yaml --set stop.blocks=1e9 --trace /dev/full --out out");
+    assert!(message.contains("cannot write /dev/full"), "{message}");
+    assert_eq!(fs::read_dir(folder.path().join("out")).unwrap().count(), 0);
+}
+
+#[cfg(unix)]
+#[test]
+fn ctrl_c_keeps_what_there_is() {
+    let folder = folder_with_scenario();
+    let (out, arguments) =
+        (folder.path().join("out"), "run s.yaml --set stop.blocks=2e7 --runs 1 --out out");
+    let mut child = command(folder.path(), arguments).stdout(Stdio::null()).spawn().unwrap();
+    let has_rows = |staging: fs::DirEntry| {
+        fs::metadata(staging.path().join("blocks.csv")).is_ok_and(|file| file.len() > 1000)
+    };
+    while !fs::read_dir(&out).into_iter().flatten().flatten().any(has_rows) {
+        assert_eq!(child.try_wait().unwrap(), None);
+        std::thread::sleep(std::time::Duration::from_millis(5));
+    }
+    Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap();
+    assert_eq!(child.wait().unwrap().code(), Some(130));
+    let summary: Json =
+        serde_json::from_slice(&fs::read(out.join("summary.json")).unwrap()).unwrap();
+    assert_eq!(summary["interrupted"], true);
+    let rows = column(&out.join("blocks.csv"), "block").len() as f64;
+    assert_eq!(summary["metrics"]["total_blocks"]["mean"], rows);
+}
