@@ -1,0 +1,190 @@
+//! The checked parameters of a Leios scenario, in the units that the model uses.
+
+use chainsim_engine::{Rng, Span, Time};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Variant {
+    Short,
+    Full,
+    FullWithTxReferences,
+    /// Stracciatella.
+    FullWithoutIbs,
+    Linear,
+    LinearWithTxReferences,
+}
+
+impl Variant {
+    pub(crate) fn is_linear(self) -> bool {
+        matches!(self, Self::Linear | Self::LinearWithTxReferences)
+    }
+
+    pub(crate) fn has_ibs(self) -> bool {
+        matches!(self, Self::Short | Self::Full | Self::FullWithTxReferences)
+    }
+}
+
+/// One of sim-rs's distributions. A draw may be negative.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Law {
+    Constant(f64),
+    Exponential { mean: f64 },
+    Normal { mean: f64, sd: f64 },
+    LogNormal { mu: f64, sigma: f64 },
+}
+
+impl Law {
+    pub(crate) fn sample(self, rng: &mut Rng) -> f64 {
+        match self {
+            Self::Constant(value) => value,
+            Self::Exponential { mean } => mean * rng.exponential(),
+            Self::Normal { mean, sd } => mean + sd * rng.normal(),
+            Self::LogNormal { mu, sigma } => libm::exp(mu + sigma * rng.normal()),
+        }
+    }
+}
+
+/// CPU time: a constant, and more for each byte, transaction, IB or voter. Both are whole
+/// nanoseconds, as in sim-rs.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Cost {
+    pub(crate) constant: Span,
+    pub(crate) each: Span,
+}
+
+impl Cost {
+    #[inline]
+    pub(crate) fn of(self, count: u64) -> Span {
+        self.constant + self.each * count
+    }
+}
+
+/// Bytes: a constant, and more for each reference, vote or voter.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Size {
+    pub(crate) constant: u64,
+    pub(crate) each: u64,
+}
+
+impl Size {
+    pub(crate) fn of(self, count: u64) -> u64 {
+        self.constant.saturating_add(self.each.saturating_mul(count))
+    }
+}
+
+/// Every size in here is at most `u32::MAX`, except the cap of the mempool.
+#[derive(Clone, Debug)]
+pub(crate) struct Parameters {
+    /// The `seed` key, if any file or the scenario's section gives it.
+    pub(crate) seed: Option<u64>,
+    pub(crate) variant: Variant,
+    pub(crate) request_from_all: bool,
+    /// From a nanosecond to a second.
+    pub(crate) grain: Span,
+    /// L, at least 1.
+    pub(crate) stage_slots: u64,
+    /// Δ.
+    pub(crate) header_diffusion: Span,
+    pub(crate) mempool: MempoolParameters,
+    pub(crate) tx: TxParameters,
+    pub(crate) rb: RbParameters,
+    pub(crate) eb: EbParameters,
+    pub(crate) vote: VoteParameters,
+    pub(crate) linear: LinearParameters,
+    pub(crate) conformance_events: bool,
+    pub(crate) aggregate_events: bool,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct MempoolParameters {
+    pub(crate) samples_at_random: bool,
+    pub(crate) max_bytes: Option<u64>,
+    pub(crate) max_local_backlog: Option<usize>,
+    pub(crate) max_peer_backlog: Option<usize>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct TxParameters {
+    /// If not, blocks hold fillers.
+    pub(crate) are_simulated: bool,
+    /// Milliseconds between transactions; none for no load at all.
+    pub(crate) gap_ms: Option<Law>,
+    pub(crate) bytes: Law,
+    pub(crate) max_bytes: u64,
+    pub(crate) extra_shards: Law,
+    /// `ib-shards`, at least 1.
+    pub(crate) shards: u32,
+    pub(crate) conflict_fraction: f64,
+    pub(crate) start: Time,
+    pub(crate) stop: Time,
+    /// By byte.
+    pub(crate) validation: Cost,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct RbParameters {
+    pub(crate) rate: f64,
+    pub(crate) carries_txs: bool,
+    pub(crate) header_bytes: u64,
+    pub(crate) max_tx_bytes: u64,
+    pub(crate) filler_bytes: u64,
+    pub(crate) generation: Span,
+    pub(crate) header_validation: Span,
+    /// By byte.
+    pub(crate) validation: Cost,
+    /// The certificate's size and costs, by voter.
+    pub(crate) certificate_bytes: Size,
+    pub(crate) certificate_generation: Cost,
+    pub(crate) certificate_validation: Cost,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct EbParameters {
+    /// By reference.
+    pub(crate) bytes: Size,
+    pub(crate) max_tx_bytes: u64,
+    pub(crate) filler_bytes: u64,
+    pub(crate) max_age_slots: u64,
+    pub(crate) generation: Span,
+    pub(crate) header_validation: Span,
+    /// By byte of its transactions.
+    pub(crate) body_validation: Cost,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Committee {
+    /// `wfa-ls`: a node's weight is its wins in a lottery with this many expected seats.
+    Lottery { seats: f64 },
+    /// `everyone` and `top-stake-fraction`: each node's weight, by id.
+    Fixed(Vec<u64>),
+}
+
+/// Costs and sizes are already blended.
+#[derive(Clone, Debug)]
+pub(crate) struct VoteParameters {
+    pub(crate) committee: Committee,
+    /// The weight that certifies an EB.
+    pub(crate) quorum: u64,
+    /// By EB voted for.
+    pub(crate) bundle_bytes: Size,
+    /// For one EB: by its IBs in the variants that have them, else by its transactions.
+    pub(crate) generation: Cost,
+    /// For one EB.
+    pub(crate) validation: Span,
+}
+
+/// When a node announces an EB onward.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Propagation {
+    EbReceived,
+    TxsReceived,
+    FullyValid,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct LinearParameters {
+    /// Lv and Ld.
+    pub(crate) vote_stage: Span,
+    pub(crate) diffuse_stage: Span,
+    pub(crate) propagation: Propagation,
+    pub(crate) tx_max_age_slots: Option<u64>,
+}

@@ -1,0 +1,1 @@
+//! Turns what nodes report into figures, findings and events.

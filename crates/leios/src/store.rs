@@ -1,0 +1,154 @@
+//! The one copy of every transaction, block and vote bundle. Nodes hold only their ids.
+//!
+//! Ids are dense and internal: an item is stored when its contents are fixed, which may be
+//! before it is generated. Users see names that do not depend on the order of storing.
+
+use std::ops::{Index, IndexMut};
+
+use chainsim_engine::{NodeId, Time};
+
+/// The kinds of item, each with its own mini-protocol.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Kind {
+    Tx,
+    Rb,
+    Ib,
+    Eb,
+    Vote,
+}
+
+impl Kind {
+    pub(crate) const ALL: [Self; 5] = [Self::Tx, Self::Rb, Self::Ib, Self::Eb, Self::Vote];
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Tx {
+    pub(crate) bytes: u32,
+    /// The first transaction that spends the same input; usually this one.
+    pub(crate) input: TxId,
+    /// The id and the input's id that users see.
+    pub(crate) number: u64,
+    pub(crate) input_number: u64,
+    pub(crate) born: Time,
+    pub(crate) shard: u32,
+    /// The overcollateralization factor: how many further shards it may use.
+    pub(crate) extra_shards: u32,
+}
+
+/// A ranking block.
+#[derive(Clone, Debug)]
+pub(crate) struct Rb {
+    pub(crate) slot: u64,
+    pub(crate) producer: NodeId,
+    pub(crate) vrf: u64,
+    pub(crate) parent: Option<RbId>,
+    pub(crate) txs: Vec<TxId>,
+    /// The sum of the sizes of `txs`.
+    pub(crate) tx_bytes: u64,
+    /// Its size when sent and when generated.
+    pub(crate) bytes: u64,
+    /// The EB that its header names, in the linear variants.
+    pub(crate) eb: Option<EbId>,
+    pub(crate) endorsement: Option<Endorsement>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Endorsement {
+    pub(crate) eb: EbId,
+    /// The certificate's size.
+    pub(crate) bytes: u64,
+    /// Each voter's weight, in the order of their ids.
+    pub(crate) votes: Vec<(NodeId, u64)>,
+}
+
+/// An input block.
+#[derive(Clone, Debug)]
+pub(crate) struct Ib {
+    pub(crate) slot: u64,
+    pub(crate) pipeline: u64,
+    pub(crate) producer: NodeId,
+    /// Among its producer's IBs of that slot.
+    pub(crate) index: u64,
+    pub(crate) vrf: u64,
+    pub(crate) shard: u32,
+    pub(crate) txs: Vec<TxId>,
+    pub(crate) tx_bytes: u64,
+    /// Its size with its header.
+    pub(crate) bytes: u64,
+    pub(crate) rb_ref: Option<RbId>,
+}
+
+/// An endorser block.
+#[derive(Clone, Debug)]
+pub(crate) struct Eb {
+    pub(crate) slot: u64,
+    pub(crate) pipeline: u64,
+    pub(crate) producer: NodeId,
+    pub(crate) shard: u32,
+    /// The transactions that it holds or references directly, and the sum of their sizes.
+    pub(crate) txs: Vec<TxId>,
+    pub(crate) tx_bytes: u64,
+    pub(crate) ibs: Vec<IbId>,
+    pub(crate) ebs: Vec<EbId>,
+    pub(crate) bytes: u64,
+}
+
+/// A bundle of votes.
+#[derive(Clone, Debug)]
+pub(crate) struct Bundle {
+    pub(crate) slot: u64,
+    pub(crate) pipeline: u64,
+    pub(crate) producer: NodeId,
+    pub(crate) bytes: u64,
+    pub(crate) votes: Vec<(EbId, u64)>,
+    /// The first bundle with the same name; usually this one. In the linear variants a node's
+    /// bundles for two EBs of one slot share a name, and travel as one item.
+    pub(crate) namesake: BundleId,
+}
+
+macro_rules! store {
+    ($($list:ident: $item:ident by $id:ident, $add:ident;)*) => {
+        #[derive(Default)]
+        pub(crate) struct Store {
+            $(pub(crate) $list: Vec<$item>,)*
+        }
+
+        $(
+            #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+            pub(crate) struct $id(pub(crate) u32);
+
+            impl Store {
+                /// `make` gets the id that the item will have.
+                pub(crate) fn $add(&mut self, make: impl FnOnce($id) -> $item) -> $id {
+                    let id = $id(self.$list.len() as u32);
+                    self.$list.push(make(id));
+                    id
+                }
+            }
+
+            impl Index<$id> for Store {
+                type Output = $item;
+
+                #[inline]
+                fn index(&self, id: $id) -> &$item {
+                    &self.$list[id.0 as usize]
+                }
+            }
+
+            impl IndexMut<$id> for Store {
+                #[inline]
+                fn index_mut(&mut self, id: $id) -> &mut $item {
+                    &mut self.$list[id.0 as usize]
+                }
+            }
+        )*
+    };
+}
+
+store! {
+    txs: Tx by TxId, add_tx;
+    rbs: Rb by RbId, add_rb;
+    ibs: Ib by IbId, add_ib;
+    ebs: Eb by EbId, add_eb;
+    bundles: Bundle by BundleId, add_bundle;
+}

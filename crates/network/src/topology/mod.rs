@@ -1,0 +1,50 @@
+//! Who is linked to whom, and what each node and link is like.
+
+use chainsim_engine::{NodeId, Span};
+use chainsim_model::{Name, Roster};
+
+/// A checked graph of nodes and links.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Topology {
+    /// The nodes' names.
+    pub roster: Roster,
+    /// The nodes, by id.
+    pub sites: Vec<Site>,
+    /// The linked pairs, each once, sorted by their ends.
+    pub pairs: Vec<Pair>,
+}
+
+/// One node of a topology.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Site {
+    /// A node with none is a relay. The total fits in a `u64`.
+    pub stake: u64,
+    /// How many tasks it can run at once, at least 1; none for no limit.
+    pub cores: Option<u32>,
+    /// Where to draw it. It has no effect on results.
+    pub location: Option<[f64; 2]>,
+    /// Its region or cluster.
+    pub region: Option<Name>,
+    /// Its weight in the choice of a transaction's origin.
+    pub tx_weight: u64,
+    /// The chance that a transaction born here is a double spend, if not the usual one.
+    pub tx_conflict_fraction: Option<f64>,
+    /// Whether it makes two input blocks for each win.
+    pub equivocates: bool,
+}
+
+/// The link between two nodes. Its two directions are independent.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Pair {
+    /// The lower id comes first.
+    pub ends: [NodeId; 2],
+    /// Whether each end is a producer for the other, and so announces to it.
+    pub feeds: [bool; 2],
+    /// One way.
+    pub latency: Span,
+    /// Bytes a second in each direction, above zero; none for no limit.
+    pub bandwidth: Option<f64>,
+}
