@@ -1,5 +1,10 @@
 //! Who is linked to whom, and what each node and link is like.
 
+mod file;
+mod format;
+mod graph;
+mod scenario;
+
 use chainsim_engine::{NodeId, Span};
 use chainsim_model::{Name, Roster};
 

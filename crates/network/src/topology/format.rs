@@ -1,0 +1,136 @@
+//! A topology file as it is written.
+//!
+//! `N` is the type of a node's name: `&str` to borrow from JSON text, `String` from a tree.
+
+use std::fmt;
+use std::marker::PhantomData;
+
+use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
+use serde::de::{IgnoredAny, MapAccess, SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct File<N> {
+    pub(super) nodes: Named<N, Node<N>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub(super) struct Node<N> {
+    pub(super) stake: Option<u64>,
+    pub(super) location: ListOrMap<f64, Cluster>,
+    pub(super) cpu_core_count: Option<u32>,
+    pub(super) producers: Named<N, Link>,
+    pub(super) tx_generation_weight: Option<u64>,
+    pub(super) tx_conflict_fraction: Option<f64>,
+    pub(super) adversarial: Option<ListOrMap<Equivocation, Equivocation>>,
+    pub(super) behaviours: Option<ListOrMap<Equivocation, Equivocation>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Cluster {
+    pub(super) cluster: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub(super) struct Link {
+    pub(super) latency_ms: f64,
+    pub(super) bandwidth_bytes_per_second: Option<f64>,
+    pub(super) tcp_envelope: Option<IgnoredAny>,
+}
+
+/// The only behaviour that a node can have.
+#[derive(Deserialize)]
+#[serde(try_from = "Behaviour")]
+pub(super) struct Equivocation;
+
+/// It knows the keys of `unbounded-ibs`, so that the refusal names that and not one of them.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+struct Behaviour {
+    behaviour: String,
+    ibs_per_slot: Option<IgnoredAny>,
+    slot_of_generated_ibs: Option<IgnoredAny>,
+    starting_at_slot: Option<IgnoredAny>,
+}
+
+impl TryFrom<Behaviour> for Equivocation {
+    type Error = String;
+
+    fn try_from(written: Behaviour) -> Result<Self, String> {
+        const NAME: &str = "ib-equivocation";
+        let setting =
+            written.ibs_per_slot.or(written.slot_of_generated_ibs).or(written.starting_at_slot);
+        match written.behaviour.as_str() {
+            NAME if setting.is_none() => Ok(Self),
+            NAME => Err(format!("`{NAME}` takes no settings")),
+            "unbounded-ibs" => {
+                Err(format!("`unbounded-ibs` is not supported; the only behaviour is `{NAME}`"))
+            }
+            other => Err(chainsim_settings::unknown("behaviour", other, [NAME])),
+        }
+    }
+}
+
+/// A map's entries as written. Unlike a map, it keeps a name that is given twice.
+pub(super) struct Named<N, T>(pub(super) Vec<(N, T)>);
+
+impl<'de, N: Deserialize<'de>, T: Deserialize<'de>> Deserialize<'de> for Named<N, T> {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        from.deserialize_map(Self(Vec::new()))
+    }
+}
+
+impl<'de, N: Deserialize<'de>, T: Deserialize<'de>> Visitor<'de> for Named<N, T> {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("names with values")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
+        while let Some(entry) = map.next_entry()? {
+            self.0.push(entry);
+        }
+        Ok(self)
+    }
+}
+
+/// A value of either shape. Unlike an untagged enum, it keeps the position and cause of an error.
+pub(super) enum ListOrMap<L, M> {
+    List(Vec<L>),
+    Map(M),
+}
+
+impl<L, M> ListOrMap<L, M> {
+    pub(super) fn is_empty(&self) -> bool {
+        matches!(self, Self::List(items) if items.is_empty())
+    }
+}
+
+impl<'de, L: Deserialize<'de>, M: Deserialize<'de>> Deserialize<'de> for ListOrMap<L, M> {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        from.deserialize_any(Shape(PhantomData))
+    }
+}
+
+struct Shape<L, M>(PhantomData<(L, M)>);
+
+impl<'de, L: Deserialize<'de>, M: Deserialize<'de>> Visitor<'de> for Shape<L, M> {
+    type Value = ListOrMap<L, M>;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a list, or keys with values")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, items: A) -> Result<Self::Value, A::Error> {
+        Vec::deserialize(SeqAccessDeserializer::new(items)).map(ListOrMap::List)
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Self::Value, A::Error> {
+        M::deserialize(MapAccessDeserializer::new(map)).map(ListOrMap::Map)
+    }
+}
