@@ -140,3 +140,139 @@ fn a_scenario_names_a_file_relative_to_itself() {
     let error = scenario("nodes: gone.yaml", &source).unwrap_err();
     assert!(error.contains("s.yaml:1:8: cannot read"), "{error}");
 }
+
+fn generate(text: &str) -> Result<(Topology, Json), String> {
+    scenario(text, &Place::text("s.yaml"))
+}
+
+fn world(nodes: u32, settings: &str) -> Topology {
+    generate(&format!("{{nodes: {nodes}, network: {{topology: {{world: {{{settings}}}}}}}}}"))
+        .unwrap()
+        .0
+}
+
+/// Checks what holds for every world.
+fn assert_sound(topology: &Topology, peers: usize) {
+    let Topology { roster, sites, pairs, .. } = topology;
+    assert!(roster.names().is_sorted());
+    assert!(pairs.is_sorted_by(|left, right| left.ends < right.ends));
+    let mut neighbours = vec![Vec::new(); sites.len()];
+    for pair in pairs {
+        let [low, high] = pair.ends.map(NodeId::index);
+        assert!(low < high && pair.feeds == [true; 2]);
+        neighbours[low].push(high);
+        neighbours[high].push(low);
+    }
+    for (site, neighbours) in sites.iter().zip(&neighbours) {
+        let pools = neighbours.iter().filter(|&&other| sites[other].stake > 0).count();
+        let is_relay = usize::from(site.stake == 0);
+        assert!(pools <= is_relay && neighbours.len() - pools <= peers);
+        assert_eq!(site.tx_weight, is_relay as u64);
+    }
+    let mut frontier = vec![0];
+    while let Some(node) = frontier.pop() {
+        frontier.append(&mut neighbours[node]);
+    }
+    assert!(neighbours.iter().all(Vec::is_empty), "some links are out of reach");
+}
+
+#[test]
+fn worlds_of_any_size_are_connected_with_pools_behind_relays() {
+    for nodes in (2..60).chain([750]) {
+        for (peers, near) in [(2, 1.0), (3, 0.0), (5, 0.5), (20, 0.5), (20, 1.0)] {
+            let topology = world(nodes, &format!("peers: {peers}, near-share: {near}"));
+            assert_eq!(topology.sites.len(), nodes as usize);
+            assert!(topology.pairs.len() >= nodes as usize - 1);
+            assert_sound(&topology, peers);
+        }
+        assert_sound(&world(nodes, &format!("pools: {}", nodes / 2)), 20);
+    }
+}
+
+#[test]
+fn a_large_world_has_the_shares_of_its_settings() {
+    let topology = world(100_000, "");
+    assert_sound(&topology, 20);
+    let Topology { sites, pairs, .. } = &topology;
+    assert_eq!(sites.iter().filter(|site| site.stake > 0).count(), 30_000);
+    let in_europe = sites.iter().filter(|site| site.region.as_deref() == Some("europe"));
+    assert!(in_europe.count().abs_diff(42_000) < 1_000);
+    // 60,000 links to pools, and 70,000 relays with 20 peers, less the few drawn twice.
+    assert!((759_000..=760_000).contains(&pairs.len()));
+    // Far peers share a region by chance: the squares of the shares add up to 0.255.
+    let is_local = |[a, b]: [NodeId; 2]| sites[a.index()].region == sites[b.index()].region;
+    let local = pairs.iter().filter(|pair| is_local(pair.ends)).count();
+    assert!(local.abs_diff(60_000 + 350_000 + 89_250) < 4_000, "{local}");
+    let latencies = Span::from_millis(1)..Span::from_millis(152);
+    assert!(pairs.iter().all(|pair| latencies.contains(&pair.latency)));
+}
+
+#[test]
+fn stake_falls_with_rank() {
+    let stakes = |settings| world(6, settings).sites.iter().map(|site| site.stake).collect();
+    let skewed: Vec<_> = stakes("pools: 3, stake-skew: 1");
+    assert_eq!(skewed, [545_454_545_454_545, 272_727_272_727_272, 181_818_181_818_181, 0, 0, 0]);
+    assert_eq!(stakes("pools: 2, stake-skew: 0")[..3], [5e14 as u64, 5e14 as u64, 0]);
+    assert_eq!(stakes("pools: 2, stake-skew: 1000")[..3], [1e15 as u64, 1, 0]);
+}
+
+#[test]
+fn only_its_own_seed_changes_a_world() {
+    let (topology, resolved) = generate("{nodes: 100, seed: 7}").unwrap();
+    let settings =
+        json!({"relays-per-pool": 2, "peers": 20, "near-share": 0.5, "stake-skew": 0.5, "seed": 0});
+    let network = json!({"topology": {"world": settings}, "bandwidth": "12.5 MB/s", "cores": 4});
+    assert_eq!(resolved, json!({"nodes": 100, "network": network}));
+    assert_same(&topology, &generate(&resolved.to_string()).unwrap().0);
+    assert_ne!(topology.pairs, world(100, "seed: 1").pairs);
+}
+
+#[test]
+fn a_world_written_as_a_file_reads_back_equal() {
+    let text = "{nodes: 120, network: {topology: world, bandwidth: 10 Mb/s, cores: 6}}";
+    let (mut topology, _) = generate(text).unwrap();
+    let mut nodes = json!({});
+    for (name, site) in topology.roster.names().iter().zip(&mut topology.sites) {
+        // A file holds either coordinates or a cluster.
+        site.region = None;
+        nodes[&**name] =
+            json!({"stake": site.stake, "location": site.location, "cpu-core-count": 6});
+    }
+    for pair in &topology.pairs {
+        let [low, high] = pair.ends.map(|end| &**topology.roster.name(end));
+        let millis = pair.latency.secs() * 1e3;
+        let link = json!({"latency-ms": millis, "bandwidth-bytes-per-second": 1_250_000});
+        nodes[low]["producers"][high] = link.clone();
+        nodes[high]["producers"][low] = link;
+    }
+    assert_same(&topology, &read(&json!({"nodes": nodes}).to_string()).unwrap());
+}
+
+#[test]
+fn bad_settings_of_a_world_are_named() {
+    for (nodes, network, cause) in [
+        ("1", "", "s.yaml:1:8: nodes: a generated topology has from 2 to"),
+        ("2.5", "", "nodes: expected a whole number"),
+        ("{a: 1}", "", "nodes: expected a count"),
+        ("9", "core: 1", "network: unknown key `core`; did you mean `cores`?"),
+        ("9", "cores: 0", "network.cores: a node needs at least one core"),
+        ("9", "bandwidth: 0", "network.bandwidth: a bandwidth must be above zero"),
+        ("9", "topology: word", "did you mean `world`?"),
+        ("9", "topology: {world: {pools: 5}}", "world: `pools` must be from 1 to 4"),
+        ("9", "topology: {world: {peers: 1}}", "`peers` must be at least 2"),
+        ("9", "topology: {world: {relays-per-pool: 0}}", "`relays-per-pool` must be at least 1"),
+        ("9", "topology: {world: {stake-skew: -1}}", "`stake-skew` cannot be negative"),
+        ("100_000", "topology: {world: {peers: 9999}}", "passes the limit of 20000000 links"),
+    ] {
+        let error = generate(&format!("nodes: {nodes}\nnetwork: {{{network}}}")).expect_err(cause);
+        assert!(error.contains(cause), "{error}");
+    }
+}
+
+#[test]
+fn the_schema_lists_the_settings_of_a_world() {
+    let mut generator = schemars::SchemaGenerator::default();
+    let network = Topology::schema("network", &mut generator).to_value();
+    assert_eq!(network["properties"]["topology"]["anyOf"][0], json!({"enum": ["world"]}));
+    assert_eq!(generator.definitions()["World"]["properties"]["peers"]["default"], 20);
+}

@@ -2,8 +2,10 @@
 
 mod file;
 mod format;
+mod geography;
 mod graph;
 mod scenario;
+mod world;
 
 use chainsim_engine::{NodeId, Span};
 use chainsim_model::{Name, Roster};
