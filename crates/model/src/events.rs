@@ -80,9 +80,13 @@ impl<'a> Trace<'a> {
 
     /// Writes one event.
     pub fn write(&mut self, time: Time, message: &impl Serialize) {
+        self.write_record(&Line { run: self.run, time_s: time.secs(), message });
+    }
+
+    /// Writes a record as it is, with no time or run around it.
+    pub fn write_record(&mut self, record: &impl Serialize) {
         self.line.clear();
-        let line = Line { run: self.run, time_s: time.secs(), message };
-        serde_json::to_writer(&mut self.line, &line).expect("events are plain data");
+        serde_json::to_writer(&mut self.line, record).expect("events are plain data");
         self.line.push(b'\n');
         self.output.write_all(&self.line).ok();
     }

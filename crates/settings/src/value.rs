@@ -71,6 +71,26 @@ impl Value {
         Self { kind: Kind::Map(entries), place }
     }
 
+    /// The same tree with no lines or columns, for text that the user never sees.
+    pub fn without_positions(mut self) -> Self {
+        self.place = self.place.at(0, 0);
+        self.kind = match self.kind {
+            Kind::List(items) => {
+                Kind::List(items.into_iter().map(Self::without_positions).collect())
+            }
+            Kind::Map(entries) => {
+                let strip = |Entry { key, place, value }| Entry {
+                    key,
+                    place: place.at(0, 0),
+                    value: value.without_positions(),
+                };
+                Kind::Map(entries.into_iter().map(strip).collect())
+            }
+            other => other,
+        };
+        self
+    }
+
     /// Where the value was written.
     pub fn place(&self) -> &Place {
         &self.place

@@ -1,6 +1,21 @@
 //! The checked parameters of a Leios scenario, in the units that the model uses.
 
+mod committee;
+mod keys;
+mod law;
+mod layers;
+mod load;
+mod numbers;
+mod old_votes;
+mod resolve;
+#[cfg(test)]
+mod tests;
+
 use chainsim_engine::{Rng, Span, Time};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+pub(crate) use resolve::Resolved;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Variant {
@@ -118,6 +133,8 @@ pub(crate) struct TxParameters {
     pub(crate) stop: Time,
     /// By byte.
     pub(crate) validation: Cost,
+    /// The gap before `tx-load` scaled it, which the timeline's changes start from.
+    written_gap: law::LawKeys,
 }
 
 #[derive(Clone, Debug)]
@@ -173,7 +190,9 @@ pub(crate) struct VoteParameters {
 }
 
 /// When a node announces an EB onward.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+#[schemars(inline)]
 pub(crate) enum Propagation {
     EbReceived,
     TxsReceived,

@@ -1,0 +1,253 @@
+//! From the layered keys to checked parameters.
+
+use chainsim_engine::{Span, Time};
+use chainsim_model::Name;
+use chainsim_network::{Site, Topology};
+use chainsim_settings::{Duration, Result, Value};
+use serde_json::json;
+
+use super::keys::{Keys, RelayStrategy, Sampling, Selection, VariantName};
+use super::law::LawKeys;
+use super::layers::{self, Layered};
+use super::load::{GAP, LOAD, gap_for};
+use super::numbers::Millis;
+use super::{
+    Cost, EbParameters, LinearParameters, MempoolParameters, Parameters, RbParameters, Size,
+    TxParameters, Variant,
+};
+
+/// What `protocol.leios` comes to.
+pub(crate) struct Resolved {
+    pub(crate) parameters: Parameters,
+    /// Every key with its value. It reads back as the same parameters, with no other file.
+    pub(crate) section: serde_json::Value,
+    pub(crate) notices: Vec<String>,
+}
+
+impl Parameters {
+    /// Reads `protocol.leios` of a scenario, and the parameter files that it names.
+    pub(crate) fn read(tree: &Value, topology: &Topology) -> Result<Resolved> {
+        resolve(tree, &topology.sites, topology.roster.names())
+    }
+}
+
+pub(super) fn resolve(tree: &Value, sites: &[Site], names: &[Name]) -> Result<Resolved> {
+    let Layered { mut keys, written, mut notices } = layers::read(tree)?;
+    if let Some((key, cause)) = keys.first_fault() {
+        return Err(written.error_at(key, cause));
+    }
+    let tx = keys.transactions(&written)?;
+    let equivocator = sites.iter().zip(names).find(|(site, _)| site.equivocates);
+    let variant = supported_variant(&keys, &written, tree, equivocator.map(|(_, name)| name))?;
+    if sites.iter().all(|site| site.stake == 0) {
+        return Err(tree.error_at("nodes", "no node has any `stake`, so no block can be made"));
+    }
+    if !tx.are_simulated && keys.tx_load.is_some() {
+        notices.push(format!("note: `{LOAD}` has no effect, as `simulate-transactions` is false"));
+    }
+    if tx.are_simulated && sites.iter().all(|site| site.tx_weight == 0) {
+        let cause = "no node has a `tx-generation-weight`, which is 0 by default for pools";
+        notices.push(format!("note: this topology makes no transactions: {cause}"));
+    }
+    let parameters = keys.parameters(variant, tx, sites);
+    for law in [
+        &mut keys.tx_generation_distribution,
+        &mut keys.tx_size_bytes_distribution,
+        &mut keys.tx_overcollateralization_factor_distribution,
+    ] {
+        *law = law.tidied();
+    }
+    Ok(Resolved { parameters, section: json!(keys), notices })
+}
+
+/// The variant, unless it or any option is one that the model lacks.
+fn supported_variant(
+    keys: &Keys,
+    written: &Value,
+    tree: &Value,
+    equivocator: Option<&Name>,
+) -> Result<Variant> {
+    let variant = keys.variant().filter(|variant| variant.is_linear()).ok_or_else(|| {
+        let name = written.get("leios-variant").and_then(Value::text).unwrap_or_default();
+        let fix = "set it to `linear` or `linear-with-tx-references`";
+        written.error_at("leios-variant", format!("`{name}` is not supported yet; {fix}"))
+    })?;
+    let options = [
+        ("tcp-congestion-control", keys.tcp_congestion_control, "false"),
+        ("tcp-envelope", keys.tcp_envelope.is_some(), "null"),
+        ("late-eb-attack", keys.late_eb_attack.is_some(), "null"),
+        ("late-tx-attack", keys.late_tx_attack.is_some(), "null"),
+    ];
+    if let Some((key, _, off)) = options.into_iter().find(|(_, is_on, _)| *is_on) {
+        return Err(written.error_at(key, format!("this is not supported yet; set it to `{off}`")));
+    }
+    if let Some(name) = equivocator {
+        let cause = format!("`{name}` has `ib-equivocation`, which is not supported yet");
+        return Err(tree.error_at("nodes", cause));
+    }
+    Ok(variant)
+}
+
+fn cost(constant: Millis, each: Millis) -> Cost {
+    Cost { constant: constant.span(), each: each.span() }
+}
+
+fn size(constant: u32, each: u32) -> Size {
+    Size { constant: constant.into(), each: each.into() }
+}
+
+impl Keys {
+    fn variant(&self) -> Option<Variant> {
+        Some(match self.leios_variant {
+            VariantName::Short => Variant::Short,
+            VariantName::Full => Variant::Full,
+            VariantName::FullWithTxReferences => Variant::FullWithTxReferences,
+            VariantName::FullWithoutIbs => Variant::FullWithoutIbs,
+            VariantName::Linear => Variant::Linear,
+            VariantName::LinearWithTxReferences => Variant::LinearWithTxReferences,
+            VariantName::SharedConsensus => return None,
+        })
+    }
+
+    /// The first key whose value has the right type but cannot be, and why.
+    fn first_fault(&self) -> Option<(&'static str, String)> {
+        let (stage, groups) = (self.leios_stage_length_slots, self.ib_shard_group_count);
+        let counts = [
+            ("leios-stage-length-slots", stage),
+            ("leios-stage-active-voting-slots", self.leios_stage_active_voting_slots),
+            ("ib-shards", self.ib_shards),
+            ("ib-shard-group-count", groups),
+            ("ib-shard-period-length-slots", self.ib_shard_period_length_slots),
+            ("ib-diffusion-max-bodies-to-request", self.ib_diffusion_max_bodies_to_request),
+        ];
+        if let Some((key, _)) = counts.into_iter().find(|(_, count)| *count == 0) {
+            return Some((key, "must be at least 1".into()));
+        }
+        let (quorum, covered) =
+            (self.quorum_weight_fraction, self.committee_stake_fraction_threshold);
+        let start = self.tx_start_time.unwrap_or_default();
+        Some(if !(0.000_001..=1000.0).contains(&self.timestamp_resolution_ms.0) {
+            ("timestamp-resolution-ms", "must be from 0.000001 (a nanosecond) to 1000".into())
+        } else if self.tx_stop_time.is_some_and(|stop| stop < start) {
+            ("tx-stop-time", format!("must not come before `tx-start-time`, which is {start}"))
+        } else if !self.ib_shards.is_multiple_of(groups) {
+            let shards = self.ib_shards;
+            ("ib-shards", format!("{shards} is not a multiple of `ib-shard-group-count`, {groups}"))
+        } else if self.leios_variant == VariantName::FullWithoutIbs
+            && groups > 1
+            && !self.ib_shard_period_length_slots.is_multiple_of(stage)
+        {
+            let rule = "with several shard groups, `full-without-ibs` needs a multiple of";
+            ("ib-shard-period-length-slots", format!("{rule} `leios-stage-length-slots`, {stage}"))
+        } else if self.committee_selection_algorithm == Selection::TopStakeFraction
+            && covered <= quorum
+        {
+            let rule = format!("{covered} must be above `quorum-weight-fraction`, {quorum}");
+            ("committee-stake-fraction-threshold", format!("{rule}, or no EB can be certified"))
+        } else {
+            return None;
+        })
+    }
+
+    fn transactions(&self, written: &Value) -> Result<TxParameters> {
+        let law = |key: &str, keys: LawKeys| {
+            keys.law(written.get(key).unwrap_or(written)).map_err(|error| error.under(key))
+        };
+        let gap = law(GAP, self.tx_generation_distribution)?;
+        let bytes = law("tx-size-bytes-distribution", self.tx_size_bytes_distribution)?;
+        let max_bytes = self.tx_max_size_bytes.into();
+        let gap_ms = match self.simulate_transactions {
+            true => gap_for(self.tx_load, gap, bytes.whole_mean_up_to(max_bytes)),
+            false => Ok(None),
+        };
+        let at_fault = if self.tx_load.is_some() { LOAD } else { GAP };
+        Ok(TxParameters {
+            are_simulated: self.simulate_transactions,
+            gap_ms: gap_ms.map_err(|cause| written.error_at(at_fault, cause))?,
+            bytes,
+            max_bytes,
+            extra_shards: law(
+                "tx-overcollateralization-factor-distribution",
+                self.tx_overcollateralization_factor_distribution,
+            )?,
+            shards: self.ib_shards,
+            conflict_fraction: self.tx_conflict_fraction.unwrap_or_default().0,
+            start: self.tx_start_time.map_or(Time::ZERO, Duration::time),
+            stop: self.tx_stop_time.map_or(Time::NEVER, Duration::time),
+            validation: cost(
+                self.tx_validation_cpu_time_ms,
+                self.tx_validation_cpu_time_ms_per_byte,
+            ),
+            written_gap: self.tx_generation_distribution.tidied(),
+        })
+    }
+
+    fn parameters(&self, variant: Variant, tx: TxParameters, sites: &[Site]) -> Parameters {
+        Parameters {
+            seed: self.seed,
+            variant,
+            request_from_all: self.relay_strategy == RelayStrategy::RequestFromAll,
+            grain: self.timestamp_resolution_ms.span(),
+            stage_slots: self.leios_stage_length_slots.into(),
+            header_diffusion: self.leios_header_diffusion_time_ms.span(),
+            mempool: MempoolParameters {
+                samples_at_random: self.leios_mempool_sampling_strategy == Sampling::Random,
+                max_bytes: self.leios_mempool_size_bytes,
+                max_local_backlog: self.leios_tx_generated_backlog_max_size,
+                max_peer_backlog: self.leios_tx_peer_backlog_max_size,
+            },
+            tx,
+            rb: self.ranking_blocks(),
+            eb: self.endorser_blocks(),
+            vote: self.votes(variant, sites),
+            linear: LinearParameters {
+                vote_stage: Span::from_secs(self.linear_vote_stage_length_slots.into()),
+                diffuse_stage: Span::from_secs(self.linear_diffuse_stage_length_slots.into()),
+                propagation: self.linear_eb_propagation_criteria,
+                tx_max_age_slots: self.linear_tx_max_age_slots,
+            },
+            conformance_events: self.conformance_events,
+            aggregate_events: self.aggregate_events,
+        }
+    }
+
+    fn ranking_blocks(&self) -> RbParameters {
+        RbParameters {
+            rate: self.rb_generation_probability.0,
+            carries_txs: self.praos_fallback_enabled,
+            header_bytes: self.rb_head_size_bytes.into(),
+            max_tx_bytes: self.rb_body_max_size_bytes.into(),
+            filler_bytes: self.rb_body_legacy_praos_payload_avg_size_bytes.into(),
+            generation: self.rb_generation_cpu_time_ms.span(),
+            header_validation: self.rb_head_validation_cpu_time_ms.span(),
+            validation: cost(
+                self.rb_body_legacy_praos_payload_validation_cpu_time_ms_constant,
+                self.rb_body_legacy_praos_payload_validation_cpu_time_ms_per_byte,
+            ),
+            certificate_bytes: size(self.cert_size_bytes_constant, self.cert_size_bytes_per_node),
+            certificate_generation: cost(
+                self.cert_generation_cpu_time_ms_constant,
+                self.cert_generation_cpu_time_ms_per_node,
+            ),
+            certificate_validation: cost(
+                self.cert_validation_cpu_time_ms_constant,
+                self.cert_validation_cpu_time_ms_per_node,
+            ),
+        }
+    }
+
+    fn endorser_blocks(&self) -> EbParameters {
+        EbParameters {
+            bytes: size(self.eb_size_bytes_constant, self.eb_size_bytes_per_ib),
+            max_tx_bytes: self.eb_referenced_txs_max_size_bytes.into(),
+            filler_bytes: self.eb_body_avg_size_bytes.into(),
+            max_age_slots: self.eb_max_age_slots,
+            generation: self.eb_generation_cpu_time_ms.span(),
+            header_validation: self.eb_header_validation_cpu_time_ms.span(),
+            body_validation: cost(
+                self.eb_body_validation_cpu_time_ms_constant,
+                self.eb_body_validation_cpu_time_ms_per_byte,
+            ),
+        }
+    }
+}
