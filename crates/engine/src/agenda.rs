@@ -13,14 +13,12 @@ pub struct TimerId {
 
 pub(crate) enum Event<Packet, Timer> {
     Packet(Packet),
-    /// For the node that set it. `slot` is `UNCANCELLABLE` or an index into `Agenda::slots`.
-    Timer {
-        slot: u32,
-        timer: Timer,
-    },
+    /// Finished work, for the node that queued it.
+    Work(Timer),
+    /// An index into `Agenda::slots`, for the node that set it.
+    Timer(u32),
 }
 
-const UNCANCELLABLE: u32 = u32::MAX;
 /// Cancelled timers are swept out once they outnumber the live events and this.
 const FEW_CANCELLED: usize = 16;
 
@@ -29,8 +27,8 @@ pub(crate) struct Agenda<Packet, Timer> {
     pub(crate) grain: Span,
     pub(crate) queue: Queue<Event<Packet, Timer>>,
     counters: Vec<u64>,
-    /// The key of the live timer in each slot. A queued timer with another key is cancelled.
-    slots: Vec<Key>,
+    /// The live timer in each slot, with its key. A queued timer with another key is cancelled.
+    slots: Vec<Option<(Key, Timer)>>,
     free_slots: Vec<u32>,
     cancelled: usize,
 }
@@ -73,23 +71,23 @@ impl<Packet, Timer> Agenda<Packet, Timer> {
     #[inline]
     pub(crate) fn finish_work(&mut self, node: NodeId, time: Time, timer: Timer) {
         let stamp = self.stamp(Kind::Work, node, time);
-        self.queue.push(stamp, Event::Timer { slot: UNCANCELLABLE, timer });
+        self.queue.push(stamp, Event::Work(timer));
     }
 
     #[inline]
     pub(crate) fn set_timer(&mut self, node: NodeId, time: Time, timer: Timer) -> TimerId {
         let stamp = self.stamp(Kind::Timer, node, time);
         let slot = self.free_slots.pop().unwrap_or_else(|| {
-            self.slots.push(Key::default());
+            self.slots.push(None);
             self.slots.len() as u32 - 1
         });
-        self.slots[slot as usize] = stamp.key;
-        self.queue.push(stamp, Event::Timer { slot, timer });
+        self.slots[slot as usize] = Some((stamp.key, timer));
+        self.queue.push(stamp, Event::Timer(slot));
         TimerId { slot, key: stamp.key }
     }
 
     pub(crate) fn cancel(&mut self, TimerId { slot, key }: TimerId) {
-        if !self.release(slot, key) {
+        if self.release(slot, key).is_none() {
             return;
         }
         self.cancelled += 1;
@@ -99,29 +97,31 @@ impl<Packet, Timer> Agenda<Packet, Timer> {
         }
     }
 
-    /// Whether a timer that has left the queue is to run.
+    /// The timer of an event that has left the queue, unless it was cancelled.
     #[inline]
-    pub(crate) fn expire(&mut self, slot: u32, key: Key) -> bool {
-        let live = slot == UNCANCELLABLE || self.release(slot, key);
-        self.cancelled -= usize::from(!live);
-        live
+    pub(crate) fn expire(&mut self, slot: u32, key: Key) -> Option<Timer> {
+        let timer = self.release(slot, key);
+        self.cancelled -= usize::from(timer.is_none());
+        timer
     }
 
     #[inline]
-    fn release(&mut self, slot: u32, key: Key) -> bool {
-        let live = self.slots[slot as usize] == key;
-        if live {
-            self.slots[slot as usize] = Key::default();
-            self.free_slots.push(slot);
-        }
-        live
+    fn release(&mut self, slot: u32, key: Key) -> Option<Timer> {
+        let (_, timer) = self.slots[slot as usize].take_if(|live| live.0 == key)?;
+        self.free_slots.push(slot);
+        Some(timer)
     }
 }
 
-fn is_live<Packet, Timer>(slots: &[Key], entry: &Entry<Event<Packet, Timer>>) -> bool {
+fn is_live<Packet, Timer>(
+    slots: &[Option<(Key, Timer)>],
+    entry: &Entry<Event<Packet, Timer>>,
+) -> bool {
     match entry.event {
-        Event::Packet(_) | Event::Timer { slot: UNCANCELLABLE, .. } => true,
-        Event::Timer { slot, .. } => slots[slot as usize] == entry.stamp.key,
+        Event::Timer(slot) => {
+            slots[slot as usize].as_ref().is_some_and(|live| live.0 == entry.stamp.key)
+        }
+        _ => true,
     }
 }
 

@@ -61,15 +61,18 @@ impl<P: Protocol> Simulation<P> {
             let Some(entry) = self.cx.agenda.queue.pop_before(limit) else {
                 return if self.pending_events() == 0 { Halt::Empty } else { Halt::Limit };
             };
-            match entry.event {
-                Event::Packet(packet) => self.unpack(packet, entry.stamp, limit, &mut left),
-                Event::Timer { slot, timer } => {
-                    if self.cx.agenda.expire(slot, entry.stamp.key) {
-                        self.cx.agenda.now = entry.stamp.time;
-                        self.ring(entry.stamp.key.origin(), timer);
-                        self.count_event(&mut left);
-                    }
+            let timer = match entry.event {
+                Event::Packet(packet) => {
+                    self.unpack(packet, entry.stamp, limit, &mut left);
+                    continue;
                 }
+                Event::Work(done) => Some(done),
+                Event::Timer(slot) => self.cx.agenda.expire(slot, entry.stamp.key),
+            };
+            if let Some(timer) = timer {
+                self.cx.agenda.now = entry.stamp.time;
+                self.ring(entry.stamp.key.origin(), timer);
+                self.count_event(&mut left);
             }
         }
         Halt::Paused
@@ -187,7 +190,7 @@ impl<P: Protocol> Simulation<P> {
     pub fn pending_messages(&self) -> impl Iterator<Item = (Stamp, &P::Message)> {
         self.cx.agenda.queue.iter().filter_map(|entry| match &entry.event {
             Event::Packet(packet) => Some((entry.stamp, self.cx.network.message(packet))),
-            Event::Timer { .. } => None,
+            _ => None,
         })
     }
 }

@@ -5,10 +5,14 @@ mod direct;
 mod faults;
 mod latency;
 mod matrix;
+mod mesh;
+mod relay;
 mod settings;
 mod topology;
 
 pub use cpus::Cpus;
 pub use direct::Direct;
+pub use mesh::{Carried, LANES, LinkUse, Mesh, Peer};
+pub use relay::{Channel, Item, Receipt, Relay, RelayContext, Relayer, Reply, Wire};
 pub use settings::{Network, NetworkChange};
 pub use topology::{Pair, Site, Topology};

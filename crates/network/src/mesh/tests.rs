@@ -1,0 +1,128 @@
+//! Lazy links against hand-worked times, and against a link that is stepped every nanosecond.
+
+use std::collections::VecDeque;
+
+use chainsim_engine::{Context, Protocol, Seed, Simulation};
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+use super::*;
+use crate::{Pair, Site};
+
+#[derive(Clone)]
+struct Numbered(usize, u8);
+
+impl Carried for Numbered {
+    fn lane(&self) -> u8 {
+        self.1
+    }
+}
+
+struct Stopwatch;
+
+impl Protocol for Stopwatch {
+    type Message = Numbered;
+    type Timer = ();
+    type Network = Mesh;
+    type Shared = Vec<u64>;
+    type Observation = ();
+    type Observer = ();
+
+    fn on_message(&mut self, _: NodeId, Numbered(index, _): Numbered, cx: &mut Context<Self>) {
+        cx.shared_mut()[index] = cx.now().nanos();
+    }
+
+    fn on_timer(&mut self, (): (), _: &mut Context<Self>) {}
+}
+
+/// Nanoseconds since the last send, lane and bytes.
+type Send = (u64, u8, u64);
+
+/// Arrival times over a link of one byte a nanosecond.
+fn arrivals(sends: &[Send], latency: u64, grain: u64, plain: bool) -> Vec<u64> {
+    let (latency, grain) = (Span::from_nanos(latency), Span::from_nanos(grain));
+    let pair =
+        Pair { ends: [NodeId(0), NodeId(1)], feeds: [true, false], latency, bandwidth: Some(1e9) };
+    let topology =
+        Topology { roster: Default::default(), sites: vec![Site::default(); 2], pairs: vec![pair] };
+    let mesh = Mesh::new(&topology, grain, plain);
+    let mut sim = Simulation::new(
+        vec![Stopwatch, Stopwatch],
+        mesh,
+        vec![0; sends.len()],
+        (),
+        Seed::new(0, 0),
+    );
+    let mut now = Time::ZERO;
+    for (index, &(wait, lane, bytes)) in sends.iter().enumerate() {
+        now += Span::from_nanos(wait);
+        sim.run_before(now, u64::MAX);
+        sim.skip_to(now);
+        sim.act(NodeId(0), |_, cx| cx.send(NodeId(1), Numbered(index, lane), bytes));
+    }
+    sim.run_before(Time::NEVER, u64::MAX);
+    assert_eq!(sim.network().usage()[0].bytes, sends.iter().map(|send| send.2).sum::<u64>());
+    sim.into_parts().2
+}
+
+/// In each nanosecond, every lane that is not empty sends its equal part of a byte.
+fn stepped(sends: &[Send], latency: u64, grain: u64) -> Vec<u64> {
+    let mut lanes: [VecDeque<(usize, u64)>; LANES] = Default::default();
+    let (mut now, mut arrivals) = (0u64, vec![0; sends.len()]);
+    let mut step = |lanes: &mut [VecDeque<(usize, u64)>; LANES]| {
+        now += 1;
+        let part = 60 / lanes.iter().filter(|lane| !lane.is_empty()).count().max(1) as u64;
+        for lane in lanes {
+            let mut left = part;
+            while let Some((index, needed)) = lane.pop_front() {
+                if needed > left {
+                    lane.push_front((index, needed - left));
+                    break;
+                }
+                left -= needed;
+                arrivals[index] = (now + latency).next_multiple_of(grain);
+            }
+        }
+    };
+    for (index, &(wait, lane, bytes)) in sends.iter().enumerate() {
+        (0..wait).for_each(|_| step(&mut lanes));
+        lanes[lane as usize].push_back((index, bytes * 60));
+    }
+    while lanes.iter().any(|lane| !lane.is_empty()) {
+        step(&mut lanes);
+    }
+    arrivals
+}
+
+#[test]
+fn one_lane_is_first_in_first_out() {
+    assert_eq!(
+        arrivals(&[(0, 0, 100), (10, 0, 8), (500, 0, 8)], 1000, 1, false),
+        [1100, 1108, 1518]
+    );
+}
+
+#[test]
+fn a_small_message_overtakes_in_another_lane_and_delays_the_large_one() {
+    // From 10 both run at half speed: the 8 bytes leave at 26, and the rest 82 later.
+    assert_eq!(arrivals(&[(0, 0, 100), (10, 1, 8)], 1000, 1, false), [1108, 1026]);
+    // Three lanes: 30 bytes each by 90, 30 more for two by 150, and the last 40 alone.
+    assert_eq!(arrivals(&[(0, 0, 100), (0, 1, 60), (0, 2, 30)], 5, 1, false), [195, 155, 95]);
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 1000, rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+    #[test]
+    fn lazy_links_equal_stepped_ones(
+        sends in (1..200u64, 1..=LANES as u8).prop_flat_map(|(calm, lanes)| {
+            proptest::collection::vec((0..calm, 0..lanes, 1..90u64), 1..80)
+        }),
+        latency in prop_oneof![Just(0), 0..600u64],
+        grain in prop_oneof![Just(1), 1..50u64],
+    ) {
+        let expected = stepped(&sends, latency, grain);
+        prop_assert_eq!(&arrivals(&sends, latency, grain, false), &expected);
+        prop_assert_eq!(&arrivals(&sends, latency, grain, true), &expected);
+    }
+}

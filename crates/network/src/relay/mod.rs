@@ -1,0 +1,291 @@
+//! The one relay: announce → request → item, for any kind of item, over a [`Mesh`].
+//!
+//! A protocol implements [`Relayer`], passes its messages to [`Relayer::relay`], and acts
+//! through [`RelayContext`].
+
+mod table;
+
+use chainsim_engine::{
+    Arrival, Context, Delivery, NodeId, Outbox, Protocol, Span, Stamp, Time, Transport,
+};
+
+use crate::mesh::{Packet, SMALL_BYTES};
+use crate::{Carried, Mesh, Peer};
+use table::Table;
+
+/// How one kind of item is relayed.
+#[derive(Clone, Copy, Debug)]
+pub struct Channel {
+    /// Its mini-protocol.
+    pub lane: u8,
+    /// Whether a node asks every announcer until it holds the item, or only the first.
+    pub asks_all: bool,
+    /// A promise that only a node's first announcement of an item can matter: nodes want every
+    /// item and forget none, and no message is lost or delayed. Announcements that cannot be the
+    /// first then cost no event. Their bytes still occupy their links.
+    pub only_first_matters: bool,
+}
+
+/// An item: its channel's index, and its id there. Ids should be dense.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Item {
+    /// Its channel.
+    pub channel: u8,
+    /// Its id.
+    pub id: u32,
+}
+
+/// What the relay sends.
+#[derive(Clone, Copy, Debug)]
+pub struct Wire {
+    id: u32,
+    channel: u8,
+    lane: u8,
+    note: u8,
+    step: Step,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Step {
+    Announce,
+    Request,
+    Item,
+}
+
+impl Wire {
+    /// The item that it is about.
+    #[inline(always)]
+    pub fn item(&self) -> Item {
+        Item { channel: self.channel, id: self.id }
+    }
+}
+
+impl Carried for Wire {
+    #[inline(always)]
+    fn lane(&self) -> u8 {
+        self.lane
+    }
+}
+
+/// A mesh, and where each item stands at each node.
+pub struct Relay {
+    /// The links and CPUs.
+    pub mesh: Mesh,
+    channels: Vec<(Channel, Table)>,
+    grain: Span,
+}
+
+impl Relay {
+    /// A relay with no items yet.
+    pub fn new(mesh: Mesh, channels: impl IntoIterator<Item = Channel>) -> Self {
+        let open = |mut channel: Channel| {
+            channel.only_first_matters &= !channel.asks_all && !mesh.is_plain();
+            (channel, Table::new(mesh.nodes()))
+        };
+        Self { channels: channels.into_iter().map(open).collect(), grain: mesh.grain(), mesh }
+    }
+
+    /// Whether a node holds an item, and so serves it.
+    #[inline(always)]
+    pub fn holds(&self, node: NodeId, item: Item) -> bool {
+        self.channels[usize::from(item.channel)].1.get(item.id, node).is_held()
+    }
+
+    #[inline(always)]
+    fn table(&mut self, item: Item) -> &mut Table {
+        &mut self.channels[usize::from(item.channel)].1
+    }
+
+    #[inline(always)]
+    fn wire(&self, Item { channel, id }: Item, step: Step, note: u8) -> Wire {
+        Wire { id, channel, lane: self.channels[usize::from(channel)].0.lane, note, step }
+    }
+}
+
+/// What a node sends in answer to a request.
+#[derive(Clone, Copy, Debug)]
+pub struct Reply {
+    /// The item's size.
+    pub bytes: u64,
+    /// A few bits that travel with it.
+    pub note: u8,
+}
+
+/// An item that has arrived.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Receipt {
+    /// The item.
+    pub item: Item,
+    /// The sender's [`Reply::note`].
+    pub note: u8,
+    /// The sender.
+    pub from: Peer,
+    /// Whether the node had neither made nor received it before.
+    pub is_first: bool,
+}
+
+/// A protocol whose items move by announce → request → item.
+pub trait Relayer: Protocol<Message = Wire, Network = Relay> {
+    /// Whether to request an announced item now. It is asked only if the channel's strategy
+    /// would request it.
+    #[inline(always)]
+    fn wants(&mut self, _item: Item, _from: Peer, _cx: &mut Context<Self>) -> bool {
+        true
+    }
+
+    /// A peer has asked for an item that the node holds. Other requests get no answer.
+    fn serve(&mut self, item: Item, to: Peer, cx: &mut Context<Self>) -> Reply;
+
+    /// An item has arrived. The node holds it only once it says so.
+    fn receive(&mut self, receipt: Receipt, cx: &mut Context<Self>);
+
+    /// Takes the next step of an exchange. Call it from [`Protocol::on_message`].
+    #[inline(always)]
+    fn relay(&mut self, wire: Wire, cx: &mut Context<Self>) {
+        let (item, me, now, from) = (wire.item(), cx.node(), cx.now(), cx.network().mesh.sender());
+        match wire.step {
+            Step::Announce => {
+                let (channel, table) = &cx.network().channels[usize::from(item.channel)];
+                let standing = table.get(item.id, me);
+                let is_open = !standing.is_held() && (channel.asks_all || !standing.is_requested());
+                if is_open && self.wants(item, from, cx) {
+                    cx.request(item, from);
+                }
+            }
+            Step::Request if cx.holds(item) => {
+                let Reply { bytes, note } = self.serve(item, from, cx);
+                let (relay, out) = cx.network_mut();
+                relay.mesh.send_to(out, (me, from), Wire { step: Step::Item, note, ..wire }, bytes);
+            }
+            Step::Request => {}
+            Step::Item => {
+                let is_first = cx.network_mut().0.table(item).meet(item.id, me, now);
+                self.receive(Receipt { item, note: wire.note, from, is_first }, cx);
+            }
+        }
+    }
+}
+
+/// What a [`Relayer`]'s node can do.
+pub trait RelayContext {
+    /// Whether the node holds an item.
+    fn holds(&self, item: Item) -> bool;
+
+    /// From now on the node serves an item, and does not ask for it. Returns whether that is new.
+    fn hold(&mut self, item: Item) -> bool;
+
+    /// The node no longer serves an item, and would ask for it again.
+    fn forget(&mut self, item: Item);
+
+    /// Announces an item that the node holds to all its consumers but one, or [`Peer::NONE`].
+    fn announce(&mut self, item: Item, except: Peer);
+
+    /// Announces an item to one peer.
+    fn announce_to(&mut self, item: Item, peer: Peer);
+
+    /// Asks a peer for an item.
+    fn request(&mut self, item: Item, peer: Peer);
+
+    /// Asks a peer for an item, and does not remember having asked.
+    fn request_forgetfully(&mut self, item: Item, peer: Peer);
+
+    /// Whether the node has asked for an item that it does not hold yet.
+    fn awaits(&self, item: Item) -> bool;
+}
+
+impl<P: Relayer> RelayContext for Context<P> {
+    #[inline(always)]
+    fn holds(&self, item: Item) -> bool {
+        self.network().holds(self.node(), item)
+    }
+
+    #[inline(always)]
+    fn hold(&mut self, item: Item) -> bool {
+        let (me, now) = (self.node(), self.now());
+        self.network_mut().0.table(item).hold(item.id, me, now)
+    }
+
+    fn forget(&mut self, item: Item) {
+        let (me, now) = (self.node(), self.now());
+        let (channel, table) = &mut self.network_mut().0.channels[usize::from(item.channel)];
+        assert!(!channel.only_first_matters, "this channel promised that nothing is forgotten");
+        table.forget(item.id, me, now);
+    }
+
+    fn announce(&mut self, item: Item, except: Peer) {
+        let me = self.node();
+        let (relay, out) = self.network_mut();
+        let (wire, grain) = (relay.wire(item, Step::Announce, 0), relay.grain);
+        let (channel, table) = &mut relay.channels[usize::from(item.channel)];
+        if !channel.only_first_matters {
+            return relay.mesh.send_round(out, (me, except), wire, |_, _| true);
+        }
+        let mut race = table.race(item.id);
+        relay.mesh.send_round(out, (me, except), wire, |to, booking| {
+            race.may_win(to, booking.earliest, || booking.latest().round_up(grain))
+        });
+    }
+
+    fn announce_to(&mut self, item: Item, peer: Peer) {
+        send_small(self, item, Step::Announce, peer);
+    }
+
+    #[inline(always)]
+    fn request(&mut self, item: Item, peer: Peer) {
+        let (me, now) = (self.node(), self.now());
+        self.network_mut().0.table(item).request(item.id, me, now);
+        send_small(self, item, Step::Request, peer);
+    }
+
+    fn request_forgetfully(&mut self, item: Item, peer: Peer) {
+        send_small(self, item, Step::Request, peer);
+    }
+
+    fn awaits(&self, item: Item) -> bool {
+        self.network().channels[usize::from(item.channel)]
+            .1
+            .get(item.id, self.node())
+            .is_requested()
+    }
+}
+
+#[inline(always)]
+fn send_small<P: Relayer>(cx: &mut Context<P>, item: Item, step: Step, peer: Peer) {
+    let me = cx.node();
+    let (relay, out) = cx.network_mut();
+    let wire = relay.wire(item, step, 0);
+    relay.mesh.send_to(out, (me, peer), wire, SMALL_BYTES);
+}
+
+impl Transport<Wire> for Relay {
+    type Packet = Packet<Wire>;
+
+    fn send(&mut self, out: &mut impl Outbox<Self::Packet>, delivery: Delivery<Wire>, bytes: u64) {
+        self.mesh.send(out, delivery, bytes);
+    }
+
+    fn broadcast(
+        &mut self,
+        out: &mut impl Outbox<Self::Packet>,
+        from: NodeId,
+        wire: Wire,
+        bytes: u64,
+    ) {
+        self.mesh.broadcast(out, from, wire, bytes);
+    }
+
+    #[inline(always)]
+    fn open(&mut self, packet: &mut Self::Packet, stamp: Stamp) -> Arrival<Wire> {
+        self.mesh.open(packet, stamp)
+    }
+
+    fn message<'a>(&'a self, packet: &'a Self::Packet) -> &'a Wire {
+        self.mesh.message(packet)
+    }
+
+    #[inline(always)]
+    fn compute(&mut self, node: NodeId, now: Time, work: Span) -> Time {
+        Transport::<Wire>::compute(&mut self.mesh, node, now, work)
+    }
+}

@@ -1,0 +1,203 @@
+//! Where each item of one channel stands at each node.
+//!
+//! An item has a row of cells only while nodes differ about it. A cell belongs to its node, and
+//! is touched by others only to learn that an announcement to it cannot win.
+
+use chainsim_engine::{NodeId, Time};
+
+const REQUESTED: u32 = 1;
+const HELD: u32 = 2;
+/// The node has made or received the item at some time.
+const MET: u32 = 4;
+/// A cell from this up has none of those flags. It holds a time by which an announcement will
+/// surely have arrived, in ticks since the row was made.
+const FIRST_TICK: u32 = 8;
+const TICK_BITS: u32 = 10;
+const UNHEARD: u32 = u32::MAX;
+
+/// The rows that stand for every item on which all nodes agree.
+const UNIFORM: [u32; 3] = [UNHEARD, HELD | MET, MET];
+
+#[derive(Clone, Copy, Default)]
+struct RowState {
+    made: Time,
+    /// How many cells equal the second and the third uniform value.
+    holders: u32,
+    forgetters: u32,
+}
+
+pub(super) struct Table {
+    nodes: usize,
+    /// By item; a missing one has row 0.
+    row_of: Vec<u32>,
+    cells: Vec<u32>,
+    rows: Vec<RowState>,
+    free_rows: Vec<u32>,
+}
+
+/// One node's standing with one item.
+#[derive(Clone, Copy)]
+pub(super) struct Standing(u32);
+
+impl Standing {
+    #[inline(always)]
+    fn has(self, flag: u32) -> bool {
+        self.0 < FIRST_TICK && self.0 & flag != 0
+    }
+
+    #[inline(always)]
+    pub(super) fn is_requested(self) -> bool {
+        self.has(REQUESTED)
+    }
+
+    #[inline(always)]
+    pub(super) fn is_held(self) -> bool {
+        self.has(HELD)
+    }
+
+    #[inline(always)]
+    fn flags(self) -> u32 {
+        if self.0 < FIRST_TICK { self.0 } else { 0 }
+    }
+}
+
+/// The cells of an item that is being announced.
+pub(super) struct Race<'a> {
+    cells: &'a mut [u32],
+    made: Time,
+}
+
+impl Race<'_> {
+    #[inline(always)]
+    fn tick(&self, time: Time) -> u64 {
+        ((time - self.made).nanos() >> TICK_BITS) + u64::from(FIRST_TICK)
+    }
+
+    /// Whether an announcement may be the first to reach a node. If so, later ones are compared
+    /// with its latest possible arrival.
+    #[inline(always)]
+    pub(super) fn may_win(
+        &mut self,
+        node: NodeId,
+        earliest: Time,
+        latest: impl FnOnce() -> Time,
+    ) -> bool {
+        let cell = self.cells[node.index()];
+        if self.tick(earliest).min(UNHEARD.into()) > cell.into() {
+            return false;
+        }
+        self.cells[node.index()] = self.tick(latest()).min(cell.into()) as u32;
+        true
+    }
+}
+
+impl Table {
+    pub(super) fn new(nodes: usize) -> Self {
+        let cells = UNIFORM.iter().flat_map(|&cell| std::iter::repeat_n(cell, nodes)).collect();
+        let counted = |holders, forgetters| RowState { made: Time::ZERO, holders, forgetters };
+        let rows = vec![counted(0, 0), counted(nodes as u32, 0), counted(0, nodes as u32)];
+        Self { nodes, row_of: Vec::new(), cells, rows, free_rows: Vec::new() }
+    }
+
+    #[inline(always)]
+    fn row(&self, item: u32) -> usize {
+        self.row_of.get(item as usize).map_or(0, |&row| row as usize)
+    }
+
+    #[inline(always)]
+    pub(super) fn get(&self, item: u32, node: NodeId) -> Standing {
+        Standing(self.cells[self.row(item) * self.nodes + node.index()])
+    }
+
+    /// For an item that some node holds, on a channel where none is ever forgotten.
+    #[inline(always)]
+    pub(super) fn race(&mut self, item: u32) -> Race<'_> {
+        let row = self.row(item);
+        assert!(row != 0, "a node announced an item that it does not hold");
+        Race { cells: &mut self.cells[row * self.nodes..][..self.nodes], made: self.rows[row].made }
+    }
+
+    #[inline(always)]
+    pub(super) fn request(&mut self, item: u32, node: NodeId, now: Time) {
+        self.update(item, node, now, |flags| flags | REQUESTED);
+    }
+
+    /// Returns whether the node meets the item for the first time.
+    #[inline(always)]
+    pub(super) fn meet(&mut self, item: u32, node: NodeId, now: Time) -> bool {
+        !self.update(item, node, now, |flags| flags | MET).has(MET)
+    }
+
+    /// Returns whether the node did not hold it before.
+    #[inline(always)]
+    pub(super) fn hold(&mut self, item: u32, node: NodeId, now: Time) -> bool {
+        !self.update(item, node, now, |_| HELD | MET).is_held()
+    }
+
+    pub(super) fn forget(&mut self, item: u32, node: NodeId, now: Time) {
+        self.update(item, node, now, |flags| flags & MET);
+    }
+
+    /// Returns the standing before.
+    #[inline(always)]
+    fn update(
+        &mut self,
+        item: u32,
+        node: NodeId,
+        now: Time,
+        change: impl FnOnce(u32) -> u32,
+    ) -> Standing {
+        let mut row = self.row(item);
+        let old = Standing(self.cells[row * self.nodes + node.index()]);
+        let new = change(old.flags());
+        if new == old.flags() {
+            return old;
+        }
+        if row < UNIFORM.len() {
+            row = self.own_row(item, row, now);
+        }
+        self.cells[row * self.nodes + node.index()] = new;
+        let state = &mut self.rows[row];
+        state.holders =
+            state.holders + u32::from(new == UNIFORM[1]) - u32::from(old.0 == UNIFORM[1]);
+        state.forgetters =
+            state.forgetters + u32::from(new == UNIFORM[2]) - u32::from(old.0 == UNIFORM[2]);
+        if state.holders.max(state.forgetters) as usize == self.nodes {
+            self.row_of[item as usize] = if state.holders > 0 { 1 } else { 2 };
+            self.free_rows.push(row as u32);
+        }
+        old
+    }
+
+    /// Gives an item a copy of the uniform row that it had.
+    #[cold]
+    fn own_row(&mut self, item: u32, uniform: usize, now: Time) -> usize {
+        let row = self.free_rows.pop().map_or(self.rows.len(), |row| row as usize);
+        self.rows.resize(self.rows.len().max(row + 1), RowState::default());
+        self.cells.resize(self.rows.len() * self.nodes, 0);
+        self.cells[row * self.nodes..][..self.nodes].fill(UNIFORM[uniform]);
+        self.rows[row] = RowState { made: now, ..self.rows[uniform] };
+        self.row_of.resize(self.row_of.len().max(item as usize + 1), 0);
+        self.row_of[item as usize] = row as u32;
+        row
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rows_are_reused_once_all_nodes_agree() {
+        let mut table = Table::new(3);
+        for item in 0..100 {
+            NodeId::all(3).for_each(|node| assert!(table.hold(item, node, Time::ZERO)));
+            if item % 2 == 0 {
+                NodeId::all(3).for_each(|node| table.forget(item, node, Time::ZERO));
+            }
+        }
+        assert_eq!(table.rows.len(), UNIFORM.len() + 1);
+        assert!(table.get(7, NodeId(2)).is_held() && !table.get(8, NodeId(2)).is_held());
+        assert!(!table.meet(8, NodeId(0), Time::ZERO) && table.meet(100, NodeId(0), Time::ZERO));
+    }
+}
