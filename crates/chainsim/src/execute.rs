@@ -77,8 +77,8 @@ pub(crate) fn all(study: &Study) -> Result<Results, Error> {
     }
     let fold = if gathered.finished.runs > 0 { gathered.finished } else { gathered.interrupted };
     let summary = fold.summary(study.protocol, &study.driver.plan, study.model.roster());
-    let results = Results { summary, runs: gathered.runs };
-    execution.outputs.finish(study, &results, &fold)?;
+    let mut results = Results { summary, runs: gathered.runs, incomplete_trace: None };
+    execution.outputs.finish(study, &mut results, &fold)?;
     Ok(results)
 }
 

@@ -30,6 +30,7 @@ mod summary;
 pub use chainsim_model::{Figures, Finding, Observer, StopReason};
 pub use error::Error;
 pub use execute::Status;
+pub use output::TraceFormat;
 pub use presets::{PRESETS, Preset};
 pub use registry::Registry;
 pub use scenario::Scenario;
@@ -37,8 +38,8 @@ pub use statistics::Estimate;
 pub use study::Study;
 pub use summary::{Estimates, Results, RunFinding, RunResult, Summary};
 pub use {
-    chainsim_engine as engine, chainsim_model as model, chainsim_network as network,
-    chainsim_pow as pow, chainsim_settings as settings,
+    chainsim_engine as engine, chainsim_leios as leios, chainsim_model as model,
+    chainsim_network as network, chainsim_pow as pow, chainsim_settings as settings,
 };
 
 #[cfg(doctest)]

@@ -21,8 +21,14 @@ macro_rules! presets {
 }
 
 /// Every preset.
-pub const PRESETS: &[Preset] =
-    presets!["bitcoin", "bee-intervals", "bee-difficulty", "bee-mean-interval", "bee-fork"];
+pub const PRESETS: &[Preset] = presets![
+    "bitcoin",
+    "bee-intervals",
+    "bee-difficulty",
+    "bee-mean-interval",
+    "bee-fork",
+    "leios"
+];
 
 impl Preset {
     /// The preset of that name.

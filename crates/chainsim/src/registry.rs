@@ -1,5 +1,6 @@
 //! The protocol families that scenarios can choose from.
 
+use chainsim_leios::Leios;
 use chainsim_model::Family;
 use chainsim_pow::Pow;
 use chainsim_settings::{Result, Value, closest, same_key, unknown};
@@ -9,7 +10,7 @@ pub struct Registry(Vec<Box<dyn Family>>);
 
 impl Default for Registry {
     fn default() -> Self {
-        Self(vec![Box::new(Pow::default())])
+        Self(vec![Box::new(Pow::default()), Box::new(Leios::default())])
     }
 }
 

@@ -13,7 +13,7 @@ use chainsim_model::{AnyObserver, Driver, Event, Input, Model, Observer, Plan, T
 use chainsim_settings::unknown;
 
 use crate::execute::{self, Status};
-use crate::{Error, Registry, Results, Scenario, output};
+use crate::{Error, Registry, Results, Scenario, TraceFormat, output};
 
 type MakeObserver = Box<dyn Fn(u32) -> Box<dyn AnyObserver> + Send + Sync>;
 
@@ -26,7 +26,7 @@ pub struct Study {
     pub(crate) threads: Option<NonZero<usize>>,
     pub(crate) plain: bool,
     pub(crate) folder: Option<PathBuf>,
-    pub(crate) trace: Option<PathBuf>,
+    pub(crate) trace: Option<(PathBuf, TraceFormat)>,
     pub(crate) overwrite: bool,
     pub(crate) observers: Vec<MakeObserver>,
     pub(crate) interrupt: Arc<AtomicBool>,
@@ -47,9 +47,12 @@ impl Study {
         tree.expect_keys(
             &[&Plan::SECTIONS[..], family.sections(), &["protocol", "vars"]].concat(),
         )?;
-        let (plan, assignments) = Plan::read(&mut tree, family.changeable())?;
+        let (mut plan, assignments) = Plan::read(&mut tree, family.changeable())?;
         let model =
             family.prepare(Input { tree: &tree, plan: &plan, assignments: &assignments })?;
+        if tree.parse_at::<Option<u64>>("seed")?.is_none() {
+            plan.seed = model.default_seed().unwrap_or(plan.seed);
+        }
         Ok(Self {
             protocol: family.name(),
             tables: family.tables(),
@@ -89,8 +92,13 @@ impl Study {
     }
 
     /// Writes every event as JSON Lines, compressed if the name ends in `.gz`.
-    pub fn trace_to(mut self, file: impl Into<PathBuf>) -> Self {
-        self.trace = Some(file.into());
+    pub fn trace_to(self, file: impl Into<PathBuf>) -> Self {
+        self.trace_as(TraceFormat::Versioned, file)
+    }
+
+    /// Writes every event in a format of your choice, compressed if the name ends in `.gz`.
+    pub fn trace_as(mut self, format: TraceFormat, file: impl Into<PathBuf>) -> Self {
+        self.trace = Some((file.into(), format));
         self
     }
 

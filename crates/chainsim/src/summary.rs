@@ -1,6 +1,7 @@
 //! The results of a study, and folding runs into them.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use chainsim_model::{Axis, Figures, Finding, Measurements, Plan, Roster, StopReason};
 use indexmap::IndexMap;
@@ -83,6 +84,8 @@ pub struct Results {
     pub summary: Summary,
     /// Each run, in order, interrupted ones too.
     pub runs: Vec<RunResult>,
+    /// Where a bare trace was kept, if its run was cut short.
+    pub incomplete_trace: Option<PathBuf>,
 }
 
 /// Moments by name, in the order first seen.

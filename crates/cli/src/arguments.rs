@@ -6,6 +6,8 @@ use std::path::PathBuf;
 use chainsim::{Error, Registry, Scenario, Study};
 use clap::{Args, Parser, Subcommand};
 
+use crate::leios::LeiosArguments;
+
 /// A fast, deterministic blockchain simulator. Try `chainsim run bitcoin`.
 #[derive(Parser)]
 #[command(name = "chainsim", version)]
@@ -26,6 +28,8 @@ pub(crate) enum Command {
         #[arg(long, value_name = "FILE")]
         trace: Option<PathBuf>,
     },
+    /// Run Ouroboros Leios from the topology and parameter files of sim-rs, with sim-cli's flags
+    Leios(LeiosArguments),
     /// Validate a scenario, and print it with its defaults filled in
     Check {
         #[command(flatten)]
@@ -53,7 +57,7 @@ pub(crate) struct ScenarioArguments {
 
 #[derive(Args)]
 pub(crate) struct Repeats {
-    /// The random seed [default: the scenario's, or 0]
+    /// The random seed [default: the `seed` key, or 0]
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
     /// How many independent runs to make [default: the scenario's, or 1]
@@ -91,6 +95,10 @@ impl ScenarioArguments {
 }
 
 impl Repeats {
+    pub(crate) fn are_several(&self) -> bool {
+        self.runs.is_some_and(|runs| runs.get() > 1)
+    }
+
     pub(crate) fn check(
         &self,
         mut scenario: Scenario,

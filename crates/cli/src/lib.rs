@@ -2,6 +2,7 @@
 //! or rule, and it gets every command.
 
 mod arguments;
+mod leios;
 mod progress;
 mod table;
 
@@ -14,6 +15,7 @@ use chainsim::{Error, PRESETS, Preset, Registry, Results, Study};
 use clap::Parser;
 
 use crate::arguments::{Arguments, Command, RunOptions};
+use crate::progress::Length;
 
 const BAD_INPUT: u8 = 2;
 const INTERRUPTED: u8 = 130;
@@ -33,7 +35,11 @@ fn execute(command: Command, registry: &Registry) -> Result<ExitCode, Error> {
             if let Some(trace) = trace {
                 study = study.trace_to(trace);
             }
-            return show(&run(study, &options)?, &options, table::render);
+            return show(&run(study, &options, Length::Known)?, &options);
+        }
+        Command::Leios(arguments) => {
+            let study = arguments.check(registry)?;
+            return show(&run(study, &arguments.options, arguments.length())?, &arguments.options);
         }
         Command::Check { scenario } => print(&scenario.check(registry)?.resolved())?,
         Command::Presets { name: Some(name) } => print(Preset::find(&name)?.text)?,
@@ -47,24 +53,28 @@ fn execute(command: Command, registry: &Registry) -> Result<ExitCode, Error> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn run(mut study: Study, options: &RunOptions) -> Result<Results, Error> {
+fn run(mut study: Study, options: &RunOptions, length: Length) -> Result<Results, Error> {
     if let Some(threads) = options.threads {
         study = study.threads(threads);
     }
     if let Some(folder) = &options.out {
         study = study.save_to(folder);
     }
-    let (study, bar) = progress::attach(study.overwrite(options.force).interrupt_on(on_ctrl_c()));
+    let study = study.overwrite(options.force).interrupt_on(on_ctrl_c());
+    let (study, bar) = progress::attach(study, length);
     let results = study.run();
     bar.inspect(|bar| bar.finish_and_clear());
     results
 }
 
-fn show(
-    results: &Results,
-    options: &RunOptions,
-    render: fn(&Results) -> String,
-) -> Result<ExitCode, Error> {
+fn show(results: &Results, options: &RunOptions) -> Result<ExitCode, Error> {
+    if let Some(path) = &results.incomplete_trace {
+        tell(&format!(
+            "warning: the run was cut short; its incomplete trace is {}",
+            path.display()
+        ));
+    }
+    let render = table::render;
     print(&if options.json { results.summary.to_json() } else { render(results) })?;
     Ok(if results.summary.interrupted { INTERRUPTED.into() } else { ExitCode::SUCCESS })
 }

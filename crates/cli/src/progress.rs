@@ -9,11 +9,21 @@ use crate::table::number;
 
 const STEPS: f64 = 10_000.0;
 
-pub(crate) fn attach(study: Study) -> (Study, Option<ProgressBar>) {
+/// Whether a study has an end to count down to.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Length {
+    Known,
+    UntilInterrupted,
+}
+
+pub(crate) fn attach(study: Study, length: Length) -> (Study, Option<ProgressBar>) {
     if !std::io::stderr().is_terminal() {
         return (study, None);
     }
-    let style = ProgressStyle::with_template("{bar:24} {percent:>3}% {msg}, {eta} left");
+    let style = ProgressStyle::with_template(match length {
+        Length::Known => "{bar:24} {percent:>3}% {msg}, {eta} left",
+        Length::UntilInterrupted => "{msg}; Ctrl-C ends it",
+    });
     let bar = ProgressBar::new(STEPS as u64).with_style(style.expect("the template is valid"));
     let shown = bar.clone();
     let report = move |Status { runs_done, runs, done, simulated_s, .. }| {

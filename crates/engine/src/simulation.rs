@@ -165,6 +165,11 @@ impl<P: Protocol> Simulation<P> {
         &self.cx.shared
     }
 
+    /// The observer.
+    pub fn observer(&self) -> &P::Observer {
+        &self.cx.observer
+    }
+
     /// The state of the whole run and the observer, to change.
     pub fn parts_mut(&mut self) -> (&mut P::Shared, &mut P::Observer) {
         (&mut self.cx.shared, &mut self.cx.observer)

@@ -1,6 +1,20 @@
 //! Ouroboros Praos and Leios, as sim-rs 2.0.1 models them, over shared links and CPUs.
 
+mod bits;
+mod channels;
+mod family;
+mod linear;
+mod lottery;
+mod node;
 mod parameters;
+mod praos;
 mod record;
+mod run;
 mod seen;
+mod source;
 mod store;
+mod task;
+mod votes;
+
+pub use family::Leios;
+pub use record::events::{self, Event};

@@ -5,7 +5,9 @@
 
 use std::ops::{Index, IndexMut};
 
-use chainsim_engine::{NodeId, Time};
+use chainsim_engine::{NodeId, Span, Time};
+
+use crate::parameters::Cost;
 
 /// The kinds of item, each with its own mini-protocol.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,6 +52,13 @@ pub(crate) struct Rb {
     /// The EB that its header names, in the linear variants.
     pub(crate) eb: Option<EbId>,
     pub(crate) endorsement: Option<Endorsement>,
+}
+
+impl Rb {
+    /// A cost by voter, which only an RB with an endorsement has.
+    pub(crate) fn certificate_cost(&self, cost: Cost) -> Span {
+        self.endorsement.as_ref().map_or(Span::ZERO, |e| cost.of(e.votes.len() as u64))
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -151,4 +160,10 @@ store! {
     ibs: Ib by IbId, add_ib;
     ebs: Eb by EbId, add_eb;
     bundles: Bundle by BundleId, add_bundle;
+}
+
+impl Store {
+    pub(crate) fn bytes_of(&self, txs: &[TxId]) -> u64 {
+        txs.iter().map(|&tx| u64::from(self[tx].bytes)).sum()
+    }
 }

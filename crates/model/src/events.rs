@@ -60,22 +60,38 @@ impl<O: Observer> AnyObserver for O {
 
 #[derive(Serialize)]
 struct Line<'a, E> {
-    run: u32,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    run: Option<u32>,
     time_s: f64,
     message: &'a E,
+}
+
+/// How the records of a trace become bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Encoding {
+    /// One JSON object a line.
+    JsonLines,
+    /// One CBOR item after another.
+    CborSequence,
 }
 
 /// One run's part of the trace. A failure is for the output to remember and report.
 pub struct Trace<'a> {
     output: Box<dyn Write + 'a>,
-    run: u32,
+    run: Option<u32>,
+    encoding: Encoding,
     line: Vec<u8>,
 }
 
 impl<'a> Trace<'a> {
     /// Writes the events of `run` as JSON Lines.
     pub fn new(output: impl Write + 'a, run: u32) -> Self {
-        Self { output: Box::new(output), run, line: Vec::new() }
+        Self { run: Some(run), ..Self::bare(output, Encoding::JsonLines) }
+    }
+
+    /// Writes each event as its time and message alone, as sim-rs does.
+    pub fn bare(output: impl Write + 'a, encoding: Encoding) -> Self {
+        Self { output: Box::new(output), run: None, encoding, line: Vec::new() }
     }
 
     /// Writes one event.
@@ -85,9 +101,17 @@ impl<'a> Trace<'a> {
 
     /// Writes a record as it is, with no time or run around it.
     pub fn write_record(&mut self, record: &impl Serialize) {
+        // Serializing to a plain buffer keeps the many small writes out of the `dyn` output.
         self.line.clear();
-        serde_json::to_writer(&mut self.line, record).expect("events are plain data");
-        self.line.push(b'\n');
+        match self.encoding {
+            Encoding::JsonLines => {
+                serde_json::to_writer(&mut self.line, record).expect("events are plain data");
+                self.line.push(b'\n');
+            }
+            Encoding::CborSequence => {
+                ciborium::into_writer(record, &mut self.line).expect("events are plain data");
+            }
+        }
         self.output.write_all(&self.line).ok();
     }
 }

@@ -64,6 +64,11 @@ pub trait Model: Send + Sync {
         Vec::new()
     }
 
+    /// The seed to use if the scenario gives none.
+    fn default_seed(&self) -> Option<u64> {
+        None
+    }
+
     /// The type of its [`Event`](crate::Event)s.
     fn event_type(&self) -> TypeId;
 

@@ -19,7 +19,7 @@ mod tables;
 mod timeline;
 
 pub use driver::{Driver, StopReason};
-pub use events::{AnyObserver, Event, Events, Observer, Trace};
+pub use events::{AnyObserver, Encoding, Event, Events, Observer, Trace};
 pub use family::{Family, Goal, Input, Model, Position, Progress, Run, RunSetup, Sections};
 pub use faults::{Fault, Selector};
 pub use figures::{Figure, Figures, Finding, Measurements, Sum, ratio};

@@ -129,6 +129,17 @@ impl<T: Default> Periods<T> {
         }
     }
 
+    /// The first instant after `time` at which a period given in time starts or ends. Until then,
+    /// what happens at one height can be summed apart and recorded once.
+    pub fn next_boundary(&self, time: Time) -> Time {
+        let next_bin = match self.axis {
+            Some(Axis::Time(width)) => Some((time + Span::NANOSECOND).round_up(width)),
+            _ => None,
+        };
+        let bounds = self.windows.iter().flat_map(|part| [part.start, part.end]).chain([next_bin]);
+        bounds.flatten().filter(|&bound| bound > time).min().unwrap_or(Time::NEVER)
+    }
+
     /// Notes when the main chain's block at a height was made. Call it for each, in order.
     #[inline]
     pub fn reach(&mut self, height: u64, time: Time) {

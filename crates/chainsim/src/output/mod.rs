@@ -15,6 +15,7 @@ use crate::{Error, Results, Study};
 use folder::Folder;
 pub(crate) use scenario::scenario_yaml;
 use trace::TraceFile;
+pub use trace::TraceFormat;
 
 /// A run that panics is reported as failed, and nothing half-made is then kept.
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -35,9 +36,12 @@ pub(crate) struct Outputs {
 
 impl Outputs {
     pub(crate) fn create(study: &Study) -> Result<Self, Error> {
+        let trace = study.trace.as_ref();
         Ok(Self {
             folder: study.folder.as_ref().map(|path| Folder::create(path, study)).transpose()?,
-            trace: study.trace.as_ref().map(|path| TraceFile::create(path, study)).transpose()?,
+            trace: trace
+                .map(|(path, format)| TraceFile::create(path, *format, study))
+                .transpose()?,
         })
     }
 
@@ -65,10 +69,16 @@ impl Outputs {
         self.folder.iter().for_each(|folder| folder.add_nodes(run, roster, measured));
     }
 
-    pub(crate) fn finish(self, study: &Study, results: &Results, fold: &Fold) -> Result<(), Error> {
+    pub(crate) fn finish(
+        self,
+        study: &Study,
+        results: &mut Results,
+        fold: &Fold,
+    ) -> Result<(), Error> {
         // A failed file has cut the runs short, so neither output may then be kept.
         self.folder.iter().try_for_each(Folder::check)?;
-        self.trace.map_or(Ok(()), TraceFile::finish)?;
+        results.incomplete_trace =
+            self.trace.map_or(Ok(None), |trace| trace.finish(&results.runs))?;
         self.folder.map_or(Ok(()), |folder| folder.finish(study, results, fold))
     }
 }

@@ -1,11 +1,12 @@
-//! The trace file: a header, then each run's events and the reason for its end.
+//! The trace file, in our format or in that of sim-rs.
 
+use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use chainsim_engine::Time;
-use chainsim_model::{StopReason, Trace};
+use chainsim_model::{Encoding, StopReason, Trace};
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use serde_json::json;
@@ -14,7 +15,33 @@ use tempfile::TempPath;
 use super::ordered::Ordered;
 use super::refuse_to_overwrite;
 use crate::summary::FORMAT;
-use crate::{Error, Study};
+use crate::{Error, RunResult, Study};
+
+/// What a trace file holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum TraceFormat {
+    /// JSON Lines: a header, then each run's events and the reason for its end.
+    Versioned,
+    /// The events of one run and nothing else, as sim-rs writes them: CBOR if the name says
+    /// `.cbor`, else JSON Lines. As it cannot tell how it ended, one that is cut short is kept
+    /// under another name.
+    Bare {
+        /// Whether the run is meant to last until it is interrupted.
+        open_ended: bool,
+    },
+}
+
+impl TraceFormat {
+    /// Whether a trace that ends for this reason would pass for a whole one, though it is not.
+    fn hides(self, stop: &StopReason) -> bool {
+        match (self, stop) {
+            (Self::Bare { open_ended }, StopReason::Interrupted) => !open_ended,
+            (Self::Bare { .. }, StopReason::Overloaded(_)) => true,
+            _ => false,
+        }
+    }
+}
 
 enum Sink {
     Plain(File),
@@ -36,13 +63,22 @@ impl Write for Sink {
 
 pub(super) struct TraceFile {
     path: PathBuf,
+    format: TraceFormat,
     /// None for a pipe or a device, which is written as it is.
     partial: Option<TempPath>,
     file: Ordered<Sink>,
 }
 
 impl TraceFile {
-    pub(super) fn create(path: &Path, study: &Study) -> Result<Self, Error> {
+    pub(super) fn create(path: &Path, format: TraceFormat, study: &Study) -> Result<Self, Error> {
+        let runs = study.driver.plan.runs;
+        if format != TraceFormat::Versioned && runs > 1 {
+            return Err(Error::input(format!(
+                "{} cannot hold {runs} runs, as sim-rs's trace format does not tell runs apart; \
+                 make one run, or write no trace",
+                path.display()
+            )));
+        }
         let existing = fs::metadata(path).ok();
         if existing.as_ref().is_some_and(|found| found.is_file() && found.len() > 0)
             && !study.overwrite
@@ -50,29 +86,37 @@ impl TraceFile {
             return Err(refuse_to_overwrite(path));
         }
         let is_special = existing.is_some_and(|found| !found.is_file()) || path.is_symlink();
-        Self::open(path, is_special, study).map_err(Error::writing(path))
+        Self::open(path, format, is_special, study).map_err(Error::writing(path))
     }
 
-    fn open(path: &Path, is_special: bool, study: &Study) -> io::Result<Self> {
+    fn open(path: &Path, format: TraceFormat, is_special: bool, study: &Study) -> io::Result<Self> {
         let mut name = path.as_os_str().to_owned();
         name.push(format!(".{}.partial", std::process::id()));
         fs::create_dir_all(path.parent().unwrap_or(path))?;
         let file = File::create(if is_special { path.as_os_str() } else { &name })?;
         let partial = (!is_special).then(|| TempPath::try_from_path(name)).transpose()?;
-        let mut sink = match path.extension().is_some_and(|ending| ending == "gz") {
+        let mut sink = match has_ending(path, "gz") {
             true => Sink::Gzip(Box::new(GzEncoder::new(file, Compression::fast()))),
             false => Sink::Plain(file),
         };
-        let plan = &study.driver.plan;
-        let start = json!({"type": "TraceStarted", "protocol": study.protocol, "seed": plan.seed, "runs": plan.runs});
-        sink.write_all(
-            format!("{}\n", json!({"format": FORMAT, "time_s": 0.0, "message": start})).as_bytes(),
-        )?;
-        Ok(Self { path: path.to_owned(), partial, file: Ordered::new(sink) })
+        if format == TraceFormat::Versioned {
+            let plan = &study.driver.plan;
+            let start = json!({"type": "TraceStarted", "protocol": study.protocol, "seed": plan.seed, "runs": plan.runs});
+            let header = json!({"format": FORMAT, "time_s": 0.0, "message": start});
+            sink.write_all(format!("{header}\n").as_bytes())?;
+        }
+        Ok(Self { path: path.to_owned(), format, partial, file: Ordered::new(sink) })
     }
 
     pub(super) fn writer(&self, run: u32) -> Trace<'_> {
-        Trace::new(self.file.writer(run), run)
+        let output = self.file.writer(run);
+        match self.format {
+            TraceFormat::Versioned => Trace::new(output, run),
+            _ if has_ending(&without_gz(&self.path), "cbor") => {
+                Trace::bare(output, Encoding::CborSequence)
+            }
+            _ => Trace::bare(output, Encoding::JsonLines),
+        }
     }
 
     pub(super) fn has_failed(&self) -> bool {
@@ -80,17 +124,72 @@ impl TraceFile {
     }
 
     pub(super) fn end_run(&self, run: u32, stop: &StopReason, end: Time) {
-        self.writer(run).write(end, &json!({"type": "RunEnded", "stop": stop.name()}));
+        // A pipe cannot be renamed, so its last record has to tell.
+        let must_tell = self.partial.is_none() && self.format.hides(stop);
+        if self.format == TraceFormat::Versioned || must_tell {
+            self.writer(run).write(end, &json!({"type": "RunEnded", "stop": stop.name()}));
+        }
         self.file.end_run(run);
     }
 
-    pub(super) fn finish(self) -> Result<(), Error> {
+    /// Returns where the trace is, if it is a bare one that was cut short.
+    pub(super) fn finish(self, runs: &[RunResult]) -> Result<Option<PathBuf>, Error> {
+        let is_cut_short = runs.iter().any(|run| self.format.hides(&run.stop));
+        let path = match is_cut_short && self.partial.is_some() {
+            true => incomplete_name(&self.path),
+            false => self.path,
+        };
         let close = || {
             if let Sink::Gzip(encoder) = self.file.into_output()? {
                 encoder.finish()?;
             }
-            self.partial.map_or(Ok(()), |partial| Ok(partial.persist(&self.path)?))
+            self.partial.map_or(Ok(()), |partial| Ok(partial.persist(&path)?))
         };
-        close().map_err(Error::writing(&self.path))
+        close().map_err(Error::writing(&path))?;
+        Ok(is_cut_short.then_some(path))
+    }
+}
+
+fn has_ending(path: &Path, ending: &str) -> bool {
+    path.extension().is_some_and(|found| found == ending)
+}
+
+fn without_gz(path: &Path) -> PathBuf {
+    if has_ending(path, "gz") { path.with_extension("") } else { path.to_owned() }
+}
+
+/// A free name such as `trace.incomplete.jsonl.gz`, whose endings still tell the format.
+fn incomplete_name(path: &Path) -> PathBuf {
+    let unzipped = without_gz(path);
+    let gz = path.extension().filter(|_| has_ending(path, "gz"));
+    let numbered = |number: u32| {
+        let mut name = OsString::from(unzipped.file_stem().unwrap_or_default());
+        name.push(if number == 1 { ".incomplete".into() } else { format!(".incomplete-{number}") });
+        for ending in unzipped.extension().into_iter().chain(gz) {
+            name.push(".");
+            name.push(ending);
+        }
+        path.with_file_name(name)
+    };
+    (1..).map(numbered).find(|name| !name.exists()).expect("some name is free")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_incomplete_trace_keeps_its_endings_and_replaces_nothing() {
+        let folder = tempfile::tempdir().unwrap();
+        let at = |name: &str| folder.path().join(name);
+        fs::write(at("taken.incomplete.cbor"), "").unwrap();
+        for (asked, kept) in [
+            ("trace.jsonl.gz", "trace.incomplete.jsonl.gz"),
+            ("cip-0.2.jsonl", "cip-0.2.incomplete.jsonl"),
+            ("log", "log.incomplete"),
+            ("taken.cbor", "taken.incomplete-2.cbor"),
+        ] {
+            assert_eq!(incomplete_name(&at(asked)), at(kept));
+        }
     }
 }

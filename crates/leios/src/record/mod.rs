@@ -1,1 +1,215 @@
 //! Turns what nodes report into figures, findings and events.
+
+mod blocks;
+mod by_id;
+mod closing;
+mod definitions;
+pub mod events;
+mod figures;
+mod items;
+mod labels;
+mod ledger;
+mod main_chain;
+mod nodes;
+mod snapshots;
+mod statistics;
+mod tally;
+
+use chainsim_engine::{NodeId, Time};
+use chainsim_model::{Events, Measurements, RunSetup, TableWriter};
+use chainsim_network::{LinkUse, Topology};
+
+pub(crate) use blocks::TABLES;
+pub(crate) use definitions::FIGURES;
+
+use crate::parameters::Parameters;
+use crate::seen::Seen;
+use crate::store::{BundleId, EbId, IbId, Kind, RbId, Store, TxId};
+use events::Journal;
+use items::Births;
+use ledger::Ledger;
+use main_chain::MainChain;
+use nodes::NodeTally;
+use snapshots::Snapshots;
+use tally::Tallies;
+
+pub(crate) struct Recorder<'a> {
+    parameters: &'a Parameters,
+    topology: &'a Topology,
+    tallies: Tallies,
+    nodes: Vec<NodeTally>,
+    births: Births,
+    ledger: Ledger,
+    chain: MainChain,
+    slots: u64,
+    longest_backlogs: [usize; 2],
+    blocks: Option<TableWriter<'a>>,
+    /// Whether there is a journal or there are snapshots.
+    is_watched: bool,
+    journal: Option<Journal<'a>>,
+    snapshots: Option<Snapshots<'a>>,
+}
+
+impl<'a> Recorder<'a> {
+    pub(crate) fn new(
+        parameters: &'a Parameters,
+        topology: &'a Topology,
+        mut setup: RunSetup<'a>,
+    ) -> Self {
+        let tallies = Tallies::new(setup.periods());
+        let snapshots = setup.trace.take_if(|_| parameters.aggregate_events);
+        let snapshots = snapshots.map(|trace| Snapshots::new(parameters, &topology.roster, trace));
+        let events = Events::new(setup.trace, setup.observers);
+        let journal = events.are_wanted().then(|| Journal::new(parameters, topology, events));
+        Self {
+            parameters,
+            topology,
+            tallies,
+            nodes: vec![NodeTally::default(); topology.sites.len()],
+            births: Births::default(),
+            ledger: Ledger::default(),
+            chain: MainChain::default(),
+            slots: 0,
+            longest_backlogs: [0; 2],
+            blocks: setup.tables.pop(),
+            is_watched: journal.is_some() || snapshots.is_some(),
+            journal,
+            snapshots,
+        }
+    }
+
+    /// Inlined, so that only the arm for the caller's observation remains.
+    #[inline(always)]
+    pub(crate) fn observe(&mut self, now: Time, node: NodeId, seen: Seen, store: &Store) {
+        if self.is_watched {
+            self.pass_on(now, node, seen, store);
+        }
+        match seen {
+            Seen::Sent { kind, bytes, .. } => {
+                let traffic = &mut self.tallies.flow(now).traffic[kind as usize];
+                traffic.sent += 1;
+                traffic.sent_bytes += bytes;
+                self.nodes[node.index()].sent_bytes[kind as usize] += bytes;
+            }
+            Seen::Received { kind, id, is_first, .. } => {
+                let traffic = &mut self.tallies.flow(now).traffic[kind as usize];
+                traffic.received += 1;
+                if is_first {
+                    traffic.delays.add(now - self.births.of(kind, id, store));
+                }
+                if kind == Kind::Ib {
+                    self.nodes[node.index()].ibs_seen += 1;
+                }
+            }
+            Seen::TaskDone { task, cpu } => {
+                let total = &mut self.tallies.flow(now).cpu[task as usize];
+                *total = *total + cpu;
+                self.nodes[node.index()].add_cpu(task as usize, cpu);
+            }
+            Seen::Generated { kind, id } => self.count_item(now, node, kind, id, store),
+            Seen::VoteRefused { reason, .. } => {
+                self.tallies.record(now, |tally| tally.refusals[reason as usize] += 1);
+            }
+            Seen::TxDropped { backlog, .. } => {
+                self.tallies.record(now, |tally| tally.drops[backlog as usize] += 1);
+            }
+            Seen::BacklogRecord { backlog, len } => {
+                let longest = &mut self.longest_backlogs[backlog as usize];
+                *longest = len.max(*longest);
+            }
+            Seen::LotteryWon { .. }
+            | Seen::NotGenerated { .. }
+            | Seen::TaskPart(_)
+            | Seen::TaskQueued { .. } => {}
+        }
+    }
+
+    /// Comes before the counting, as a snapshot that is due must not hold this observation.
+    #[cold]
+    #[inline(never)]
+    fn pass_on(&mut self, now: Time, node: NodeId, seen: Seen, store: &Store) {
+        if let Some(snapshots) = &mut self.snapshots {
+            snapshots.write_due(now, &self.ledger, self.tallies.periods.whole(), store);
+            snapshots.observe(node, seen, store);
+        }
+        if let Some(journal) = &mut self.journal {
+            journal.observe(now, node, seen, store);
+        }
+    }
+
+    #[inline(never)]
+    fn count_item(&mut self, now: Time, node: NodeId, kind: Kind, id: u32, store: &Store) {
+        let (tallies, maker) = (&mut self.tallies, &mut self.nodes[node.index()]);
+        self.births.note(now, kind, id, store);
+        let bytes = items::bytes(store, kind, id);
+        tallies.record(now, |tally| tally.sizes[kind as usize].add(bytes));
+        match kind {
+            Kind::Tx => self.ledger.add_tx(TxId(id)),
+            Kind::Rb => {
+                self.ledger.add_rb(now, &store[RbId(id)], store, tallies);
+                self.chain.add(RbId(id), store);
+                tallies.reach(now, self.chain.height());
+            }
+            Kind::Ib => {
+                maker.ibs_seen += 1;
+                self.ledger.add_ib(now, &store[IbId(id)], store, tallies);
+            }
+            Kind::Eb => self.ledger.add_eb(now, &store[EbId(id)], store, tallies),
+            Kind::Vote => {
+                let bundle = &store[BundleId(id)];
+                let weight = bundle.votes.iter().map(|vote| vote.1).fold(0, u64::saturating_add);
+                maker.vote_weight += u128::from(weight);
+                let certified = self.ledger.add_votes(bundle, self.parameters.vote.quorum, store);
+                tallies.record(now, |tally| {
+                    tally.bundle_weights.add(weight);
+                    tally.certified_ebs += certified;
+                });
+            }
+        }
+    }
+
+    /// Call it once a slot, before the nodes act.
+    pub(crate) fn start_slot(&mut self, now: Time, slot: u64, store: &Store) {
+        self.slots = slot + 1;
+        let stage_slots = self.parameters.stage_slots;
+        let expired = if slot.is_multiple_of(stage_slots) {
+            self.ledger.expire(slot / stage_slots, store)
+        } else {
+            Vec::new()
+        };
+        if let Some(journal) = &mut self.journal {
+            journal.start_slot(now, slot, expired, store);
+        }
+    }
+
+    /// The length of the longest chain of generated RBs.
+    pub(crate) fn height(&self) -> u64 {
+        self.chain.height()
+    }
+
+    /// The transactions that this chain confirms. A fork can lower their number.
+    pub(crate) fn confirmed(&self) -> u64 {
+        self.chain.confirmed()
+    }
+
+    pub(crate) fn finish(mut self, end: Time, store: &Store, links: &[LinkUse]) -> Measurements {
+        if let Some(journal) = self.journal.take() {
+            journal.finish(end, store);
+        }
+        if let Some(snapshots) = self.snapshots.take() {
+            snapshots.finish(end, &self.ledger, self.tallies.periods.whole(), store);
+        }
+        if let Some(mut table) = self.blocks.take() {
+            self.write_blocks(&mut table, store);
+        }
+        self.tallies.close_batch();
+        self.chain.record(&mut self.tallies.periods, &self.births, store);
+        self.settle_battles(store);
+        let mut measured = self.tallies.periods.finish(end, |tally, length, figures| {
+            figures::add_figures(tally, length, self.parameters.variant, figures);
+        });
+        self.add_closing_figures(end, store, &mut measured.metrics);
+        nodes::add_node_figures(&self.nodes, self.topology, links, end, &mut measured);
+        measured
+    }
+}

@@ -1,0 +1,25 @@
+//! A few flags for every item, packed.
+
+/// `N` sets of ids that grow as needed. The flags of neighbouring ids share a cache line.
+#[derive(Clone, Default)]
+pub(crate) struct Bits<const N: usize>(Vec<[u64; N]>);
+
+impl<const N: usize> Bits<N> {
+    #[inline(always)]
+    pub(crate) fn get(&self, set: usize, id: u32) -> bool {
+        self.0.get(id as usize / 64).is_some_and(|words| words[set] >> (id % 64) & 1 == 1)
+    }
+
+    /// Returns the flag as it was.
+    #[inline(always)]
+    pub(crate) fn put(&mut self, set: usize, id: u32, value: bool) -> bool {
+        let (index, mask) = (id as usize / 64, 1 << (id % 64));
+        if index >= self.0.len() {
+            self.0.resize(index + 1, [0; N]);
+        }
+        let word = &mut self.0[index][set];
+        let old = *word & mask != 0;
+        *word = if value { *word | mask } else { *word & !mask };
+        old
+    }
+}

@@ -1,0 +1,208 @@
+//! The mempool of the linear variants: in order of admission, with a cap and two backlogs.
+
+use std::collections::VecDeque;
+
+use crate::bits::Bits;
+use crate::parameters::MempoolParameters;
+use crate::seen::Backlog;
+use crate::store::{Store, TxId};
+
+const POOLED_INPUT: usize = 0;
+const POOLED: usize = 1;
+const BACKLOGGED: usize = 2;
+/// Set only during a removal.
+const DOOMED_INPUT: usize = 3;
+
+#[derive(Debug, PartialEq, Eq)]
+pub(super) enum Admission {
+    Admitted,
+    /// The pool has another transaction with its input.
+    Conflicts,
+    /// With the backlog's length, if it was never so long.
+    Backlogged(Option<usize>),
+    BacklogFull,
+}
+
+struct Waiting {
+    txs: VecDeque<TxId>,
+    limit: usize,
+    record: usize,
+}
+
+pub(super) struct Mempool {
+    order: VecDeque<TxId>,
+    bytes: u64,
+    max_bytes: u64,
+    flags: Bits<4>,
+    /// By `Backlog`.
+    backlogs: [Waiting; 2],
+}
+
+impl Mempool {
+    pub(super) fn new(parameters: &MempoolParameters) -> Self {
+        let waiting = |limit: Option<usize>| Waiting {
+            txs: VecDeque::new(),
+            limit: limit.unwrap_or(usize::MAX),
+            record: 0,
+        };
+        Self {
+            order: VecDeque::new(),
+            bytes: 0,
+            max_bytes: parameters.max_bytes.unwrap_or(u64::MAX),
+            flags: Bits::default(),
+            backlogs: [parameters.max_local_backlog, parameters.max_peer_backlog].map(waiting),
+        }
+    }
+
+    pub(super) fn txs(&self) -> impl Iterator<Item = TxId> {
+        self.order.iter().copied()
+    }
+
+    #[inline]
+    pub(super) fn contains(&self, tx: TxId) -> bool {
+        self.flags.get(POOLED, tx.0)
+    }
+
+    pub(super) fn is_backlogged(&self, tx: TxId) -> bool {
+        self.flags.get(BACKLOGGED, tx.0)
+    }
+
+    pub(super) fn is_full(&self, backlog: Backlog) -> bool {
+        let Waiting { txs, limit, .. } = &self.backlogs[backlog as usize];
+        txs.len() >= *limit
+    }
+
+    #[inline(always)]
+    pub(super) fn offer(&mut self, tx: TxId, backlog: Backlog, store: &Store) -> Admission {
+        if !self.fits(tx, store) && !self.order.is_empty() {
+            self.defer(tx, backlog)
+        } else if self.admit(tx, store) {
+            Admission::Admitted
+        } else {
+            Admission::Conflicts
+        }
+    }
+
+    #[inline(always)]
+    fn fits(&self, tx: TxId, store: &Store) -> bool {
+        self.bytes + u64::from(store[tx].bytes) <= self.max_bytes
+    }
+
+    #[inline(always)]
+    fn admit(&mut self, tx: TxId, store: &Store) -> bool {
+        let is_new = !self.flags.put(POOLED_INPUT, store[tx].input.0, true);
+        if is_new {
+            self.flags.put(POOLED, tx.0, true);
+            self.bytes += u64::from(store[tx].bytes);
+            self.order.push_back(tx);
+        }
+        is_new
+    }
+
+    #[inline(never)]
+    fn defer(&mut self, tx: TxId, backlog: Backlog) -> Admission {
+        if self.is_full(backlog) {
+            return Admission::BacklogFull;
+        }
+        self.flags.put(BACKLOGGED, tx.0, true);
+        let Waiting { txs, record, .. } = &mut self.backlogs[backlog as usize];
+        txs.push_back(tx);
+        Admission::Backlogged((txs.len() > *record).then(|| {
+            *record = txs.len();
+            *record
+        }))
+    }
+
+    /// Removes whatever spends an input of `spent`, then moves the backlogs in. Returns the
+    /// transactions that were admitted.
+    pub(super) fn remove(&mut self, spent: &[TxId], store: &Store) -> Vec<TxId> {
+        let inputs = || spent.iter().map(|&tx| store[tx].input.0);
+        let mut doomed =
+            inputs().filter(|&input| self.flags.put(POOLED_INPUT, input, false)).count();
+        // They are nearly always at the front, so the rest of the pool is never read.
+        let mut kept = Vec::new();
+        while doomed > 0
+            && let Some(tx) = self.order.pop_front()
+        {
+            if self.flags.get(POOLED_INPUT, store[tx].input.0) {
+                kept.push(tx);
+            } else {
+                self.flags.put(POOLED, tx.0, false);
+                self.bytes -= u64::from(store[tx].bytes);
+                doomed -= 1;
+            }
+        }
+        kept.into_iter().rev().for_each(|tx| self.order.push_front(tx));
+        if !spent.is_empty() && self.backlogs.iter().any(|waiting| !waiting.txs.is_empty()) {
+            inputs().for_each(|input| _ = self.flags.put(DOOMED_INPUT, input, true));
+            for waiting in &mut self.backlogs {
+                waiting.txs.retain(|&tx| {
+                    !self.flags.get(DOOMED_INPUT, store[tx].input.0)
+                        || !self.flags.put(BACKLOGGED, tx.0, false)
+                });
+            }
+            inputs().for_each(|input| _ = self.flags.put(DOOMED_INPUT, input, false));
+        }
+        self.promote(store)
+    }
+
+    fn promote(&mut self, store: &Store) -> Vec<TxId> {
+        let mut admitted = Vec::new();
+        for backlog in 0..self.backlogs.len() {
+            while let Some(&tx) = self.backlogs[backlog].txs.front()
+                && (self.fits(tx, store) || self.flags.get(POOLED_INPUT, store[tx].input.0))
+            {
+                self.backlogs[backlog].txs.pop_front();
+                self.flags.put(BACKLOGGED, tx.0, false);
+                admitted.extend(self.admit(tx, store).then_some(tx));
+            }
+        }
+        admitted
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use chainsim_engine::Time;
+
+    use super::*;
+    use crate::store::Tx;
+
+    #[test]
+    fn backlogs_move_in_local_first_and_drop_conflicts() {
+        let mut store = Store::default();
+        let txs = [0, 1, 1, 3, 3, 5, 6].map(|input| {
+            let (input, born) = (TxId(input), Time::ZERO);
+            store.add_tx(|_| Tx {
+                bytes: 5,
+                input,
+                number: 0,
+                input_number: 0,
+                born,
+                shard: 0,
+                extra_shards: 0,
+            })
+        });
+        let limits = MempoolParameters {
+            samples_at_random: false,
+            max_bytes: Some(10),
+            max_local_backlog: None,
+            max_peer_backlog: Some(3),
+        };
+        let mut pool = Mempool::new(&limits);
+        let mut offer = |index: usize, backlog| pool.offer(txs[index], backlog, &store);
+        assert_eq!(
+            [offer(1, Backlog::Peer), offer(2, Backlog::Peer)],
+            [Admission::Admitted, Admission::Conflicts]
+        );
+        assert_eq!(offer(0, Backlog::Peer), Admission::Admitted);
+        for (index, len) in [(2, 1), (3, 2), (5, 3)] {
+            assert_eq!(offer(index, Backlog::Peer), Admission::Backlogged(Some(len)));
+        }
+        assert_eq!(offer(6, Backlog::Peer), Admission::BacklogFull);
+        assert_eq!(offer(4, Backlog::Local), Admission::Backlogged(Some(1)));
+        assert_eq!(pool.remove(&[txs[2]], &store), [txs[4]]);
+        assert_eq!(pool.txs().collect::<Vec<_>>(), [txs[0], txs[4]]);
+        assert_eq!([2, 3, 5].map(|index| pool.is_backlogged(txs[index])), [false, false, true]);
+    }
+}

@@ -1,0 +1,117 @@
+//! Linear Leios: each ranking block may name one endorser block, and the next may endorse it.
+
+mod endorser;
+mod mempool;
+mod ranking;
+mod transactions;
+
+use chainsim_engine::{Span, Time};
+use chainsim_network::{Item, Peer, Receipt, RelayContext};
+
+use crate::channels::Cargo;
+use crate::node::{Birth, Cx, Node, Rules, Shared, validate};
+use crate::seen::TaskKind;
+use crate::store::{EbId, RbId, TxId};
+use crate::task::Task;
+use endorser::Endorsers;
+use mempool::Mempool;
+use transactions::Ages;
+
+/// The notes of a header: its sender has the body; it has the EB.
+const HAS_BODY: u8 = 1;
+const HAS_EB: u8 = 2;
+
+pub(crate) struct Linear {
+    mempool: Mempool,
+    ebs: Endorsers,
+    ages: Option<Box<Ages>>,
+    /// By RB: when its header was accepted.
+    accepted: Vec<Time>,
+}
+
+impl Rules for Linear {
+    fn new(Birth { parameters, .. }: Birth<'_>) -> Self {
+        Self {
+            mempool: Mempool::new(&parameters.mempool),
+            ebs: Endorsers::default(),
+            ages: parameters.linear.tx_max_age_slots.map(|slots| Box::new(Ages::new(slots))),
+            accepted: Vec::new(),
+        }
+    }
+
+    fn block_parts(task: Task, Shared { parameters, store, .. }: &Shared<'_>) -> Vec<Span> {
+        let (rb, eb) = (&parameters.rb, &parameters.eb);
+        let eb_validation = |id: EbId| eb.body_validation.of(store[id].tx_bytes);
+        match task.kind {
+            Some(TaskKind::GenRb) => {
+                let block = &store[RbId(task.id)];
+                let own = rb.generation
+                    + rb.validation.of(block.tx_bytes)
+                    + block.certificate_cost(rb.certificate_generation);
+                std::iter::once(own)
+                    .chain(block.eb.map(|id| eb.generation + eb_validation(id)))
+                    .collect()
+            }
+            Some(TaskKind::ValRbHeader) => vec![rb.header_validation],
+            Some(TaskKind::ValRb) => {
+                let block = &store[RbId(task.id)];
+                vec![
+                    rb.validation.of(block.tx_bytes)
+                        + block.certificate_cost(rb.certificate_validation),
+                ]
+            }
+            Some(TaskKind::ValEbHeader) => vec![eb.header_validation],
+            _ => vec![eb_validation(EbId(task.id))],
+        }
+    }
+
+    fn start_slot<'a>(node: &mut Node<'a, Self>, slot: u64, cx: &mut Cx<'a, Self>) {
+        node.try_to_produce(slot, cx);
+        node.forget_old_txs(slot, cx);
+        node.forget_old_ebs(cx);
+    }
+
+    #[inline(always)]
+    fn take_tx<'a>(node: &mut Node<'a, Self>, tx: TxId, from: Peer, cx: &mut Cx<'a, Self>) {
+        node.admit(tx, from, cx);
+    }
+
+    #[inline(always)]
+    fn wants<'a>(node: &mut Node<'a, Self>, item: Item, from: Peer, cx: &mut Cx<'a, Self>) -> bool {
+        match Cargo::of(item) {
+            Cargo::Tx => node.note_heard(TxId(item.id), cx),
+            Cargo::Rb => return cx.holds(RbId(item.id).header()),
+            Cargo::Eb => return node.rules.ebs.wants(EbId(item.id), from),
+            _ => {}
+        }
+        true
+    }
+
+    fn header_note<'a>(_: &Node<'a, Self>, header: Item, cx: &Cx<'a, Self>) -> u8 {
+        let rb = RbId(header.id);
+        let has_eb = cx.shared().store[rb].eb.is_some_and(|eb| cx.holds(eb.item()));
+        u8::from(cx.holds(rb.item())) * HAS_BODY + u8::from(has_eb) * HAS_EB
+    }
+
+    fn receive<'a>(_: &mut Node<'a, Self>, receipt: Receipt, cx: &mut Cx<'a, Self>) {
+        let kind = match Cargo::of(receipt.item) {
+            Cargo::RbHeader => TaskKind::ValRbHeader,
+            Cargo::Rb => TaskKind::ValRb,
+            _ => TaskKind::ValEbHeader,
+        };
+        validate(kind, receipt, cx);
+    }
+
+    fn finish<'a>(node: &mut Node<'a, Self>, task: Task, cx: &mut Cx<'a, Self>) {
+        match task.kind {
+            Some(TaskKind::GenRb) => node.publish(RbId(task.id), cx),
+            Some(TaskKind::ValRbHeader) => {
+                node.accept_header(RbId(task.id), task.from, task.note, cx)
+            }
+            Some(TaskKind::ValRb) => node.accept_body(RbId(task.id), cx),
+            Some(TaskKind::ValEbHeader) => node.see_eb(EbId(task.id), task.from, cx),
+            Some(_) => node.accept_eb(EbId(task.id), cx),
+            None => node.vote(EbId(task.id), cx),
+        }
+    }
+}

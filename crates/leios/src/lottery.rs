@@ -1,0 +1,48 @@
+//! Stake lotteries.
+
+use chainsim_engine::{NodeId, Rng, Seed};
+
+/// One node's chances in one lottery. Each lottery has a stream of its own, so that variants
+/// and loads can be compared on the same winners.
+pub(crate) struct Lottery {
+    stake: u64,
+    total_stake: u64,
+    stream: Rng,
+}
+
+impl Lottery {
+    pub(crate) fn new(
+        purpose: &str,
+        seed: Seed,
+        node: NodeId,
+        stake: u64,
+        total_stake: u64,
+    ) -> Self {
+        Self { stake, total_stake, stream: seed.stream(purpose, node.0.into()) }
+    }
+
+    /// One trial, and its draw (the `vrf`) if it wins.
+    pub(crate) fn trial(&mut self, rate: f64) -> Option<u64> {
+        let target = if rate == 1.0 { self.stake } else { (self.stake as f64 * rate) as u64 };
+        (target > 0).then(|| self.stream.below(self.total_stake)).filter(|&draw| draw < target)
+    }
+
+    /// The winning draws of a lottery in which all nodes together expect `rate` wins.
+    pub(crate) fn wins(&mut self, rate: f64) -> impl Iterator<Item = u64> {
+        let whole = if self.stake > 0 { rate as usize } else { 0 };
+        std::iter::repeat_n(1.0, whole).chain([rate.fract()]).filter_map(|rate| self.trial(rate))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn wins_follow_stake_even_when_the_total_fills_64_bits() {
+        let mut lottery = Lottery::new("test", Seed::new(0, 0), NodeId(0), u64::MAX / 4, u64::MAX);
+        let wins: usize = (0..10_000).map(|_| lottery.wins(2.5).count()).sum();
+        // The variance is 10,000 (2 · 3/16 + 7/64), so this is four deviations.
+        assert!(wins.abs_diff(6_250) < 280, "{wins}");
+    }
+}

@@ -1,0 +1,245 @@
+//! A node of any variant. It relays transactions and votes, and leaves blocks to its rules.
+
+use std::marker::PhantomData;
+
+use chainsim_engine::{Context, NodeId, Observer, Protocol, Rng, Seed, Span, Time};
+use chainsim_network::{Item, Peer, Receipt, Relay, RelayContext, Relayer, Reply, Topology, Wire};
+
+use crate::channels::Cargo;
+use crate::lottery::Lottery;
+use crate::parameters::Parameters;
+use crate::praos::Praos;
+use crate::record::Recorder;
+use crate::seen::{Seen, TaskKind};
+use crate::store::{BundleId, EbId, IbId, Kind, RbId, Store, Tx, TxId};
+use crate::task::Task;
+use crate::votes::Votes;
+
+pub(crate) type Cx<'a, R> = Context<Node<'a, R>>;
+
+/// What all nodes of a run can read.
+pub(crate) struct Shared<'a> {
+    pub(crate) parameters: &'a Parameters,
+    pub(crate) topology: &'a Topology,
+    pub(crate) store: Store,
+}
+
+/// What a node is made from.
+#[derive(Clone, Copy)]
+pub(crate) struct Birth<'a> {
+    pub(crate) node: NodeId,
+    pub(crate) seed: Seed,
+    pub(crate) parameters: &'a Parameters,
+    pub(crate) topology: &'a Topology,
+    pub(crate) total_stake: u64,
+    pub(crate) consumers: usize,
+}
+
+impl Birth<'_> {
+    pub(crate) fn lottery(&self, purpose: &str) -> Lottery {
+        let stake = self.topology.sites[self.node.index()].stake;
+        Lottery::new(purpose, self.seed, self.node, stake, self.total_stake)
+    }
+}
+
+/// What differs between variants. The type holds the state that only its rules need.
+pub(crate) trait Rules: Sized + 'static {
+    fn new(birth: Birth<'_>) -> Self;
+
+    /// The CPU time of each part of a task on a block.
+    fn block_parts(task: Task, shared: &Shared<'_>) -> Vec<Span>;
+
+    fn start_slot<'a>(node: &mut Node<'a, Self>, slot: u64, cx: &mut Cx<'a, Self>);
+
+    /// A transaction has been validated or, from no peer, was born here.
+    fn take_tx<'a>(node: &mut Node<'a, Self>, tx: TxId, from: Peer, cx: &mut Cx<'a, Self>);
+
+    /// See [`Relayer::wants`].
+    fn wants<'a>(node: &mut Node<'a, Self>, item: Item, from: Peer, cx: &mut Cx<'a, Self>) -> bool;
+
+    /// What a header's sender says about the blocks that it holds.
+    fn header_note<'a>(node: &Node<'a, Self>, header: Item, cx: &Cx<'a, Self>) -> u8;
+
+    /// A block or a header has arrived.
+    fn receive<'a>(node: &mut Node<'a, Self>, receipt: Receipt, cx: &mut Cx<'a, Self>);
+
+    /// A task on a block has ended, or a timer has expired.
+    fn finish<'a>(node: &mut Node<'a, Self>, task: Task, cx: &mut Cx<'a, Self>);
+
+    /// The CPU time of each part of any task.
+    fn parts(task: Task, shared: &Shared<'_>) -> Vec<Span> {
+        match task.kind {
+            Some(TaskKind::GenVote | TaskKind::ValVote) => Votes::parts(task, shared),
+            _ => Self::block_parts(task, shared),
+        }
+    }
+}
+
+pub(crate) struct Node<'a, R> {
+    pub(crate) rules: R,
+    pub(crate) praos: Praos,
+    pub(crate) votes: Votes,
+    /// For the order in which it samples its mempool.
+    pub(crate) shuffle: Rng,
+    /// How many transactions it has made up: fillers, and those of an attack.
+    invented: u64,
+    run: PhantomData<&'a ()>,
+}
+
+impl<'a, R: Rules> Node<'a, R> {
+    pub(crate) fn new(birth: Birth<'_>) -> Self {
+        Self {
+            rules: R::new(birth),
+            praos: Praos::new(birth),
+            votes: Votes::new(birth),
+            shuffle: birth.seed.stream("mempool-sampling", birth.node.0.into()),
+            invented: 0,
+            run: PhantomData,
+        }
+    }
+
+    /// Makes a transaction with a fresh input. Its number comes from this node's own count, and
+    /// lies above any that the generator gives.
+    pub(crate) fn invent_tx(&mut self, bytes: u64, cx: &mut Cx<'a, R>) -> TxId {
+        let (me, born, shared) = (cx.node(), cx.now(), cx.shared_mut());
+        let first = if shared.parameters.tx.are_simulated { 1 << 40 } else { 0 };
+        let number = first + self.invented * shared.topology.sites.len() as u64 + u64::from(me.0);
+        self.invented += 1;
+        let tx = shared.store.add_tx(|input| Tx {
+            bytes: bytes as u32,
+            input,
+            number,
+            input_number: number,
+            born,
+            shard: 0,
+            extra_shards: 0,
+        });
+        cx.observe(Seen::Generated { kind: Kind::Tx, id: tx.0 });
+        tx
+    }
+}
+
+#[inline(always)]
+fn tx_validation(tx: TxId, shared: &Shared<'_>) -> Span {
+    shared.parameters.tx.validation.of(shared.store[tx].bytes.into())
+}
+
+impl<'a, R: Rules> Protocol for Node<'a, R> {
+    type Message = Wire;
+    type Timer = Task;
+    type Network = Relay;
+    type Shared = Shared<'a>;
+    type Observation = Seen;
+    type Observer = Recorder<'a>;
+
+    #[inline(always)]
+    fn on_message(&mut self, _: NodeId, wire: Wire, cx: &mut Context<Self>) {
+        self.relay(wire, cx);
+    }
+
+    #[inline(always)]
+    fn on_timer(&mut self, task: Task, cx: &mut Context<Self>) {
+        if task.kind == Some(TaskKind::ValTx) {
+            let cpu = tx_validation(TxId(task.id), cx.shared());
+            cx.observe(Seen::TaskDone { task: TaskKind::ValTx, cpu });
+            return R::take_tx(self, TxId(task.id), task.from, cx);
+        }
+        self.finish_other(task, cx);
+    }
+}
+
+impl<'a, R: Rules> Node<'a, R> {
+    #[inline(never)]
+    fn finish_other(&mut self, task: Task, cx: &mut Cx<'a, R>) {
+        if let Some(kind) = task.kind {
+            let cpu =
+                R::parts(task, cx.shared()).into_iter().fold(Span::ZERO, |sum, part| sum + part);
+            cx.observe(Seen::TaskDone { task: kind, cpu });
+        }
+        match task.kind {
+            Some(TaskKind::GenVote) => self.votes.publish(BundleId(task.id), cx),
+            Some(TaskKind::ValVote) => self.votes.accept(BundleId(task.id), task.from, cx),
+            _ => R::finish(self, task, cx),
+        }
+    }
+
+    #[inline(never)]
+    fn serve_other(&self, item: Item, cx: &Cx<'a, R>) -> Reply {
+        let Shared { parameters, store, .. } = cx.shared();
+        let (bytes, note) = match Cargo::of(item) {
+            Cargo::Tx => (store[TxId(item.id)].bytes.into(), 0),
+            Cargo::RbHeader => (parameters.rb.header_bytes, R::header_note(self, item, cx)),
+            Cargo::Rb => (store[RbId(item.id)].bytes, 0),
+            Cargo::IbHeader | Cargo::Ib => (store[IbId(item.id)].bytes, 0),
+            Cargo::Eb => (store[EbId(item.id)].bytes, 0),
+            Cargo::Vote => (store[BundleId(item.id)].bytes, self.votes.version(BundleId(item.id))),
+        };
+        Reply { bytes, note }
+    }
+
+    #[inline(never)]
+    fn receive_other(&mut self, receipt: Receipt, cx: &mut Cx<'a, R>) {
+        let (Receipt { item, is_first, .. }, cargo) = (receipt, Cargo::of(receipt.item));
+        if !cargo.is_header() {
+            let from = cx.network().mesh.node_of(receipt.from);
+            cx.observe(Seen::Received { kind: cargo.kind(), id: item.id, from, is_first });
+        }
+        match cargo {
+            Cargo::Vote => Votes::validate(receipt, cx),
+            _ => R::receive(self, receipt, cx),
+        }
+    }
+}
+
+impl<R: Rules> Relayer for Node<'_, R> {
+    #[inline(always)]
+    fn wants(&mut self, item: Item, from: Peer, cx: &mut Context<Self>) -> bool {
+        R::wants(self, item, from, cx)
+    }
+
+    #[inline(always)]
+    fn serve(&mut self, item: Item, to: Peer, cx: &mut Context<Self>) -> Reply {
+        let to = cx.network().mesh.node_of(to);
+        if item.channel == Cargo::Tx as u8 {
+            let bytes = cx.shared().store[TxId(item.id)].bytes.into();
+            cx.observe(Seen::Sent { kind: Kind::Tx, id: item.id, to, bytes });
+            return Reply { bytes, note: 0 };
+        }
+        let (reply, cargo) = (self.serve_other(item, cx), Cargo::of(item));
+        if !cargo.is_header() {
+            cx.observe(Seen::Sent { kind: cargo.kind(), id: item.id, to, bytes: reply.bytes });
+        }
+        reply
+    }
+
+    #[inline(always)]
+    fn receive(&mut self, receipt: Receipt, cx: &mut Context<Self>) {
+        let Receipt { item: Item { id, channel }, from, is_first, .. } = receipt;
+        if channel != Cargo::Tx as u8 {
+            return self.receive_other(receipt, cx);
+        }
+        let sender = cx.network().mesh.node_of(from);
+        cx.observe(Seen::Received { kind: Kind::Tx, id, from: sender, is_first });
+        let task = Task { from, ..Task::own(TaskKind::ValTx, id) };
+        task.queue_parts(&[tx_validation(TxId(id), cx.shared())], cx);
+    }
+}
+
+impl<'a, R: Rules> Observer<Node<'a, R>> for Recorder<'a> {
+    #[inline(always)]
+    fn observe(&mut self, now: Time, node: NodeId, seen: Seen, shared: &Shared<'a>) {
+        Recorder::observe(self, now, node, seen, &shared.store);
+    }
+}
+
+/// Whether a node has a transaction. Fillers are never sent, and count as held by all.
+#[inline]
+pub(crate) fn has_tx<R: Rules>(tx: TxId, cx: &Cx<'_, R>) -> bool {
+    cx.holds(tx.item()) || !cx.shared().parameters.tx.are_simulated
+}
+
+/// The task for a block or header that has arrived.
+pub(crate) fn validate<R: Rules>(kind: TaskKind, receipt: Receipt, cx: &mut Cx<'_, R>) {
+    Task { id: receipt.item.id, from: receipt.from, note: receipt.note, kind: Some(kind) }
+        .queue(cx);
+}

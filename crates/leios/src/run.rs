@@ -1,0 +1,140 @@
+//! One run: the slots and the transactions, which come from outside the nodes.
+
+use chainsim_engine::{Halt, NodeId, Simulation, Span, Time};
+use chainsim_model::{Fault, Goal, Measurements, Position, Progress, Run, RunSetup};
+use chainsim_network::{Mesh, Peer, Relay};
+
+use crate::channels::channels;
+use crate::family::LeiosModel;
+use crate::node::{Birth, Node, Rules, Shared};
+use crate::record::Recorder;
+use crate::seen::Seen;
+use crate::source::Source;
+use crate::store::{Kind, Store};
+
+const EVENTS_PER_SLICE: u64 = 1 << 18;
+/// Slots and transactions between two pauses.
+const STEPS_PER_SLICE: usize = 32;
+const MAX_EVENTS: usize = 100_000_000;
+const MAX_TXS: usize = 200_000_000;
+
+pub(crate) struct LeiosRun<'a, R: Rules> {
+    model: &'a LeiosModel,
+    sim: Simulation<Node<'a, R>>,
+    source: Source<'a>,
+    next_slot: u64,
+    /// As in sim-rs, events at this very time do not run.
+    stop: Time,
+}
+
+impl<'a, R: Rules> LeiosRun<'a, R> {
+    pub(crate) fn new(model: &'a LeiosModel, setup: RunSetup<'a>) -> Self {
+        let LeiosModel { parameters, topology, .. } = model;
+        let (seed, plan) = (setup.seed, setup.plan);
+        let mesh = Mesh::new(topology, parameters.grain, setup.plain);
+        let total_stake = topology.sites.iter().map(|site| site.stake).sum();
+        let birth = |node| Birth {
+            node,
+            seed,
+            parameters,
+            topology,
+            total_stake,
+            consumers: mesh.consumers(node).len(),
+        };
+        let nodes = NodeId::all(topology.sites.len()).map(birth).map(Node::new).collect();
+        let relay = Relay::new(mesh, channels(parameters, !plan.has_faults()));
+        let shared = Shared { parameters, topology, store: Store::default() };
+        let recorder = Recorder::new(parameters, topology, setup);
+        Self {
+            model,
+            sim: Simulation::new(nodes, relay, shared, recorder, seed).with_grain(parameters.grain),
+            source: Source::new(&parameters.tx, topology, seed),
+            next_slot: 0,
+            stop: plan.stop.time.map_or(Time::NEVER, |time| time.time()),
+        }
+    }
+
+    fn make_tx(&mut self) {
+        let now = self.sim.now();
+        let (origin, tx) = self.source.make(now, &mut self.sim.parts_mut().0.store);
+        self.sim.act(origin, |node, cx| {
+            cx.observe(Seen::Generated { kind: Kind::Tx, id: tx.0 });
+            R::take_tx(node, tx, Peer::NONE, cx);
+        });
+    }
+
+    fn start_slot(&mut self) {
+        let (slot, now) = (self.next_slot, self.sim.now());
+        self.next_slot += 1;
+        let (shared, recorder) = self.sim.parts_mut();
+        recorder.start_slot(now, slot, &shared.store);
+        for id in NodeId::all(self.sim.nodes().len()) {
+            self.sim.act(id, |node, cx| R::start_slot(node, slot, cx));
+        }
+    }
+
+    fn on_grain(&self, time: Time) -> Time {
+        time.round_up(self.model.parameters.grain)
+    }
+}
+
+impl<R: Rules> Run for LeiosRun<'_, R> {
+    fn position(&self) -> Position {
+        let recorder = self.sim.observer();
+        Position {
+            time: self.sim.now(),
+            height: recorder.height(),
+            transactions: recorder.confirmed(),
+        }
+    }
+
+    fn advance(&mut self, goal: Goal) -> Progress {
+        if self.sim.pending_events() > MAX_EVENTS {
+            return Progress::Overloaded(format!(
+                "more than {MAX_EVENTS} messages and tasks were waiting"
+            ));
+        }
+        if self.sim.shared().store.txs.len() > MAX_TXS {
+            return Progress::Overloaded(format!("it made more than {MAX_TXS} transactions"));
+        }
+        let limit = goal.before.min(self.stop);
+        for _ in 0..STEPS_PER_SLICE {
+            let tx_due = self.on_grain(self.source.due());
+            let next = tx_due.min(self.on_grain(Time::ZERO + Span::SECOND * self.next_slot));
+            if self.sim.run_before(next.min(limit), EVENTS_PER_SLICE) == Halt::Paused {
+                break;
+            }
+            if next >= limit {
+                return Progress::Halted(Halt::Limit);
+            }
+            self.sim.skip_to(next);
+            if next == tx_due { self.make_tx() } else { self.start_slot() }
+        }
+        Progress::Halted(Halt::Paused)
+    }
+
+    fn skip_to(&mut self, time: Time) {
+        self.sim.skip_to(time);
+    }
+
+    /// There is always another slot.
+    fn is_idle(&self) -> bool {
+        false
+    }
+
+    fn assign(&mut self, assignments: &[usize]) {
+        assignments
+            .iter()
+            .for_each(|&index| self.source.set_gap(self.model.gaps[index], self.sim.now()));
+    }
+
+    fn inject(&mut self, _: &Fault) {
+        unreachable!("a timeline with faults is refused when it is checked");
+    }
+
+    fn finish(self: Box<Self>) -> Measurements {
+        let end = self.sim.now();
+        let (_, relay, shared, recorder) = self.sim.into_parts();
+        recorder.finish(end, &shared.store, &relay.mesh.usage())
+    }
+}
