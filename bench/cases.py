@@ -14,6 +14,14 @@ class Case:
 
 HUNDRED_MINERS = "run scenarios/blocksim-bitcoin.yaml --runs 1 --set nodes=100"
 
+CIP = "-p bench/cip.yaml -p bench/cip-short.yaml"
+DELIVERIES = ("tx_received", "rb_received", "ib_received", "eb_received", "vote_received")
+
+
+def leios(name: str, topology: str, arguments: str) -> Case:
+    return Case(name, f"leios DATA/leios/{topology}.yaml {arguments}", DELIVERIES, "delivery")
+
+
 CASES = [
     Case("nine-miners", "run scenarios/nine-miners.yaml"),
     Case(
@@ -31,4 +39,9 @@ CASES = [
         "run scenarios/bitcoin-history.yaml --set nodes=DATA/pow/bitcoin_pool_shares_2025.csv"
         " --set protocol.pow.total-hash-power.file=DATA/pow/bitcoin_epochs.csv",
     ),
+    leios("cip, short", "topology-v2-cip", f"{CIP} -s 8"),
+    leios("cip, short, traced", "topology-v2-cip", f"SCRATCH/trace.jsonl --force {CIP} -s 8"),
+    leios("cip, whole", "topology-v2-cip", "-p bench/cip.yaml -s 1500"),
+    leios("750 nodes", "topology-v2", f"{CIP} -s 30"),
+    leios("1500 nodes", "topology-v2-1500", f"{CIP} -s 30"),
 ]

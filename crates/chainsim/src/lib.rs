@@ -26,6 +26,7 @@ mod schema;
 mod statistics;
 mod study;
 mod summary;
+mod text;
 
 pub use chainsim_model::{Figures, Finding, Observer, StopReason};
 pub use error::Error;

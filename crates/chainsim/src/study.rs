@@ -13,7 +13,7 @@ use chainsim_model::{AnyObserver, Driver, Event, Input, Model, Observer, Plan, T
 use chainsim_settings::unknown;
 
 use crate::execute::{self, Status};
-use crate::{Error, Registry, Results, Scenario, TraceFormat, output};
+use crate::{Error, Registry, Results, Scenario, Summary, TraceFormat, output};
 
 type MakeObserver = Box<dyn Fn(u32) -> Box<dyn AnyObserver> + Send + Sync>;
 
@@ -21,6 +21,7 @@ type MakeObserver = Box<dyn Fn(u32) -> Box<dyn AnyObserver> + Send + Sync>;
 pub struct Study {
     pub(crate) protocol: &'static str,
     pub(crate) tables: &'static [TableLayout],
+    digest: Option<&'static str>,
     pub(crate) model: Box<dyn Model>,
     pub(crate) driver: Driver,
     pub(crate) threads: Option<NonZero<usize>>,
@@ -56,6 +57,7 @@ impl Study {
         Ok(Self {
             protocol: family.name(),
             tables: family.tables(),
+            digest: family.digest(),
             driver: Driver::new(plan, model.roster(), &tree)?,
             model,
             threads: None,
@@ -77,6 +79,11 @@ impl Study {
     /// What the user should know about how the scenario was read.
     pub fn notices(&self) -> Vec<String> {
         self.model.notices()
+    }
+
+    /// A summary of this study as readable text.
+    pub fn describe(&self, summary: &Summary) -> String {
+        crate::text::render(summary, self.digest)
     }
 
     /// How many threads to use. By default, one for each core. Results never depend on it.

@@ -4,14 +4,13 @@
 mod arguments;
 mod leios;
 mod progress;
-mod table;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use chainsim::{Error, PRESETS, Preset, Registry, Results, Study};
+use chainsim::{Error, PRESETS, Preset, Registry, Study};
 use clap::Parser;
 
 use crate::arguments::{Arguments, Command, RunOptions};
@@ -35,11 +34,11 @@ fn execute(command: Command, registry: &Registry) -> Result<ExitCode, Error> {
             if let Some(trace) = trace {
                 study = study.trace_to(trace);
             }
-            return show(&run(study, &options, Length::Known)?, &options);
+            return run(study, &options, Length::Known);
         }
         Command::Leios(arguments) => {
             let study = arguments.check(registry)?;
-            return show(&run(study, &arguments.options, arguments.length())?, &arguments.options);
+            return run(study, &arguments.options, arguments.length());
         }
         Command::Check { scenario } => print(&scenario.check(registry)?.resolved())?,
         Command::Presets { name: Some(name) } => print(Preset::find(&name)?.text)?,
@@ -53,7 +52,7 @@ fn execute(command: Command, registry: &Registry) -> Result<ExitCode, Error> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn run(mut study: Study, options: &RunOptions, length: Length) -> Result<Results, Error> {
+fn run(mut study: Study, options: &RunOptions, length: Length) -> Result<ExitCode, Error> {
     if let Some(threads) = options.threads {
         study = study.threads(threads);
     }
@@ -64,19 +63,16 @@ fn run(mut study: Study, options: &RunOptions, length: Length) -> Result<Results
     let (study, bar) = progress::attach(study, length);
     let results = study.run();
     bar.inspect(|bar| bar.finish_and_clear());
-    results
-}
-
-fn show(results: &Results, options: &RunOptions) -> Result<ExitCode, Error> {
+    let results = results?;
     if let Some(path) = &results.incomplete_trace {
         tell(&format!(
             "warning: the run was cut short; its incomplete trace is {}",
             path.display()
         ));
     }
-    let render = table::render;
-    print(&if options.json { results.summary.to_json() } else { render(results) })?;
-    Ok(if results.summary.interrupted { INTERRUPTED.into() } else { ExitCode::SUCCESS })
+    let summary = &results.summary;
+    print(&if options.json { summary.to_json() } else { study.describe(summary) })?;
+    Ok(if summary.interrupted { INTERRUPTED.into() } else { ExitCode::SUCCESS })
 }
 
 /// A flag that the first Ctrl-C sets. The second ends the process at once.

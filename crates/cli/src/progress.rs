@@ -5,8 +5,6 @@ use std::io::IsTerminal;
 use chainsim::{Status, Study};
 use indicatif::{ProgressBar, ProgressStyle};
 
-use crate::table::number;
-
 const STEPS: f64 = 10_000.0;
 
 /// Whether a study has an end to count down to.
@@ -30,9 +28,9 @@ pub(crate) fn attach(study: Study, length: Length) -> (Study, Option<ProgressBar
         let speed = simulated_s / shown.elapsed().as_secs_f64();
         shown.set_position((done * STEPS) as u64);
         shown.set_message(format!(
-            "{runs_done}/{runs} runs, {} simulated, {}× real time",
+            "{runs_done}/{runs} runs, {} simulated, {speed:.decimals$}× real time",
             span(simulated_s),
-            number(speed, 2),
+            decimals = if speed < 10.0 { 2 } else { 0 }
         ));
     };
     (study.on_progress(report), Some(bar))

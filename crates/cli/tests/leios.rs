@@ -125,7 +125,13 @@ fn every_encoding_holds_the_same_records() {
         folder.expect(0, &format!("leios net.yaml {name} --parameters p.yaml --slots 40 -c"));
         let mut records = folder.records(name);
         // JSON prints these 32-bit floats with fewer digits than CBOR keeps.
-        records.retain(|record| record["message"]["type"] != "CpuTaskFinished");
+        for message in records.iter_mut().map(|record| &mut record["message"]) {
+            for key in ["cpu_time_s", "wall_time_s"] {
+                if let Some(secs) = message.get_mut(key) {
+                    *secs = (secs.as_f64().unwrap() as f32).into();
+                }
+            }
+        }
         records
     };
     let plain = trace("t.jsonl");

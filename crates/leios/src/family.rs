@@ -42,6 +42,10 @@ impl Family for Leios {
         record::FIGURES
     }
 
+    fn digest(&self) -> Option<&'static str> {
+        Some(include_str!("record/digest.txt"))
+    }
+
     fn tables(&self) -> &'static [TableLayout] {
         record::TABLES
     }

@@ -81,6 +81,8 @@ pub struct Trace<'a> {
     run: Option<u32>,
     encoding: Encoding,
     line: Vec<u8>,
+    /// The latest time given to `write_json`, and the JSON that precedes a message of that time.
+    opening: (Time, Vec<u8>),
 }
 
 impl<'a> Trace<'a> {
@@ -91,12 +93,33 @@ impl<'a> Trace<'a> {
 
     /// Writes each event as its time and message alone, as sim-rs does.
     pub fn bare(output: impl Write + 'a, encoding: Encoding) -> Self {
-        Self { output: Box::new(output), run: None, encoding, line: Vec::new() }
+        Self {
+            output: Box::new(output),
+            run: None,
+            encoding,
+            line: Vec::new(),
+            opening: (Time::NEVER, Vec::new()),
+        }
     }
 
     /// Writes one event.
     pub fn write(&mut self, time: Time, message: &impl Serialize) {
         self.write_record(&Line { run: self.run, time_s: time.secs(), message });
+    }
+
+    fn write_json(&mut self, time: Time, message: impl FnOnce(&mut Vec<u8>)) {
+        let (opened_at, opening) = &mut self.opening;
+        if *opened_at != time {
+            *opened_at = time;
+            opening.clear();
+            let line = Line { run: self.run, time_s: time.secs(), message: &() };
+            serde_json::to_writer(&mut *opening, &line).expect("events are plain data");
+            opening.truncate(opening.len() - "null}".len());
+        }
+        self.line.clone_from(opening);
+        message(&mut self.line);
+        self.line.extend_from_slice(b"}\n");
+        self.output.write_all(&self.line).ok();
     }
 
     /// Writes a record as it is, with no time or run around it.
@@ -133,6 +156,22 @@ impl<'a, E: Event> Events<'a, E> {
     #[inline(always)]
     pub fn are_wanted(&self) -> bool {
         self.trace.is_some() || !self.observers.is_empty()
+    }
+
+    /// Whether events go to a trace in JSON Lines, and to nobody else.
+    pub fn are_only_json(&self) -> bool {
+        let is_json = |trace: &Trace<'_>| trace.encoding == Encoding::JsonLines;
+        self.observers.is_empty() && self.trace.as_ref().is_some_and(is_json)
+    }
+
+    /// A shortcut for frequent events, if they [`are_only_json`](Self::are_only_json): `append`
+    /// adds the very JSON that the event would serialize to.
+    #[inline]
+    pub fn emit_json(&mut self, time: Time, append: impl FnOnce(&mut Vec<u8>)) {
+        debug_assert!(self.are_only_json());
+        if let Some(trace) = &mut self.trace {
+            trace.write_json(time, append);
+        }
     }
 
     /// Makes an event of a kind, and hands it out, if anyone wants that kind.

@@ -31,6 +31,15 @@ pub trait Family: Send + Sync {
     /// The figures that its runs report.
     fn figures(&self) -> &'static [Figure];
 
+    /// The printed summary in words, for a family with too many figures for one table.
+    ///
+    /// `{name}` stands for a figure, and a line that starts with `#` is a heading. A line or a
+    /// heading's section is left out if it starts with `?name ` and that figure is zero or has
+    /// no value. Lines about figures that a window lacks are left out of that window.
+    fn digest(&self) -> Option<&'static str> {
+        None
+    }
+
     /// The tables that its runs write.
     fn tables(&self) -> &'static [TableLayout] {
         &[]

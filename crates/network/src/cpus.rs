@@ -8,33 +8,82 @@ use crate::Topology;
 /// so when it will start is known as soon as it is queued.
 #[derive(Clone)]
 pub struct Cpus {
-    /// By node: when each core that has been used is free again, earliest last.
-    busy_until: Vec<Vec<Time>>,
-    cores: Vec<u32>,
+    nodes: Vec<Cores>,
     grain: Span,
 }
+
+#[derive(Clone)]
+struct Cores {
+    count: u32,
+    /// When the last of its work ends. An idle node needs nothing else.
+    all_free: Time,
+    /// When each other core that may be busy is free again, earliest last.
+    others_free: Vec<Time>,
+}
+
+const UNLIMITED: u32 = u32::MAX;
 
 impl Cpus {
     /// Idle cores. Work ends on the clock's `grain`.
     pub fn new(topology: &Topology, grain: Span) -> Self {
-        let cores: Vec<u32> =
-            topology.sites.iter().map(|site| site.cores.unwrap_or(u32::MAX)).collect();
-        Self { busy_until: vec![Vec::new(); cores.len()], cores, grain }
+        let idle = |count| Cores { count, all_free: Time::ZERO, others_free: Vec::new() };
+        let nodes = topology.sites.iter().map(|site| idle(site.cores.unwrap_or(UNLIMITED)));
+        Self { nodes: nodes.collect(), grain }
     }
 
     /// Queues work, and returns when it starts and ends.
-    #[inline]
+    #[inline(always)]
     pub fn queue(&mut self, node: NodeId, now: Time, work: Span) -> (Time, Time) {
-        let cores = self.cores[node.index()];
-        if cores == u32::MAX {
-            return (now, (now + work).round_up(self.grain));
+        let cores = &mut self.nodes[node.index()];
+        if cores.all_free > now && cores.count != UNLIMITED {
+            return cores.queue_beside_others(now, work, self.grain);
         }
-        let busy = &mut self.busy_until[node.index()];
-        let is_full = busy.len() == cores as usize;
-        let start = busy.pop_if(|free| is_full || *free <= now).map_or(now, |free| free.max(now));
-        let end = (start + work).round_up(self.grain);
-        let place = busy.iter().take_while(|&&free| free > end).count();
-        busy.insert(place, end);
+        cores.others_free.clear();
+        cores.all_free = (now + work).round_up(self.grain);
+        (now, cores.all_free)
+    }
+}
+
+impl Cores {
+    #[inline(never)]
+    fn queue_beside_others(&mut self, now: Time, work: Span, grain: Span) -> (Time, Time) {
+        if self.count == 1 {
+            let start = self.all_free;
+            self.all_free = (start + work).round_up(grain);
+            return (start, self.all_free);
+        }
+        let others = &mut self.others_free;
+        let is_full = others.len() + 1 == self.count as usize;
+        let start = others.pop_if(|free| is_full || *free <= now).map_or(now, |free| free.max(now));
+        let end = (start + work).round_up(grain);
+        let earlier = end.min(self.all_free);
+        self.all_free = end.max(self.all_free);
+        others.insert(others.partition_point(|&free| free > earlier), earlier);
         (start, end)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use chainsim_engine::Seed;
+
+    use super::*;
+
+    #[test]
+    fn work_takes_the_core_that_is_free_first() {
+        let mut rng = Seed::new(0, 0).stream("cpus", 0);
+        for count in 1..6 {
+            let cores = Cores { count, all_free: Time::ZERO, others_free: Vec::new() };
+            let mut cpus = Cpus { nodes: vec![cores], grain: Span::NANOSECOND };
+            let (mut now, mut free) = (Time::ZERO, vec![Time::ZERO; count as usize]);
+            for _ in 0..2000 {
+                now += Span::from_nanos(rng.below(24 / u64::from(count)));
+                let (work, core) =
+                    (Span::from_nanos(rng.below(20)), free.iter_mut().min().unwrap());
+                let start = now.max(*core);
+                *core = start + work;
+                assert_eq!(cpus.queue(NodeId(0), now, work), (start, *core));
+            }
+        }
     }
 }

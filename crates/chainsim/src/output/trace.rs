@@ -137,7 +137,7 @@ impl TraceFile {
         let is_cut_short = runs.iter().any(|run| self.format.hides(&run.stop));
         let path = match is_cut_short && self.partial.is_some() {
             true => incomplete_name(&self.path),
-            false => self.path,
+            false => self.path.clone(),
         };
         let close = || {
             if let Sink::Gzip(encoder) = self.file.into_output()? {
@@ -145,7 +145,7 @@ impl TraceFile {
             }
             self.partial.map_or(Ok(()), |partial| Ok(partial.persist(&path)?))
         };
-        close().map_err(Error::writing(&path))?;
+        close().map_err(Error::writing(&self.path))?;
         Ok(is_cut_short.then_some(path))
     }
 }

@@ -2,6 +2,9 @@
 
 mod extension;
 mod input;
+mod leios_model;
+mod leios_reference;
+mod leios_shortcuts;
 mod pow_model;
 mod pow_reference;
 mod shortcuts;

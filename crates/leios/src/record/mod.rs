@@ -60,7 +60,8 @@ impl<'a> Recorder<'a> {
         let snapshots = setup.trace.take_if(|_| parameters.aggregate_events);
         let snapshots = snapshots.map(|trace| Snapshots::new(parameters, &topology.roster, trace));
         let events = Events::new(setup.trace, setup.observers);
-        let journal = events.are_wanted().then(|| Journal::new(parameters, topology, events));
+        let journal =
+            events.are_wanted().then(|| Journal::new(parameters, topology, events, setup.plain));
         Self {
             parameters,
             topology,

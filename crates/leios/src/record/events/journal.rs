@@ -32,9 +32,10 @@ pub(in crate::record) struct Journal<'a> {
     writer: Writer<'a>,
     has_conformance_events: bool,
     now: Time,
-    /// What happens now or later, by time, node and order of noting. Notes of no node come first.
-    unwritten: BTreeMap<(Time, Option<NodeId>, u64), Note>,
-    noted: u64,
+    /// What happens now, in the order of noting. Notes of no node are written first.
+    present: Vec<(Option<NodeId>, Note)>,
+    /// The parts of tasks that wait for a core, by their start.
+    future: BTreeMap<Time, Vec<(Option<NodeId>, Note)>>,
     /// A copy of the nodes' cores, which gets the same work.
     cpus: Cpus,
     tasks: Vec<NodeTasks>,
@@ -47,13 +48,14 @@ impl<'a> Journal<'a> {
         parameters: &'a Parameters,
         topology: &'a Topology,
         events: Events<'a, Event>,
+        plain: bool,
     ) -> Self {
         Self {
-            writer: Writer::new(parameters, &topology.roster, events),
+            writer: Writer::new(parameters, &topology.roster, events, plain),
             has_conformance_events: parameters.conformance_events,
             now: Time::ZERO,
-            unwritten: BTreeMap::new(),
-            noted: 0,
+            present: Vec::new(),
+            future: BTreeMap::new(),
             cpus: Cpus::new(topology, parameters.grain),
             tasks: topology.sites.iter().map(|_| NodeTasks::default()).collect(),
             parts: Vec::new(),
@@ -103,20 +105,24 @@ impl<'a> Journal<'a> {
     }
 
     /// Writes all that happened before `now`.
+    #[inline]
     fn advance(&mut self, now: Time, store: &Store) {
-        if now == self.now {
-            return;
-        }
-        self.now = now;
-        while let Some(first) = self.unwritten.first_entry().filter(|first| first.key().0 < now) {
-            let ((time, ..), note) = first.remove_entry();
-            self.writer.write(time, note, store);
+        while self.now < now {
+            self.present.sort_by_key(|&(node, _)| node);
+            self.present.drain(..).for_each(|(_, note)| self.writer.write(self.now, note, store));
+            self.now = now;
+            if let Some(next) = self.future.first_entry().filter(|next| *next.key() <= now) {
+                self.now = *next.key();
+                self.present.extend(next.remove());
+            }
         }
     }
 
+    #[inline]
     fn note(&mut self, time: Time, node: Option<NodeId>, note: Note) {
-        self.noted += 1;
-        self.unwritten.insert((time, node, self.noted), note);
+        let notes =
+            if time == self.now { &mut self.present } else { self.future.entry(time).or_default() };
+        notes.push((node, note));
     }
 
     fn queue_task(&mut self, node: NodeId, kind: TaskKind, ib: Option<IbId>) {

@@ -3,6 +3,7 @@
 mod event;
 mod journal;
 mod names;
+mod quick_json;
 mod writer;
 
 pub use event::{Endorsement, Event, Loss, Reference};

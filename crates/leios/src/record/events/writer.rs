@@ -3,6 +3,7 @@
 use chainsim_engine::{NodeId, Span, Time};
 use chainsim_model::{Events, Name, Roster};
 
+use super::quick_json::QuickJson;
 use super::{Endorsement, Event, Head, ItemName, Loss, PartName, Reference, Task, TxName};
 use crate::parameters::Parameters;
 use crate::record::items::ib_header_bytes;
@@ -79,6 +80,7 @@ pub(super) struct Writer<'a> {
     parameters: &'a Parameters,
     roster: &'a Roster,
     events: Events<'a, Event>,
+    quick: Option<QuickJson>,
     /// The time of the note being written.
     time: Time,
 }
@@ -108,11 +110,24 @@ impl<'a> Writer<'a> {
         parameters: &'a Parameters,
         roster: &'a Roster,
         events: Events<'a, Event>,
+        plain: bool,
     ) -> Self {
-        Self { parameters, roster, events, time: Time::ZERO }
+        let quick = (!plain && events.are_only_json()).then(|| QuickJson::new(roster));
+        Self { parameters, roster, events, quick, time: Time::ZERO }
     }
 
+    #[inline]
     pub(super) fn write(&mut self, time: Time, note: Note, store: &Store) {
+        match &self.quick {
+            Some(quick) if QuickJson::knows(note) => {
+                self.events.emit_json(time, |json| quick.append(note, store, json));
+            }
+            _ => self.write_event(time, note, store),
+        }
+    }
+
+    #[inline(never)]
+    fn write_event(&mut self, time: Time, note: Note, store: &Store) {
         self.time = time;
         let names = Names { roster: self.roster, store };
         let type_of = |task: TaskRef| TASKS[task.kind as usize].in_trace;

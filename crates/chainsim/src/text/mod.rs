@@ -1,21 +1,32 @@
 //! The summary as readable text.
 
-use chainsim::{Estimate, Estimates, Results, RunFinding, Summary};
+mod digest;
+
+use crate::{Estimate, Estimates, RunFinding, Summary};
 
 const NODES_SHOWN: usize = 12;
 const NODE_FIGURES_SHOWN: usize = 6;
 
-pub(crate) fn render(Results { summary, .. }: &Results) -> String {
+pub(crate) fn render(summary: &Summary, digest: Option<&str>) -> String {
     let mut text = heading(summary);
-    text += &figures("figure", &summary.metrics);
+    text += &match digest {
+        Some(digest) => digest::fill(digest, "", &summary.metrics),
+        None => figures("figure", &summary.metrics),
+    };
     for (name, window) in &summary.windows {
-        text += &figures(&format!("window {name}"), window);
+        text += &match digest {
+            _ if window.values().all(|estimate| estimate.mean.is_none()) => {
+                format!("\nwindow {name}: no run reached it\n")
+            }
+            Some(digest) => digest::fill(digest, &format!(", in window {name}"), window),
+            None => figures(&format!("window {name}"), window),
+        };
     }
     text + &nodes(summary)
 }
 
 /// What was run, and the findings.
-pub(crate) fn heading(summary: &Summary) -> String {
+fn heading(summary: &Summary) -> String {
     let Summary { protocol, runs, seed, stopped_by, .. } = summary;
     let stop = |(reason, count): (&String, &u32)| match stopped_by.len() {
         1 => reason.clone(),
@@ -40,9 +51,6 @@ pub(crate) fn heading(summary: &Summary) -> String {
 }
 
 fn figures(title: &str, estimates: &Estimates) -> String {
-    if estimates.values().all(|estimate| estimate.mean.is_none()) {
-        return format!("\n{title}: no run reached it\n");
-    }
     let has_intervals = estimates.values().any(|estimate| estimate.ci95.is_some());
     let titles =
         if has_intervals { &[title, "mean", "95 % interval"][..] } else { &[title, "value"] };
@@ -72,7 +80,12 @@ fn nodes(summary: &Summary) -> String {
         let cells = figures.values().take(NODE_FIGURES_SHOWN).map(cell);
         std::iter::once(name.replace(char::is_control, " ")).chain(cells).collect()
     };
-    let text = align(&titles, summary.nodes.iter().take(NODES_SHOWN).map(row).collect());
+    let mut shown: Vec<_> = summary.nodes.iter().collect();
+    if shown.len() > NODES_SHOWN {
+        let weight = |figures: &Estimates| figures[0].mean.unwrap_or(0.0);
+        shown.sort_by(|one, other| weight(other.1).total_cmp(&weight(one.1)));
+    }
+    let text = align(&titles, shown.into_iter().take(NODES_SHOWN).map(row).collect());
     match summary.nodes.len().saturating_sub(NODES_SHOWN) {
         0 => text,
         more => format!("{text}and {more} more nodes; --json and --out have them all\n"),
@@ -86,7 +99,7 @@ fn digits(estimate: &Estimate) -> i32 {
 }
 
 /// A number to that many significant digits, but with all digits before the point.
-pub(crate) fn number(value: f64, digits: i32) -> String {
+fn number(value: f64, digits: i32) -> String {
     let magnitude = value.abs().log10().floor() as i32;
     if value == 0.0 || !value.is_finite() {
         format!("{value}")

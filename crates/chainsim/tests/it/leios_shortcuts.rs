@@ -1,0 +1,96 @@
+//! Skipped announcements, lazy links and the quick trace never change a result.
+
+use chainsim::engine::Seed;
+use proptest::prelude::*;
+use proptest::sample::{select, subsequence};
+use proptest::test_runner::RngSeed;
+use serde_json::json;
+
+use crate::shortcuts::{assert_same, files};
+use crate::*;
+
+/// A ring with chords, some of them one-way. Bandwidths go from starved to unlimited, and the
+/// latencies often tie.
+fn topology(seed: u64) -> String {
+    let rng = &mut Seed::new(seed, 0).stream("topology", 0);
+    let count = 3 + rng.below(8);
+    let name = |index: u64| format!("n{index}{}", if index == 1 { "\"é" } else { "" });
+    let slowest = rng.below(4);
+    let mut nodes = json!({});
+    for index in 0..count {
+        let mut producers = json!({});
+        let chords: Vec<_> = (0..rng.below(4)).map(|_| rng.below(count)).collect();
+        for other in chords.into_iter().chain([(index + 1) % count]).filter(|&other| other != index)
+        {
+            let bandwidths = [Some(4_000), Some(30_000), Some(1_024_000), None];
+            producers[name(other)] = json!({
+                "latency-ms": ([0.0, 5.0, 5.0, 10.0, 37.1234, 200.0][rng.below(6) as usize]),
+                "bandwidth-bytes-per-second": bandwidths[(slowest + rng.below(4 - slowest)) as usize],
+            });
+        }
+        nodes[name(index)] = json!({
+            "stake": if index < 2 { 1000 } else { 500 * rng.below(3) },
+            "location": [0, 0],
+            "cpu-core-count": ([Some(1), Some(2), None][rng.below(3) as usize]),
+            "tx-generation-weight": 1,
+            "producers": producers,
+        });
+    }
+    json!({"nodes": nodes}).to_string()
+}
+
+fn parameters() -> impl Strategy<Value = String> {
+    let variant = select(vec!["linear", "linear-with-tx-references"]);
+    let options = vec![
+        "timestamp-resolution-ms: 1",
+        "tx-conflict-fraction: 0.2",
+        "leios-mempool-size-bytes: 20000",
+        "leios-mempool-sampling-strategy: random",
+        "linear-eb-propagation-criteria: fully-valid",
+        "committee-selection-algorithm: everyone",
+        "tx-validation-cpu-time-ms-per-byte: 0.02",
+        "conformance-events: true",
+    ];
+    // These turn a shortcut off, so they are kept rare.
+    let rare = select(vec![
+        "",
+        "",
+        "",
+        "",
+        "",
+        "relay-strategy: request-from-all",
+        "leios-tx-peer-backlog-max-size: 3",
+        "linear-tx-max-age-slots: 4",
+        "simulate-transactions: false, eb-body-avg-size-bytes: 40000",
+    ]);
+    (variant, select(vec![1, 5, 20]), subsequence(options, 0..=5), rare).prop_map(
+        |(variant, load, options, rare)| {
+            format!(
+                "{{leios-variant: {variant}, tx-load: {load} kB/s, rb-generation-probability: 0.3,
+                  rb-body-max-size-bytes: 3000, leios-header-diffusion-time-ms: 700,
+                  linear-vote-stage-length-slots: 1, linear-diffuse-stage-length-slots: 1, {} {rare}}}",
+                options.iter().map(|option| format!("{option},")).collect::<String>()
+            )
+        },
+    )
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 96, rng_seed: RngSeed::Fixed(1), max_shrink_iters: 50, ..Default::default() })]
+
+    /// The plain path makes an event of every announcement, and shares every link all the time.
+    #[test]
+    fn leios_shortcuts_give_the_plain_paths_bytes(seed: u32, parameters in parameters()) {
+        let folder = tempfile::tempdir().unwrap();
+        let nodes = folder.path().join("net.json");
+        std::fs::write(&nodes, topology(seed.into())).unwrap();
+        let scenario = scenario(&format!(
+            "{{seed: {seed}, stop: {{time: 40s}}, nodes: {}, protocol: {{leios: {parameters}}},
+              measure: {{w: {{from: 7s, to: {{height: 6}}}}}}, series: {{every: 10s}}}}",
+            json!(nodes)
+        ));
+        let fast = files(study(&scenario));
+        assert_same(&fast, &files(study(&scenario).plain()));
+        prop_assert_eq!(&run(&scenario).to_json(), &fast["summary.json"]);
+    }
+}
