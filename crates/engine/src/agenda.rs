@@ -19,6 +19,13 @@ pub(crate) enum Event<Packet, Timer> {
     Timer(u32),
 }
 
+/// What is left behind when an event is moved.
+impl<Packet, Timer> Default for Event<Packet, Timer> {
+    fn default() -> Self {
+        Self::Timer(0)
+    }
+}
+
 /// Cancelled timers are swept out once they outnumber the live events and this.
 const FEW_CANCELLED: usize = 16;
 

@@ -16,6 +16,7 @@
 //! [`Simulation::run_before`], precedes all events at `t`.
 
 mod agenda;
+mod prefetch;
 mod protocol;
 mod queue;
 mod random;
@@ -25,6 +26,7 @@ mod time;
 mod transport;
 
 pub use agenda::TimerId;
+pub use prefetch::prefetch;
 pub use protocol::{Context, Observer, Protocol};
 pub use random::{Rng, Seed};
 pub use simulation::{Halt, Simulation};

@@ -24,6 +24,11 @@ pub trait Protocol: Sized {
     /// A timer has expired, or CPU work is done.
     fn on_timer(&mut self, timer: Self::Timer, cx: &mut Context<Self>);
 
+    /// Work will soon be done. This may [`prefetch`](crate::prefetch) what that needs; `cx` is
+    /// not yet this node's.
+    #[inline(always)]
+    fn expect(&self, _node: NodeId, _done: &Self::Timer, _cx: &Context<Self>) {}
+
     /// A message would have reached `to` now, but the network lost it or `to` is offline.
     /// No node learns of this; it is for book-keeping.
     fn on_lost(_shared: &mut Self::Shared, _to: NodeId, _message: Self::Message) {}

@@ -18,6 +18,8 @@ const WORDS_PER_LEVEL: usize = BUCKETS / 64;
 const SHORT_LIST: usize = 32;
 /// A fuller bucket is spread instead of sorted.
 const CROWDED: usize = 128;
+/// The room that an emptied bucket may keep, however little it held.
+const SPARE_ENTRIES: usize = 256;
 
 pub(crate) struct Entry<T> {
     pub(crate) stamp: Stamp,
@@ -39,9 +41,13 @@ pub(crate) struct Queue<T> {
     /// Emptied buckets by level. Reusing the latest keeps the working set in the cache.
     spare: [Vec<Vec<Entry<T>>>; LEVELS],
     len: usize,
+    /// Whether `near` was refilled since `forget_news`.
+    has_news: bool,
+    /// Scratch space for sorting.
+    order: Vec<u64>,
 }
 
-impl<T> Queue<T> {
+impl<T: Default> Queue<T> {
     pub(crate) fn new() -> Self {
         Self {
             near: Vec::new(),
@@ -53,6 +59,8 @@ impl<T> Queue<T> {
             occupied_words: 0,
             spare: Default::default(),
             len: 0,
+            has_news: false,
+            order: Vec::new(),
         }
     }
 
@@ -88,6 +96,17 @@ impl<T> Queue<T> {
         } else {
             self.near.pop()
         }
+    }
+
+    /// The next events, latest first, if they have just left the calendar.
+    #[inline(always)]
+    pub(crate) fn news(&self) -> Option<&[Entry<T>]> {
+        self.has_news.then_some(&self.near)
+    }
+
+    #[inline(always)]
+    pub(crate) fn forget_news(&mut self) {
+        self.has_news = false;
     }
 
     /// Whether any event precedes `stamp`.
@@ -197,15 +216,46 @@ impl<T> Queue<T> {
                 return;
             }
             let mut bucket = self.mark_empty(index);
-            if bucket.len() <= CROWDED || level == 0 {
+            let len = bucket.len();
+            if len <= CROWDED || level == 0 {
                 (self.floor, self.horizon) = (start, start | width);
-                std::mem::swap(&mut self.near, &mut bucket);
+                self.sort_into_near(&mut bucket, start, level);
             } else {
                 self.spread(&mut bucket, limit);
+                self.near.sort_unstable_by_key(|entry| Reverse(entry.stamp.rank()));
+            }
+            // Kept as they are, all buckets would grow to hold the largest burst.
+            if bucket.capacity() > SPARE_ENTRIES.max(8 * len) {
+                bucket.shrink_to(2 * len);
             }
             self.spare[level].push(bucket);
         }
-        self.near.sort_unstable_by_key(|entry| Reverse(entry.stamp.rank()));
+        self.has_news = true;
+    }
+
+    /// Sorting words that hold the start of the stamp and an index is twice as fast as sorting
+    /// entries. Where those tie, the order of filing is nearly always right.
+    fn sort_into_near(&mut self, bucket: &mut Vec<Entry<T>>, start: u64, level: usize) {
+        if level > 4 || !(8..=CROWDED).contains(&bucket.len()) {
+            std::mem::swap(&mut self.near, bucket);
+            return self.near.sort_unstable_by_key(|entry| Reverse(entry.stamp.rank()));
+        }
+        let word = |(index, entry): (usize, &Entry<T>)| {
+            !((entry.stamp.time.nanos() - start) << 32
+                | entry.stamp.key.owner() << 8
+                | index as u64)
+        };
+        self.order.clear();
+        self.order.extend(bucket.iter().enumerate().map(word));
+        self.order.sort_unstable();
+        self.near.extend(self.order.iter().map(|&word| {
+            let Entry { stamp, event } = &mut bucket[usize::from(!word as u8)];
+            Entry { stamp: *stamp, event: std::mem::take(event) }
+        }));
+        bucket.clear();
+        if !self.near.is_sorted_by_key(|entry| Reverse(entry.stamp.rank())) {
+            self.near.sort_unstable_by_key(|entry| Reverse(entry.stamp.rank()));
+        }
     }
 
     fn spread(&mut self, bucket: &mut Vec<Entry<T>>, limit: u64) {

@@ -61,6 +61,9 @@ impl<P: Protocol> Simulation<P> {
             let Some(entry) = self.cx.agenda.queue.pop_before(limit) else {
                 return if self.pending_events() == 0 { Halt::Empty } else { Halt::Limit };
             };
+            if self.cx.agenda.queue.news().is_some() {
+                self.expect_news();
+            }
             let timer = match entry.event {
                 Event::Packet(packet) => {
                     self.unpack(packet, entry.stamp, limit, &mut left);
@@ -76,6 +79,19 @@ impl<P: Protocol> Simulation<P> {
             }
         }
         Halt::Paused
+    }
+
+    #[inline(always)]
+    fn expect_news(&mut self) {
+        for entry in self.cx.agenda.queue.news().unwrap_or_default().iter().rev() {
+            let node = entry.stamp.key.origin();
+            match &entry.event {
+                Event::Packet(packet) => self.cx.network.expect(packet),
+                Event::Work(done) => self.nodes[node.index()].expect(node, done, &self.cx),
+                Event::Timer(_) => {}
+            }
+        }
+        self.cx.agenda.queue.forget_news();
     }
 
     #[inline(always)]

@@ -49,6 +49,12 @@ impl Key {
         NodeId((self.0 >> COUNTER_BITS) as u32 & ((1 << NODE_BITS) - 1))
     }
 
+    /// The kind and the origin, in 24 bits.
+    #[inline]
+    pub(crate) fn owner(self) -> u64 {
+        self.0 >> COUNTER_BITS
+    }
+
     /// The key `steps` further on in a reserved range.
     #[inline]
     pub fn plus(self, steps: u32) -> Self {

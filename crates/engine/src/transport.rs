@@ -22,6 +22,10 @@ pub trait Transport<M> {
     /// Opens a packet whose time has come.
     fn open(&mut self, packet: &mut Self::Packet, stamp: Stamp) -> Arrival<M>;
 
+    /// A packet will soon be opened. This may [`prefetch`](crate::prefetch) what that needs.
+    #[inline(always)]
+    fn expect(&self, _packet: &Self::Packet) {}
+
     /// The message in a waiting packet.
     fn message<'a>(&'a self, packet: &'a Self::Packet) -> &'a M;
 

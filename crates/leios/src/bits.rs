@@ -10,6 +10,11 @@ impl<const N: usize> Bits<N> {
         self.0.get(id as usize / 64).is_some_and(|words| words[set] >> (id % 64) & 1 == 1)
     }
 
+    #[inline(always)]
+    pub(crate) fn expect(&self, id: u32) {
+        self.0.get(id as usize / 64).inspect(|words| chainsim_engine::prefetch(*words));
+    }
+
     /// Returns the flag as it was.
     #[inline(always)]
     pub(crate) fn put(&mut self, set: usize, id: u32, value: bool) -> bool {

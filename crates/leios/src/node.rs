@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use chainsim_engine::{Context, NodeId, Observer, Protocol, Rng, Seed, Span, Time};
+use chainsim_engine::{Context, NodeId, Observer, Protocol, Rng, Seed, Span, Time, prefetch};
 use chainsim_network::{Item, Peer, Receipt, Relay, RelayContext, Relayer, Reply, Topology, Wire};
 
 use crate::channels::Cargo;
@@ -53,6 +53,9 @@ pub(crate) trait Rules: Sized + 'static {
 
     /// A transaction has been validated or, from no peer, was born here.
     fn take_tx<'a>(node: &mut Node<'a, Self>, tx: TxId, from: Peer, cx: &mut Cx<'a, Self>);
+
+    /// Prefetches what [`Rules::take_tx`] needs.
+    fn expect_tx(&self, tx: TxId);
 
     /// See [`Relayer::wants`].
     fn wants<'a>(node: &mut Node<'a, Self>, item: Item, from: Peer, cx: &mut Cx<'a, Self>) -> bool;
@@ -145,6 +148,15 @@ impl<'a, R: Rules> Protocol for Node<'a, R> {
             return R::take_tx(self, TxId(task.id), task.from, cx);
         }
         self.finish_other(task, cx);
+    }
+
+    #[inline(always)]
+    fn expect(&self, node: NodeId, task: &Task, cx: &Context<Self>) {
+        cx.network().mesh.expect_round(node);
+        if task.kind == Some(TaskKind::ValTx) {
+            self.rules.expect_tx(TxId(task.id));
+            prefetch(&self.praos.tip);
+        }
     }
 }
 

@@ -63,6 +63,12 @@ impl Mempool {
         self.flags.get(POOLED, tx.0)
     }
 
+    #[inline(always)]
+    pub(super) fn expect(&self, tx: TxId) {
+        self.flags.expect(tx.0);
+        self.order.back().inspect(|last| chainsim_engine::prefetch(*last));
+    }
+
     pub(super) fn is_backlogged(&self, tx: TxId) -> bool {
         self.flags.get(BACKLOGGED, tx.0)
     }

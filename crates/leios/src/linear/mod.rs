@@ -77,6 +77,12 @@ impl Rules for Linear {
     }
 
     #[inline(always)]
+    fn expect_tx(&self, tx: TxId) {
+        self.mempool.expect(tx);
+        chainsim_engine::prefetch(&self.ebs);
+    }
+
+    #[inline(always)]
     fn wants<'a>(node: &mut Node<'a, Self>, item: Item, from: Peer, cx: &mut Cx<'a, Self>) -> bool {
         match Cargo::of(item) {
             Cargo::Tx => node.note_heard(TxId(item.id), cx),

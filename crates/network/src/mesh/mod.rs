@@ -7,17 +7,23 @@
 //! All state is kept by direction, and a direction is only ever written in the order of its
 //! sender's sends and read at its receiver. So it can belong to the receiver's thread.
 
+mod careful;
+mod layout;
+mod round;
 mod sharing;
 
 use std::ops::Range;
 
-use chainsim_engine::{Arrival, Delivery, NodeId, Outbox, Span, Stamp, Time, Transport};
+use chainsim_engine::{Arrival, Delivery, NodeId, Outbox, Span, Stamp, Time, Transport, prefetch};
 use chainsim_model::Fault;
 
 use crate::faults::LinkFaults;
 use crate::{Cpus, Topology};
+use careful::Ticket;
+use layout::{Direction, Outlets};
+pub(crate) use round::{Audience, Everyone};
 pub use sharing::LANES;
-use sharing::{Mark, Sharing};
+use sharing::Sharing;
 
 /// The size of an announcement or a request.
 pub(crate) const SMALL_BYTES: u64 = 8;
@@ -56,47 +62,90 @@ const SHARED: u8 = u8::MAX;
 /// Set in `Packet::timing` if the rest is the index of a ticket.
 const TICKET: u32 = 1 << 31;
 
-/// What every announcement touches, in half a cache line.
+/// All that a message on an unshared link touches, in half a cache line.
 #[derive(Clone, Copy)]
 #[repr(align(32))]
-pub(crate) struct Link {
+struct Link {
     /// When its one busy lane runs empty; never, while it is shared.
     free_at: Time,
-    latency: Span,
-    pub(crate) to: NodeId,
-    back: Peer,
-    /// The time to send `SMALL_BYTES`; all ones if that does not fit.
+    latency_nanos: u32,
+    /// The time to send `SMALL_BYTES`.
     small_nanos: u32,
+    to: NodeId,
+    back: Peer,
+    /// Small messages, beyond one for each round of its sender.
+    extra_smalls: i32,
     lane: u8,
     /// Whether sharing may have delayed a message that is under way.
     was_shared: bool,
 }
 
+#[repr(align(32))]
 struct LinkDetails {
+    latency: Span,
     /// 0 for no limit.
     nanos_per_byte: f64,
-    /// Wrapping, as it corrects the count of whole rounds of announcements.
+    /// Of the messages that are not small.
     bytes: u64,
     sharing: Option<Box<Sharing>>,
 }
 
-/// A node's outgoing directions. Those to its consumers come first.
-#[derive(Clone, Copy, Default)]
-struct Outlets {
-    start: u32,
-    consumers_end: u32,
-    end: u32,
-    /// How often it has announced to all its consumers.
-    rounds: u64,
-}
+impl Link {
+    fn new(Direction { pair, to, back }: Direction<'_>) -> (Self, LinkDetails) {
+        let nanos_per_byte = pair.bandwidth.map_or(0.0, |bandwidth| 1e9 / bandwidth);
+        let narrow = |span: Span| span.nanos().min(u32::MAX.into()) as u32;
+        let mut link = Self {
+            free_at: Time::ZERO,
+            latency_nanos: narrow(pair.latency),
+            small_nanos: narrow(transmission(SMALL_BYTES, nanos_per_byte)),
+            to,
+            back,
+            extra_smalls: 0,
+            lane: 0,
+            was_shared: false,
+        };
+        if link.is_unusual() {
+            (link.free_at, link.lane) = (Time::NEVER, SHARED);
+        }
+        (link, LinkDetails { latency: pair.latency, nanos_per_byte, bytes: 0, sharing: None })
+    }
 
-/// What is needed to time a message on a shared or faulty link.
-#[derive(Clone, Copy)]
-struct Ticket {
-    /// 0 if it left at once.
-    mark: Mark,
-    latency: Span,
-    lost: bool,
+    /// Whether its own numbers cannot describe it, so that it always counts as shared.
+    fn is_unusual(&self) -> bool {
+        self.latency_nanos.max(self.small_nanos) == u32::MAX
+    }
+
+    #[inline(always)]
+    fn latency(&self) -> Span {
+        Span::from_nanos(self.latency_nanos.into())
+    }
+
+    #[inline(always)]
+    fn small_time(&self) -> Span {
+        Span::from_nanos(self.small_nanos.into())
+    }
+
+    /// Queues a message, unless another lane is busy.
+    #[inline(always)]
+    fn try_queue(&mut self, lane: u8, now: Time, duration: Span) -> bool {
+        // Links are nearly always in the lane that they were last in.
+        if self.lane != lane {
+            std::hint::cold_path();
+            if self.free_at > now {
+                return false;
+            }
+            self.lane = lane;
+        }
+        self.free_at = self.free_at.max(now) + duration;
+        true
+    }
+
+    /// Of the message that `try_queue` has just taken.
+    #[inline(always)]
+    fn booking(&self, now: Time) -> Booking {
+        let (earliest, backlog) = (self.free_at + self.latency(), self.free_at - now);
+        Booking { earliest, backlog, has_ticket: false }
+    }
 }
 
 /// A message under way.
@@ -140,46 +189,22 @@ impl Mesh {
     /// is ever assumed to be unshared.
     pub fn new(topology: &Topology, grain: Span, plain: bool) -> Self {
         assert!(grain <= Span::SECOND, "the clock's grain is above a second");
-        let (outlets, places) = lay_out(topology);
-        let mut directions: Vec<_> = (topology.pairs.iter().zip(&places))
-            .flat_map(|(pair, place)| {
-                [0, 1].map(|end| (place[end], place[1 - end], pair.ends[1 - end], pair))
-            })
-            .collect();
-        directions.sort_unstable_by_key(|direction| direction.0);
-        let (links, details) = (directions.into_iter())
-            .map(|(_, back, to, pair)| {
-                let nanos_per_byte = pair.bandwidth.map_or(0.0, |bandwidth| 1e9 / bandwidth);
-                let small = transmission(SMALL_BYTES, nanos_per_byte).nanos();
-                let link = Link {
-                    free_at: Time::ZERO,
-                    latency: pair.latency,
-                    to,
-                    back: Peer(back),
-                    small_nanos: u32::try_from(small).unwrap_or(u32::MAX),
-                    lane: 0,
-                    was_shared: false,
-                };
-                (link, LinkDetails { nanos_per_byte, bytes: 0, sharing: None })
-            })
-            .unzip();
-        let mut mesh = Self {
+        let (outlets, directions) = layout::lay_out(topology);
+        let (links, details) = directions.into_iter().map(Link::new).unzip();
+        Self {
             links,
             details,
             outlets,
             tickets: Vec::new(),
             free_tickets: Vec::new(),
-            booked: Ticket { mark: 0, latency: Span::ZERO, lost: false },
+            booked: Ticket::default(),
             cpus: Cpus::new(topology, grain),
             faults: LinkFaults::default(),
             grain,
-            is_careful: false,
-            plain: false,
+            is_careful: plain,
+            plain,
             sender: Peer::NONE,
-        };
-        mesh.plain = plain || mesh.links.iter().any(|link| link.small_nanos == u32::MAX);
-        mesh.is_careful = mesh.plain;
-        mesh
+        }
     }
 
     /// Applies a fault, if it is one of links.
@@ -230,12 +255,14 @@ impl Mesh {
             let Outlets { start, consumers_end, end, rounds } = *outlets;
             (start..end).map(move |index| {
                 let LinkDetails { nanos_per_byte, bytes, .. } = self.details[index as usize];
-                let announced = if index < consumers_end { rounds * SMALL_BYTES } else { 0 };
+                let rounds = if index < consumers_end { rounds } else { 0 };
+                let smalls =
+                    rounds.wrapping_add_signed(self.links[index as usize].extra_smalls.into());
                 let bandwidth = (nanos_per_byte > 0.0).then(|| 1e9 / nanos_per_byte);
                 LinkUse {
                     from,
                     to: self.node_of(Peer(index)),
-                    bytes: bytes.wrapping_add(announced),
+                    bytes: bytes.saturating_add(smalls * SMALL_BYTES),
                     bandwidth,
                 }
             })
@@ -249,6 +276,26 @@ impl Mesh {
         outlets.start..outlets.consumers_end
     }
 
+    /// Prefetches what a node needs to announce something.
+    #[inline(always)]
+    pub fn expect_round(&self, node: NodeId) {
+        let range = self.consumer_range(node);
+        let links = &self.links[range.start as usize..range.end as usize];
+        for pair in links.as_chunks::<2>().0 {
+            prefetch(&pair[0]);
+        }
+        links.last().inspect(|link| prefetch(*link));
+    }
+
+    /// Prefetches what a packet's receiver needs to answer it, and returns the receiver.
+    #[inline(always)]
+    pub(crate) fn expect_answer<M>(&self, packet: &Packet<M>, is_small: bool) -> NodeId {
+        let Link { to, back, .. } = self.links[packet.link.0 as usize];
+        prefetch(&self.links[back.0 as usize]);
+        prefetch(&self.details[if is_small { 0 } else { back.0 as usize }]);
+        to
+    }
+
     /// Sends a message from a node to one of its peers.
     #[inline(always)]
     pub fn send_to<M: Carried>(
@@ -259,83 +306,36 @@ impl Mesh {
         bytes: u64,
     ) {
         let details = &mut self.details[peer.0 as usize];
-        details.bytes = details.bytes.wrapping_add(bytes);
+        details.bytes = details.bytes.saturating_add(bytes);
         let duration = transmission(bytes, details.nanos_per_byte);
         let booking = self.book(peer, message.lane(), out.now(), duration, bytes);
         let key = out.reserve(from, 1);
         self.dispatch(out, peer, booking, key, message);
     }
 
-    /// Books a small message to every consumer but one. `matters` may spare a copy its event;
-    /// it still takes its place on the link, and its key.
+    /// Sends a message of `SMALL_BYTES`.
     #[inline(always)]
-    pub(crate) fn send_round<M: Carried>(
+    pub(crate) fn send_small<M: Carried>(
         &mut self,
         out: &mut impl Outbox<Packet<M>>,
-        (from, except): (NodeId, Peer),
+        (from, peer): (NodeId, Peer),
         message: M,
-        mut matters: impl FnMut(NodeId, Booking) -> bool,
     ) {
-        let (range, now, lane) = (self.consumer_range(from), out.now(), message.lane());
-        let key = out.reserve(from, range.len() as u32);
-        self.outlets[from.index()].rounds += 1;
-        if range.contains(&except.0) {
-            let bytes = &mut self.details[except.0 as usize].bytes;
-            *bytes = bytes.wrapping_sub(SMALL_BYTES);
-        }
-        for peer in range.clone().map(Peer).filter(|&peer| peer != except) {
-            let Link { to, small_nanos, .. } = self.links[peer.0 as usize];
-            let booking =
-                self.book(peer, lane, now, Span::from_nanos(small_nanos.into()), SMALL_BYTES);
-            if matters(to, booking) {
-                self.dispatch(out, peer, booking, key.plus(peer.0 - range.start), message.clone());
-            }
-        }
+        let link = &mut self.links[peer.0 as usize];
+        link.extra_smalls = link.extra_smalls.wrapping_add(1);
+        let duration = link.small_time();
+        let booking = self.book(peer, message.lane(), out.now(), duration, SMALL_BYTES);
+        let key = out.reserve(from, 1);
+        self.dispatch(out, peer, booking, key, message);
     }
 
     #[inline(always)]
     fn book(&mut self, peer: Peer, lane: u8, now: Time, duration: Span, bytes: u64) -> Booking {
         let link = &mut self.links[peer.0 as usize];
-        if (link.free_at > now && link.lane != lane) || self.is_careful {
-            return self.book_shared(peer, lane, now, bytes);
+        if !self.is_careful && link.try_queue(lane, now, duration) {
+            return link.booking(now);
         }
-        (link.free_at, link.lane) = (link.free_at.max(now) + duration, lane);
-        Booking {
-            earliest: link.free_at + link.latency,
-            backlog: link.free_at - now,
-            has_ticket: false,
-        }
-    }
-
-    #[cold]
-    fn book_shared(&mut self, peer: Peer, lane: u8, now: Time, bytes: u64) -> Booking {
-        let from = self.node_of(self.links[peer.0 as usize].back);
-        let (link, details) =
-            (&mut self.links[peer.0 as usize], &mut self.details[peer.0 as usize]);
-        let duration = transmission(bytes, details.nanos_per_byte);
-        let latency = link.latency + self.faults.delay(from, link.to);
-        self.booked = Ticket { mark: 0, latency, lost: self.faults.loses(from, link.to) };
-        if duration == Span::ZERO {
-            return Booking { earliest: now + latency, backlog: duration, has_ticket: true };
-        }
-        let sharing = details.sharing.get_or_insert_with(|| Box::new(Sharing::new()));
-        sharing.remember_for(latency + self.grain);
-        let is_busy = sharing.advance(now);
-        if link.lane == SHARED && !is_busy && !self.is_careful {
-            (link.free_at, link.lane) = (now + duration, lane);
-            return Booking {
-                earliest: link.free_at + latency,
-                backlog: duration,
-                has_ticket: false,
-            };
-        }
-        if link.lane != SHARED && link.free_at > now {
-            sharing.begin(now, link.lane.into(), link.free_at);
-        }
-        (link.free_at, link.lane, link.was_shared) = (Time::NEVER, SHARED, true);
-        let (mark, backlog) = sharing.queue(now, lane.into(), duration);
-        self.booked.mark = mark;
-        Booking { earliest: sharing.departure(mark) + latency, backlog, has_ticket: true }
+        self.book_shared(peer, lane, now, bytes)
     }
 
     #[inline(always)]
@@ -353,45 +353,6 @@ impl Mesh {
             false => (time - booking.earliest).nanos() as u32,
         };
         out.post(Stamp { time, key }, Packet { link, timing, message });
-    }
-
-    #[cold]
-    fn issue(&mut self, ticket: Ticket) -> u32 {
-        let index = self.free_tickets.pop().unwrap_or_else(|| {
-            self.tickets.push(ticket);
-            self.tickets.len() as u32 - 1
-        });
-        self.tickets[index as usize] = ticket;
-        index | TICKET
-    }
-
-    /// Whether a message whose link was shared is lost, or else when to look at it again.
-    #[cold]
-    fn recheck(&mut self, peer: Peer, timing: &mut u32, now: Time) -> Result<bool, Time> {
-        let link = &mut self.links[peer.0 as usize];
-        let mut sharing = self.details[peer.0 as usize].sharing.as_deref_mut();
-        if let Some(sharing) = &mut sharing {
-            sharing.advance(now);
-            link.was_shared = sharing.is_recent();
-        }
-        if *timing & TICKET == 0 {
-            let departure =
-                Time::from_nanos(now.nanos() - u64::from(*timing) - link.latency.nanos());
-            let Some(mark) = sharing.and_then(|sharing| sharing.mark_of(departure)) else {
-                return Ok(false);
-            };
-            let ticket = Ticket { mark, latency: link.latency, lost: false };
-            *timing = self.issue(ticket);
-        }
-        let Ticket { mark, latency, lost } = self.tickets[(*timing & !TICKET) as usize];
-        if let Some(sharing) = self.details[peer.0 as usize].sharing.as_ref().filter(|_| mark > 0) {
-            let arrival = (sharing.departure(mark) + latency).round_up(self.grain);
-            if arrival > now {
-                return Err(arrival);
-            }
-        }
-        self.free_tickets.push(*timing & !TICKET);
-        Ok(lost)
     }
 }
 
@@ -458,28 +419,6 @@ impl<M: Carried> Transport<M> for Mesh {
 fn transmission(bytes: u64, nanos_per_byte: f64) -> Span {
     let nanos = (bytes as f64 * nanos_per_byte + 0.5) as u64;
     Span::from_nanos(nanos.max(u64::from(nanos_per_byte > 0.0)))
-}
-
-/// Each node's outlets, and the index of each pair's two directions.
-fn lay_out(topology: &Topology) -> (Vec<Outlets>, Vec<[u32; 2]>) {
-    let mut outlets = vec![Outlets::default(); topology.sites.len()];
-    let mut counts = vec![[0; 2]; outlets.len()];
-    for (pair, end) in topology.pairs.iter().flat_map(|pair| [(pair, 0), (pair, 1)]) {
-        counts[pair.ends[end].index()][usize::from(!pair.feeds[end])] += 1;
-    }
-    let mut start = 0;
-    for (outlets, next) in outlets.iter_mut().zip(&mut counts) {
-        let (consumers_end, end) = (start + next[0], start + next[0] + next[1]);
-        (*outlets, *next) =
-            (Outlets { start, consumers_end, end, rounds: 0 }, [start, consumers_end]);
-        start = end;
-    }
-    let mut place = |pair: &crate::Pair, end: usize| {
-        let next = &mut counts[pair.ends[end].index()][usize::from(!pair.feeds[end])];
-        *next += 1;
-        *next - 1
-    };
-    (outlets, topology.pairs.iter().map(|pair| [place(pair, 0), place(pair, 1)]).collect())
 }
 
 #[cfg(test)]

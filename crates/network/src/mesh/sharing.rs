@@ -86,6 +86,10 @@ impl Sharing {
             }
             self.past.pop_front();
         }
+        if self.past.is_empty() {
+            // Or each link would keep the room that its worst burst needed.
+            self.past.shrink_to(4);
+        }
         self.current.busy_lanes > 0
     }
 

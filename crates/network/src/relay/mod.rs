@@ -9,7 +9,7 @@ use chainsim_engine::{
     Arrival, Context, Delivery, NodeId, Outbox, Protocol, Span, Stamp, Time, Transport,
 };
 
-use crate::mesh::{Packet, SMALL_BYTES};
+use crate::mesh::{Everyone, Packet};
 use crate::{Carried, Mesh, Peer};
 use table::Table;
 
@@ -219,12 +219,9 @@ impl<P: Relayer> RelayContext for Context<P> {
         let (wire, grain) = (relay.wire(item, Step::Announce, 0), relay.grain);
         let (channel, table) = &mut relay.channels[usize::from(item.channel)];
         if !channel.only_first_matters {
-            return relay.mesh.send_round(out, (me, except), wire, |_, _| true);
+            return relay.mesh.send_round(out, (me, except), wire, Everyone);
         }
-        let mut race = table.race(item.id);
-        relay.mesh.send_round(out, (me, except), wire, |to, booking| {
-            race.may_win(to, booking.earliest, || booking.latest().round_up(grain))
-        });
+        relay.mesh.send_round(out, (me, except), wire, table.race(item.id, grain));
     }
 
     fn announce_to(&mut self, item: Item, peer: Peer) {
@@ -255,7 +252,7 @@ fn send_small<P: Relayer>(cx: &mut Context<P>, item: Item, step: Step, peer: Pee
     let me = cx.node();
     let (relay, out) = cx.network_mut();
     let wire = relay.wire(item, step, 0);
-    relay.mesh.send_to(out, (me, peer), wire, SMALL_BYTES);
+    relay.mesh.send_small(out, (me, peer), wire);
 }
 
 impl Transport<Wire> for Relay {
@@ -278,6 +275,13 @@ impl Transport<Wire> for Relay {
     #[inline(always)]
     fn open(&mut self, packet: &mut Self::Packet, stamp: Stamp) -> Arrival<Wire> {
         self.mesh.open(packet, stamp)
+    }
+
+    #[inline(always)]
+    fn expect(&self, packet: &Self::Packet) {
+        let Wire { id, channel, step, .. } = *self.mesh.message(packet);
+        let to = self.mesh.expect_answer(packet, step != Step::Request);
+        self.channels[usize::from(channel)].1.expect(id, to);
     }
 
     fn message<'a>(&'a self, packet: &'a Self::Packet) -> &'a Wire {

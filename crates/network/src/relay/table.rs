@@ -3,7 +3,9 @@
 //! An item has a row of cells only while nodes differ about it. A cell belongs to its node, and
 //! is touched by others only to learn that an announcement to it cannot win.
 
-use chainsim_engine::{NodeId, Time};
+use chainsim_engine::{NodeId, Span, Time, prefetch};
+
+use crate::mesh::{Audience, Booking};
 
 const REQUESTED: u32 = 1;
 const HELD: u32 = 2;
@@ -64,30 +66,31 @@ impl Standing {
 /// The cells of an item that is being announced.
 pub(super) struct Race<'a> {
     cells: &'a mut [u32],
-    made: Time,
+    /// When the row was made, in ticks, less `FIRST_TICK`. It may wrap.
+    origin: u64,
+    grain: Span,
 }
 
 impl Race<'_> {
     #[inline(always)]
     fn tick(&self, time: Time) -> u64 {
-        ((time - self.made).nanos() >> TICK_BITS) + u64::from(FIRST_TICK)
+        (time.nanos() >> TICK_BITS).wrapping_sub(self.origin)
+    }
+}
+
+/// An announcement matters if it may be the first to reach its node.
+impl Audience for Race<'_> {
+    #[inline(always)]
+    fn heeds(&self, node: NodeId, earliest: Time) -> bool {
+        // Widened with its sign, `UNHEARD` lies above every tick.
+        self.tick(earliest) <= i64::from(self.cells[node.index()] as i32) as u64
     }
 
-    /// Whether an announcement may be the first to reach a node. If so, later ones are compared
-    /// with its latest possible arrival.
     #[inline(always)]
-    pub(super) fn may_win(
-        &mut self,
-        node: NodeId,
-        earliest: Time,
-        latest: impl FnOnce() -> Time,
-    ) -> bool {
-        let cell = self.cells[node.index()];
-        if self.tick(earliest).min(UNHEARD.into()) > cell.into() {
-            return false;
-        }
-        self.cells[node.index()] = self.tick(latest()).min(cell.into()) as u32;
-        true
+    fn await_copy(&mut self, node: NodeId, booking: Booking) {
+        let latest = self.tick(booking.latest().round_up(self.grain));
+        let cell = &mut self.cells[node.index()];
+        *cell = latest.min((*cell).into()) as u32;
     }
 }
 
@@ -109,12 +112,18 @@ impl Table {
         Standing(self.cells[self.row(item) * self.nodes + node.index()])
     }
 
+    #[inline(always)]
+    pub(super) fn expect(&self, item: u32, node: NodeId) {
+        prefetch(&self.cells[self.row(item) * self.nodes + node.index()]);
+    }
+
     /// For an item that some node holds, on a channel where none is ever forgotten.
     #[inline(always)]
-    pub(super) fn race(&mut self, item: u32) -> Race<'_> {
+    pub(super) fn race(&mut self, item: u32, grain: Span) -> Race<'_> {
         let row = self.row(item);
         assert!(row != 0, "a node announced an item that it does not hold");
-        Race { cells: &mut self.cells[row * self.nodes..][..self.nodes], made: self.rows[row].made }
+        let origin = (self.rows[row].made.nanos() >> TICK_BITS).wrapping_sub(FIRST_TICK.into());
+        Race { cells: &mut self.cells[row * self.nodes..][..self.nodes], origin, grain }
     }
 
     #[inline(always)]

@@ -1,0 +1,92 @@
+//! The general path: links that are shared, faulty or unusual. A message on one gets a ticket.
+
+use chainsim_engine::{Span, Time};
+
+use super::sharing::{Mark, Sharing};
+use super::{Booking, Mesh, Peer, SHARED, TICKET, transmission};
+
+/// What is needed to time a message on a shared or faulty link.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Ticket {
+    /// 0 if it left at once.
+    mark: Mark,
+    latency: Span,
+    lost: bool,
+}
+
+impl Mesh {
+    #[cold]
+    pub(super) fn book_shared(&mut self, peer: Peer, lane: u8, now: Time, bytes: u64) -> Booking {
+        let from = self.node_of(self.links[peer.0 as usize].back);
+        let (link, details) =
+            (&mut self.links[peer.0 as usize], &mut self.details[peer.0 as usize]);
+        let duration = transmission(bytes, details.nanos_per_byte);
+        let latency = details.latency + self.faults.delay(from, link.to);
+        self.booked = Ticket { mark: 0, latency, lost: self.faults.loses(from, link.to) };
+        if duration == Span::ZERO {
+            return Booking { earliest: now + latency, backlog: duration, has_ticket: true };
+        }
+        let sharing = details.sharing.get_or_insert_with(|| Box::new(Sharing::new()));
+        sharing.remember_for(latency + self.grain);
+        let is_busy = sharing.advance(now);
+        if link.lane == SHARED && !is_busy && !self.is_careful && !link.is_unusual() {
+            (link.free_at, link.lane) = (now + duration, lane);
+            return Booking {
+                earliest: link.free_at + latency,
+                backlog: duration,
+                has_ticket: false,
+            };
+        }
+        if link.lane != SHARED && link.free_at > now {
+            sharing.begin(now, link.lane.into(), link.free_at);
+        }
+        (link.free_at, link.lane, link.was_shared) = (Time::NEVER, SHARED, true);
+        let (mark, backlog) = sharing.queue(now, lane.into(), duration);
+        self.booked.mark = mark;
+        Booking { earliest: sharing.departure(mark) + latency, backlog, has_ticket: true }
+    }
+
+    #[cold]
+    pub(super) fn issue(&mut self, ticket: Ticket) -> u32 {
+        let index = self.free_tickets.pop().unwrap_or_else(|| {
+            self.tickets.push(ticket);
+            self.tickets.len() as u32 - 1
+        });
+        self.tickets[index as usize] = ticket;
+        index | TICKET
+    }
+
+    /// Whether a message whose link was shared is lost, or else when to look at it again.
+    #[cold]
+    pub(super) fn recheck(
+        &mut self,
+        peer: Peer,
+        timing: &mut u32,
+        now: Time,
+    ) -> Result<bool, Time> {
+        let link = &mut self.links[peer.0 as usize];
+        let mut sharing = self.details[peer.0 as usize].sharing.as_deref_mut();
+        if let Some(sharing) = &mut sharing {
+            sharing.advance(now);
+            link.was_shared = sharing.is_recent();
+        }
+        if *timing & TICKET == 0 {
+            let departure =
+                Time::from_nanos(now.nanos() - u64::from(*timing) - link.latency().nanos());
+            let Some(mark) = sharing.and_then(|sharing| sharing.mark_of(departure)) else {
+                return Ok(false);
+            };
+            let ticket = Ticket { mark, latency: link.latency(), lost: false };
+            *timing = self.issue(ticket);
+        }
+        let Ticket { mark, latency, lost } = self.tickets[(*timing & !TICKET) as usize];
+        if let Some(sharing) = self.details[peer.0 as usize].sharing.as_ref().filter(|_| mark > 0) {
+            let arrival = (sharing.departure(mark) + latency).round_up(self.grain);
+            if arrival > now {
+                return Err(arrival);
+            }
+        }
+        self.free_tickets.push(*timing & !TICKET);
+        Ok(lost)
+    }
+}

@@ -1,0 +1,98 @@
+//! One small message to all of a node's consumers. Most of a large run's time is spent here.
+
+use chainsim_engine::{NodeId, Outbox, Time};
+
+use super::{Booking, Carried, Link, Mesh, Packet, Peer, SMALL_BYTES};
+
+/// Says which copies of a message can matter. The others are spared their event, but still take
+/// their place on the link, and their key.
+pub(crate) trait Audience {
+    /// Whether a copy that arrives no sooner than `earliest` can matter.
+    fn heeds(&self, node: NodeId, earliest: Time) -> bool;
+
+    /// A copy that can matter is on its way.
+    #[inline(always)]
+    fn await_copy(&mut self, _node: NodeId, _booking: Booking) {}
+}
+
+pub(crate) struct Everyone;
+
+impl Audience for Everyone {
+    #[inline(always)]
+    fn heeds(&self, _: NodeId, _: Time) -> bool {
+        true
+    }
+}
+
+/// A bit for each of up to 64 links.
+struct Sifted {
+    /// The copy is queued, and can matter.
+    heeded: u64,
+    /// Another lane is busy, so the copy is not queued yet.
+    shared: u64,
+}
+
+/// The loop has no call and no unpredictable branch, and is kept apart to stay in registers.
+#[inline(never)]
+fn sift(links: &mut [Link], lane: u8, now: Time, audience: &impl Audience) -> Sifted {
+    let (mut heeded, mut shared) = (0, 0);
+    for (index, link) in links.iter_mut().enumerate().rev() {
+        heeded <<= 1;
+        if link.try_queue(lane, now, link.small_time()) {
+            heeded |= u64::from(audience.heeds(link.to, link.free_at + link.latency()));
+        } else {
+            shared |= 1 << index;
+        }
+    }
+    Sifted { heeded, shared }
+}
+
+impl Mesh {
+    /// Sends a small message to every consumer but one.
+    #[inline(always)]
+    pub(crate) fn send_round<M: Carried>(
+        &mut self,
+        out: &mut impl Outbox<Packet<M>>,
+        (from, except): (NodeId, Peer),
+        message: M,
+        mut audience: impl Audience,
+    ) {
+        let (range, now, lane) = (self.consumer_range(from), out.now(), message.lane());
+        let key = out.reserve(from, range.len() as u32);
+        self.outlets[from.index()].rounds += 1;
+        let mut start = range.start;
+        while start < range.end {
+            let end = range.end.min(start + u64::BITS);
+            let links = &mut self.links[start as usize..end as usize];
+            // Putting the sender's link back afterwards costs less than looking out for it.
+            let place = except.0.wrapping_sub(start) as usize;
+            let untouched = links.get(place).copied();
+            let Sifted { heeded, shared } = match self.is_careful {
+                true => Sifted { heeded: 0, shared: u64::MAX >> (u64::BITS - (end - start)) },
+                false => sift(links, lane, now, &audience),
+            };
+            let mut left = heeded | shared;
+            if let Some(link) = untouched {
+                links[place] = Link { extra_smalls: link.extra_smalls.wrapping_sub(1), ..link };
+                left &= !(1 << place);
+            }
+            while left != 0 {
+                let (index, is_shared) =
+                    (left.trailing_zeros(), shared & left & left.wrapping_neg() != 0);
+                left &= left - 1;
+                let peer = Peer(start + index);
+                let link = &self.links[peer.0 as usize];
+                let (to, mut booking) = (link.to, link.booking(now));
+                if is_shared {
+                    booking = self.book_shared(peer, lane, now, SMALL_BYTES);
+                    if !audience.heeds(to, booking.earliest) {
+                        continue;
+                    }
+                }
+                audience.await_copy(to, booking);
+                self.dispatch(out, peer, booking, key.plus(peer.0 - range.start), message.clone());
+            }
+            start = end;
+        }
+    }
+}
