@@ -17,12 +17,11 @@ pub(super) struct Ticket {
 impl Mesh {
     #[cold]
     pub(super) fn book_shared(&mut self, peer: Peer, lane: u8, now: Time, bytes: u64) -> Booking {
-        let from = self.node_of(self.links[peer.0 as usize].back);
+        let latency = self.latency(peer);
+        self.booked = Ticket { mark: 0, latency, lost: self.loses(peer) };
         let (link, details) =
             (&mut self.links[peer.0 as usize], &mut self.details[peer.0 as usize]);
         let duration = transmission(bytes, details.nanos_per_byte);
-        let latency = details.latency + self.faults.delay(from, link.to);
-        self.booked = Ticket { mark: 0, latency, lost: self.faults.loses(from, link.to) };
         if duration == Span::ZERO {
             return Booking { earliest: now + latency, backlog: duration, has_ticket: true };
         }

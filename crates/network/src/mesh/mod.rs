@@ -243,6 +243,31 @@ impl Mesh {
         self.consumer_range(node).map(Peer)
     }
 
+    /// The peers that announce to a node, each as that node sees it.
+    pub fn producers(&self, node: NodeId) -> impl Iterator<Item = Peer> + Clone {
+        let Outlets { start, end, .. } = self.outlets[node.index()];
+        let feeds =
+            |&peer: &Peer| self.consumer_rank(self.node_of(peer), self.back(peer)).is_some();
+        (start..end).map(Peer).filter(feeds)
+    }
+
+    /// The opposite direction of the same link.
+    #[inline]
+    pub fn back(&self, peer: Peer) -> Peer {
+        self.links[peer.0 as usize].back
+    }
+
+    /// The one-way latency to a peer, with any delay that a fault now adds.
+    pub fn latency(&self, peer: Peer) -> Span {
+        let delay = self.faults.delay(self.node_of(self.back(peer)), self.node_of(peer));
+        self.details[peer.0 as usize].latency + delay
+    }
+
+    /// Whether a message sent to a peer now would be lost to a partition or a cut.
+    pub fn loses(&self, peer: Peer) -> bool {
+        self.faults.loses(self.node_of(self.back(peer)), self.node_of(peer))
+    }
+
     /// A peer's place among the node's [`consumers`](Self::consumers), if it is one.
     pub fn consumer_rank(&self, node: NodeId, peer: Peer) -> Option<usize> {
         let range = self.consumer_range(node);

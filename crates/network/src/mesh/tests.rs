@@ -110,6 +110,29 @@ fn a_small_message_overtakes_in_another_lane_and_delays_the_large_one() {
     assert_eq!(arrivals(&[(0, 0, 100), (0, 1, 60), (0, 2, 30)], 5, 1, false), [195, 155, 95]);
 }
 
+#[test]
+fn a_node_knows_its_producers_and_the_faults_of_each_direction() {
+    let pair = |ends: [u32; 2], feeds| Pair {
+        ends: ends.map(NodeId),
+        feeds,
+        latency: Span::SECOND,
+        bandwidth: None,
+    };
+    let pairs =
+        vec![pair([0, 1], [true, false]), pair([1, 2], [true, false]), pair([1, 3], [true; 2])];
+    let topology = Topology { roster: Default::default(), sites: vec![Site::default(); 4], pairs };
+    let mut mesh = Mesh::new(&topology, Span::NANOSECOND, false);
+    let peers: Vec<_> = mesh.producers(NodeId(1)).collect();
+    assert_eq!(peers.iter().map(|&peer| mesh.node_of(peer).0).collect::<Vec<_>>(), [3, 0]);
+    let (out, home) = (peers[1], mesh.back(peers[1]));
+    assert_eq!(mesh.node_of(home), NodeId(1));
+
+    mesh.inject(&Fault::Cut(vec![NodeId(1)], vec![NodeId(0)]));
+    mesh.inject(&Fault::Delay(vec![NodeId(0)], vec![NodeId(1)], Span::SECOND));
+    assert_eq!([out, home].map(|peer| mesh.loses(peer)), [true, false]);
+    assert_eq!([out, home].map(|peer| mesh.latency(peer).secs()), [1.0, 2.0]);
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { cases: 1000, rng_seed: RngSeed::Fixed(1), ..Default::default() })]
 
