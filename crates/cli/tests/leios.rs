@@ -191,13 +191,17 @@ fn what_is_translated_or_ignored_gets_a_notice() {
 fn bad_input_exits_with_2_and_writes_nothing() {
     let folder = Folder::new();
     folder.write("bad.yaml", "seed: 1\nrb-head-size-bytes: -1");
+    folder.write(
+        "attack.yaml",
+        "late-eb-attack: {attackers: {stake-fraction: 0.5}, propagation-delay-ms: 1}",
+    );
     folder.write("old.jsonl", "an earlier trace");
     let before = folder.names();
     for (arguments, cause) in [
         ("net.yaml t.jsonl -p p.yaml -p bad.yaml -s 1", "bad.yaml:2:21: rb-head-size-bytes: "),
         ("net.yaml t.jsonl -p none.yaml -s 1", "cannot read none.yaml"),
         ("none.yaml t.jsonl -p p.yaml -s 1", "cannot read none.yaml"),
-        ("net.yaml t.jsonl -s 1", "`short` is not supported yet"),
+        ("net.yaml t.jsonl -p attack.yaml -s 1", "have this attack, and the variant is `short`"),
         ("net.yaml t.jsonl -p p.yaml -s 1 --runs 2", "does not tell runs apart"),
         ("net.yaml -p p.yaml --runs 2", "needs --slots"),
         ("net.yaml -p p.yaml -s 0", "--slots"),

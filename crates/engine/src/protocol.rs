@@ -29,9 +29,12 @@ pub trait Protocol: Sized {
     #[inline(always)]
     fn expect(&self, _node: NodeId, _done: &Self::Timer, _cx: &Context<Self>) {}
 
-    /// A message would have reached `to` now, but the network lost it or `to` is offline.
-    /// No node learns of this; it is for book-keeping.
-    fn on_lost(_shared: &mut Self::Shared, _to: NodeId, _message: Self::Message) {}
+    /// A message would have arrived now, but the network lost it or the node is offline. This is
+    /// for book-keeping: the node must not act on it.
+    fn on_lost(&mut self, _from: NodeId, _message: Self::Message, _cx: &mut Context<Self>) {}
+
+    /// A timer or CPU work has ended while the node is offline. This too is for book-keeping.
+    fn on_missed(&mut self, _timer: Self::Timer) {}
 }
 
 /// Hears what the nodes of a protocol report. It cannot change the run.

@@ -109,11 +109,11 @@ impl<P: Protocol> Simulation<P> {
             self.cx.agenda.now = stamp.time;
             let arrival = self.cx.network.open(&mut packet, stamp);
             if let Some(Delivery { from, to, message }) = arrival.delivery {
+                self.cx.node = to;
                 if !arrival.lost && self.online[to.index()] {
-                    self.cx.node = to;
                     self.nodes[to.index()].on_message(from, message, &mut self.cx);
                 } else {
-                    P::on_lost(&mut self.cx.shared, to, message);
+                    self.nodes[to.index()].on_lost(from, message, &mut self.cx);
                 }
             }
             self.count_event(left);
@@ -131,6 +131,8 @@ impl<P: Protocol> Simulation<P> {
         if self.online[node.index()] {
             self.cx.node = node;
             self.nodes[node.index()].on_timer(timer, &mut self.cx);
+        } else {
+            self.nodes[node.index()].on_missed(timer);
         }
     }
 

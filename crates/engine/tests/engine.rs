@@ -44,8 +44,8 @@ impl Protocol for Scribe {
         cx.shared_mut().push(timer);
     }
 
-    fn on_lost(log: &mut Vec<&'static str>, _: NodeId, _: &'static str) {
-        log.push("lost");
+    fn on_lost(&mut self, _: NodeId, _: &'static str, cx: &mut Context<Self>) {
+        cx.shared_mut().push("lost");
     }
 }
 

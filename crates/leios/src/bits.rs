@@ -15,6 +15,16 @@ impl<const N: usize> Bits<N> {
         self.0.get(id as usize / 64).inspect(|words| chainsim_engine::prefetch(*words));
     }
 
+    /// The members of a set, in order.
+    pub(crate) fn ids(&self, set: usize) -> impl Iterator<Item = u32> {
+        (0..).zip(&self.0).flat_map(move |(index, words)| {
+            let rest = |word: &u64| Some(word & (word - 1)).filter(|&rest| rest != 0);
+            let remainders =
+                std::iter::successors(Some(words[set]).filter(|&word| word != 0), rest);
+            remainders.map(move |word| index * 64 + word.trailing_zeros())
+        })
+    }
+
     /// Returns the flag as it was.
     #[inline(always)]
     pub(crate) fn put(&mut self, set: usize, id: u32, value: bool) -> bool {

@@ -1,6 +1,6 @@
 //! What travels, and in which mini-protocol.
 
-use chainsim_network::{Channel, Item};
+use chainsim_network::{Channel, Item, Spare};
 
 use crate::parameters::Parameters;
 use crate::store::{BundleId, EbId, IbId, Kind, RbId, TxId};
@@ -56,11 +56,18 @@ pub(crate) fn channels(parameters: &Parameters, is_reliable: bool) -> [Channel; 
     let forgets_txs = is_linear
         && (parameters.mempool.max_peer_backlog.is_some()
             || parameters.linear.tx_max_age_slots.is_some());
+    let spare = |cargo| match cargo {
+        Cargo::Tx if forgets_txs => Spare::Nobody,
+        Cargo::RbHeader | Cargo::Rb => Spare::Nobody,
+        Cargo::Eb if is_linear => Spare::Nobody,
+        _ if !is_reliable => Spare::Holders,
+        Cargo::Ib => Spare::Askers,
+        _ => Spare::AllButFirst,
+    };
     Cargo::ALL.map(|cargo| Channel {
         lane: cargo.kind() as u8,
         asks_all: parameters.request_from_all && (is_linear || cargo != Cargo::Rb),
-        only_first_matters: is_reliable
-            && (cargo == Cargo::Vote || cargo == Cargo::Tx && !forgets_txs),
+        spare: spare(cargo),
     })
 }
 

@@ -10,6 +10,7 @@ use serde_json::json;
 
 use crate::linear::Linear;
 use crate::parameters::{Law, Parameters, Resolved};
+use crate::pipelined::Pipelined;
 use crate::run::LeiosRun;
 use crate::{Event, record};
 
@@ -50,13 +51,13 @@ impl Family for Leios {
         record::TABLES
     }
 
-    fn prepare(&self, Input { tree, plan, assignments }: Input<'_>) -> Result<Box<dyn Model>> {
-        let (topology, mut sections) = Topology::from_scenario(tree)?;
+    fn prepare(&self, Input { tree, assignments, .. }: Input<'_>) -> Result<Box<dyn Model>> {
+        let (mut topology, mut sections) = Topology::from_scenario(tree)?;
+        topology
+            .roster
+            .describe(topology.sites.iter().map(|site| (site.stake, site.region.clone())));
         let Resolved { parameters, section, notices } = Parameters::read(tree, &topology)?;
         sections.insert("protocol".into(), json!({"leios": section}));
-        if plan.has_faults() {
-            return Err(tree.error_at("timeline", "faults are not supported in Leios runs yet"));
-        }
         let gaps = assignments
             .iter()
             .map(|change| parameters.tx.changed_gap(change))
@@ -96,6 +97,9 @@ impl Model for LeiosModel {
     }
 
     fn start<'a>(&'a self, setup: RunSetup<'a>) -> Box<dyn Run + 'a> {
-        Box::new(LeiosRun::<Linear>::new(self, setup))
+        match self.parameters.variant.is_linear() {
+            true => Box::new(LeiosRun::<Linear>::new(self, setup)),
+            false => Box::new(LeiosRun::<Pipelined>::new(self, setup)),
+        }
     }
 }

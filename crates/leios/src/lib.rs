@@ -7,6 +7,7 @@ mod linear;
 mod lottery;
 mod node;
 mod parameters;
+mod pipelined;
 mod praos;
 mod record;
 mod run;

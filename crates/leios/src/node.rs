@@ -2,8 +2,10 @@
 
 use std::marker::PhantomData;
 
-use chainsim_engine::{Context, NodeId, Observer, Protocol, Rng, Seed, Span, Time, prefetch};
-use chainsim_network::{Item, Peer, Receipt, Relay, RelayContext, Relayer, Reply, Topology, Wire};
+use chainsim_engine::{
+    Context, NodeId, Observer, Protocol, Rng, Seed, Simulation, Span, Time, prefetch,
+};
+use chainsim_network::{Item, Peer, Receipt, Relay, Relayer, Reply, Topology, Wire};
 
 use crate::channels::Cargo;
 use crate::lottery::Lottery;
@@ -22,6 +24,10 @@ pub(crate) struct Shared<'a> {
     pub(crate) parameters: &'a Parameters,
     pub(crate) topology: &'a Topology,
     pub(crate) store: Store,
+    /// From the first fault on, nodes keep what others may need to catch up, and ask for it.
+    pub(crate) has_had_faults: bool,
+    /// The EBs that attackers have just made, and have yet to share with each other.
+    pub(crate) withheld: Vec<EbId>,
 }
 
 /// What a node is made from.
@@ -51,6 +57,13 @@ pub(crate) trait Rules: Sized + 'static {
 
     fn start_slot<'a>(node: &mut Node<'a, Self>, slot: u64, cx: &mut Cx<'a, Self>);
 
+    /// Draws the lotteries of a slot in which the node is offline, so that later ones are those
+    /// of a run with no fault.
+    fn miss_slot<'a>(node: &mut Node<'a, Self>, slot: u64, cx: &Cx<'a, Self>);
+
+    /// What nodes do behind the network's back, after each pause.
+    fn collude(_sim: &mut Simulation<Node<'_, Self>>) {}
+
     /// A transaction has been validated or, from no peer, was born here.
     fn take_tx<'a>(node: &mut Node<'a, Self>, tx: TxId, from: Peer, cx: &mut Cx<'a, Self>);
 
@@ -63,6 +76,9 @@ pub(crate) trait Rules: Sized + 'static {
     /// What a header's sender says about the blocks that it holds.
     fn header_note<'a>(node: &Node<'a, Self>, header: Item, cx: &Cx<'a, Self>) -> u8;
 
+    /// See [`Relayer::give_up`].
+    fn give_up<'a>(_node: &mut Node<'a, Self>, _item: Item, _asked: Peer, _cx: &mut Cx<'a, Self>) {}
+
     /// A block or a header has arrived.
     fn receive<'a>(node: &mut Node<'a, Self>, receipt: Receipt, cx: &mut Cx<'a, Self>);
 
@@ -72,6 +88,7 @@ pub(crate) trait Rules: Sized + 'static {
     /// The CPU time of each part of any task.
     fn parts(task: Task, shared: &Shared<'_>) -> Vec<Span> {
         match task.kind {
+            Some(TaskKind::ValTx) => vec![tx_validation(TxId(task.id), shared)],
             Some(TaskKind::GenVote | TaskKind::ValVote) => Votes::parts(task, shared),
             _ => Self::block_parts(task, shared),
         }
@@ -83,7 +100,9 @@ pub(crate) struct Node<'a, R> {
     pub(crate) praos: Praos,
     pub(crate) votes: Votes,
     /// For the order in which it samples its mempool.
-    pub(crate) shuffle: Rng,
+    shuffle: Rng,
+    /// The validations that a crash cut short.
+    interrupted: Vec<Task>,
     /// How many transactions it has made up: fillers, and those of an attack.
     invented: u64,
     run: PhantomData<&'a ()>,
@@ -96,9 +115,23 @@ impl<'a, R: Rules> Node<'a, R> {
             praos: Praos::new(birth),
             votes: Votes::new(birth),
             shuffle: birth.seed.stream("mempool-sampling", birth.node.0.into()),
+            interrupted: Vec::new(),
             invented: 0,
             run: PhantomData,
         }
+    }
+
+    /// Puts a mempool's transactions in the order in which a block takes them.
+    pub(crate) fn sampled(&mut self, mut txs: Vec<TxId>, cx: &Cx<'a, R>) -> Vec<TxId> {
+        if cx.shared().parameters.mempool.samples_at_random {
+            self.shuffle.shuffle(&mut txs);
+        }
+        txs
+    }
+
+    /// The node is back online.
+    pub(crate) fn resume(&mut self, cx: &mut Cx<'a, R>) {
+        self.interrupted.drain(..).for_each(|task| task.queue(cx));
     }
 
     /// Makes a transaction with a fresh input. Its number comes from this node's own count, and
@@ -150,6 +183,20 @@ impl<'a, R: Rules> Protocol for Node<'a, R> {
         self.finish_other(task, cx);
     }
 
+    fn on_lost(&mut self, _: NodeId, wire: Wire, cx: &mut Context<Self>) {
+        let me = cx.node();
+        cx.network_mut().0.note_lost(me, wire);
+    }
+
+    /// What the node was making is lost, as are its timers.
+    #[cold]
+    fn on_missed(&mut self, task: Task) {
+        use TaskKind::{GenEb, GenIb, GenRb, GenVote};
+        if !matches!(task.kind, None | Some(GenRb | GenIb | GenEb | GenVote)) {
+            self.interrupted.push(task);
+        }
+    }
+
     #[inline(always)]
     fn expect(&self, node: NodeId, task: &Task, cx: &Context<Self>) {
         cx.network().mesh.expect_round(node);
@@ -182,7 +229,8 @@ impl<'a, R: Rules> Node<'a, R> {
             Cargo::Tx => (store[TxId(item.id)].bytes.into(), 0),
             Cargo::RbHeader => (parameters.rb.header_bytes, R::header_note(self, item, cx)),
             Cargo::Rb => (store[RbId(item.id)].bytes, 0),
-            Cargo::IbHeader | Cargo::Ib => (store[IbId(item.id)].bytes, 0),
+            Cargo::IbHeader => (parameters.ib.header_bytes, R::header_note(self, item, cx)),
+            Cargo::Ib => (store[IbId(item.id)].bytes, 0),
             Cargo::Eb => (store[EbId(item.id)].bytes, 0),
             Cargo::Vote => (store[BundleId(item.id)].bytes, self.votes.version(BundleId(item.id))),
         };
@@ -207,6 +255,10 @@ impl<R: Rules> Relayer for Node<'_, R> {
     #[inline(always)]
     fn wants(&mut self, item: Item, from: Peer, cx: &mut Context<Self>) -> bool {
         R::wants(self, item, from, cx)
+    }
+
+    fn give_up(&mut self, item: Item, asked: Peer, cx: &mut Context<Self>) {
+        R::give_up(self, item, asked, cx);
     }
 
     #[inline(always)]
@@ -242,12 +294,6 @@ impl<'a, R: Rules> Observer<Node<'a, R>> for Recorder<'a> {
     fn observe(&mut self, now: Time, node: NodeId, seen: Seen, shared: &Shared<'a>) {
         Recorder::observe(self, now, node, seen, &shared.store);
     }
-}
-
-/// Whether a node has a transaction. Fillers are never sent, and count as held by all.
-#[inline]
-pub(crate) fn has_tx<R: Rules>(tx: TxId, cx: &Cx<'_, R>) -> bool {
-    cx.holds(tx.item()) || !cx.shared().parameters.tx.are_simulated
 }
 
 /// The task for a block or header that has arrived.

@@ -33,6 +33,13 @@ pub(crate) fn rivals(rb: RbId, store: &Store) -> impl Iterator<Item = RbId> {
     (first as u32..end as u32).map(RbId).filter(move |&other| other != rb)
 }
 
+/// The parent of an RB, if a fault may have kept it from the node.
+pub(crate) fn missed_parent<R: Rules>(rb: RbId, cx: &Cx<'_, R>) -> Option<RbId> {
+    let parent = cx.shared().store[rb].parent.filter(|_| cx.shared().has_had_faults)?;
+    let mut of_its_slot = rivals(parent, &cx.shared().store).chain([parent]);
+    of_its_slot.all(|rb| !cx.holds(rb.item()) && !cx.awaits(rb.item())).then_some(parent)
+}
+
 impl Praos {
     pub(crate) fn new(birth: Birth<'_>) -> Self {
         Self {
@@ -84,7 +91,7 @@ impl Praos {
         &mut self,
         input: TxId,
         cx: &Cx<'a, R>,
-        endorsed: impl Fn(RbId, &Cx<'a, R>) -> Vec<TxId>,
+        endorsed: impl FnMut(RbId, &Cx<'a, R>) -> Vec<TxId>,
     ) -> bool {
         if self.ledger_tip != self.tip {
             self.catch_up(cx, endorsed);
@@ -96,7 +103,7 @@ impl Praos {
     fn catch_up<'a, R: Rules>(
         &mut self,
         cx: &Cx<'a, R>,
-        endorsed: impl Fn(RbId, &Cx<'a, R>) -> Vec<TxId>,
+        mut endorsed: impl FnMut(RbId, &Cx<'a, R>) -> Vec<TxId>,
     ) {
         let store = &cx.shared().store;
         self.ledger_tip = self.tip;

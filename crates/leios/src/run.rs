@@ -43,7 +43,13 @@ impl<'a, R: Rules> LeiosRun<'a, R> {
         };
         let nodes = NodeId::all(topology.sites.len()).map(birth).map(Node::new).collect();
         let relay = Relay::new(mesh, channels(parameters, !plan.has_faults()));
-        let shared = Shared { parameters, topology, store: Store::default() };
+        let shared = Shared {
+            parameters,
+            topology,
+            store: Store::default(),
+            has_had_faults: false,
+            withheld: Vec::new(),
+        };
         let recorder = Recorder::new(parameters, topology, setup);
         Self {
             model,
@@ -57,6 +63,10 @@ impl<'a, R: Rules> LeiosRun<'a, R> {
     fn make_tx(&mut self) {
         let now = self.sim.now();
         let (origin, tx) = self.source.make(now, &mut self.sim.parts_mut().0.store);
+        // Users whose node is down turn to the next one.
+        let nodes = NodeId::all(self.sim.nodes().len());
+        let mut in_turn = (origin.0..self.sim.nodes().len() as u32).map(NodeId).chain(nodes);
+        let Some(origin) = in_turn.find(|&node| self.sim.is_online(node)) else { return };
         self.sim.act(origin, |node, cx| {
             cx.observe(Seen::Generated { kind: Kind::Tx, id: tx.0 });
             R::take_tx(node, tx, Peer::NONE, cx);
@@ -69,8 +79,12 @@ impl<'a, R: Rules> LeiosRun<'a, R> {
         let (shared, recorder) = self.sim.parts_mut();
         recorder.start_slot(now, slot, &shared.store);
         for id in NodeId::all(self.sim.nodes().len()) {
-            self.sim.act(id, |node, cx| R::start_slot(node, slot, cx));
+            match self.sim.is_online(id) {
+                true => self.sim.act(id, |node, cx| R::start_slot(node, slot, cx)),
+                false => self.sim.act(id, |node, cx| R::miss_slot(node, slot, cx)),
+            }
         }
+        Relay::mend(&mut self.sim, false);
     }
 
     fn on_grain(&self, time: Time) -> Time {
@@ -102,6 +116,7 @@ impl<R: Rules> Run for LeiosRun<'_, R> {
             let tx_due = self.on_grain(self.source.due());
             let next = tx_due.min(self.on_grain(Time::ZERO + Span::SECOND * self.next_slot));
             if self.sim.run_before(next.min(limit), EVENTS_PER_SLICE) == Halt::Paused {
+                R::collude(&mut self.sim);
                 break;
             }
             if next >= limit {
@@ -128,8 +143,19 @@ impl<R: Rules> Run for LeiosRun<'_, R> {
             .for_each(|&index| self.source.set_gap(self.model.gaps[index], self.sim.now()));
     }
 
-    fn inject(&mut self, _: &Fault) {
-        unreachable!("a timeline with faults is refused when it is checked");
+    fn inject(&mut self, fault: &Fault) {
+        self.sim.parts_mut().0.has_had_faults = true;
+        match fault {
+            Fault::Crash(nodes) => nodes.iter().for_each(|&node| self.sim.set_online(node, false)),
+            Fault::Recover(nodes) => {
+                for &node in nodes {
+                    self.sim.set_online(node, true);
+                    self.sim.act(node, Node::resume);
+                }
+            }
+            _ => self.sim.network_mut().mesh.inject(fault),
+        }
+        Relay::mend(&mut self.sim, true);
     }
 
     fn finish(self: Box<Self>) -> Measurements {

@@ -70,7 +70,7 @@ impl<'a> Source<'a> {
         let conflicts = rng.chance(conflicts.unwrap_or(parameters.conflict_fraction));
         let rival = self.previous.filter(|_| conflicts);
         let id = store.add_tx(|id| Tx {
-            bytes: (parameters.bytes.sample(rng) as u64).min(parameters.max_bytes) as u32,
+            bytes: parameters.draw_bytes(rng) as u32,
             input: rival.map_or(id, |rival| rival.input),
             number: self.made,
             input_number: self.previous.map_or(0, |tx| tx.input_number)

@@ -85,6 +85,10 @@ pub(crate) struct Ib {
     /// Its size with its header.
     pub(crate) bytes: u64,
     pub(crate) rb_ref: Option<RbId>,
+    /// The other IB that an equivocator made from the same win.
+    pub(crate) twin: Option<IbId>,
+    /// When its task ended; never, until then.
+    pub(crate) generated: Time,
 }
 
 /// An endorser block.
@@ -97,6 +101,8 @@ pub(crate) struct Eb {
     /// The transactions that it holds or references directly, and the sum of their sizes.
     pub(crate) txs: Vec<TxId>,
     pub(crate) tx_bytes: u64,
+    /// How many of them, at the front, an attacker made up.
+    pub(crate) planted: usize,
     pub(crate) ibs: Vec<IbId>,
     pub(crate) ebs: Vec<EbId>,
     pub(crate) bytes: u64,
@@ -165,5 +171,44 @@ store! {
 impl Store {
     pub(crate) fn bytes_of(&self, txs: &[TxId]) -> u64 {
         txs.iter().map(|&tx| u64::from(self[tx].bytes)).sum()
+    }
+
+    /// The transactions up to the first that does not fit.
+    pub(crate) fn fitting(&self, txs: Vec<TxId>, mut room: u64) -> Vec<TxId> {
+        let fits =
+            |tx: &TxId| room.checked_sub(self[*tx].bytes.into()).map(|left| room = left).is_some();
+        let mut taken: Vec<TxId> = txs.into_iter().take_while(fits).collect();
+        taken.shrink_to_fit();
+        taken
+    }
+
+    /// The transactions that spend the same input as this one. The generator makes them in a row.
+    pub(crate) fn spenders(&self, tx: TxId) -> impl Iterator<Item = TxId> {
+        let input = self[tx].input;
+        (input.0..self.txs.len() as u32).map(TxId).take_while(move |&tx| self[tx].input == input)
+    }
+
+    /// Blocks are stored at the start of their slot, so in the order of their pipelines.
+    pub(crate) fn ibs_of(&self, first: u64, last: u64) -> impl Iterator<Item = IbId> + use<> {
+        let before = |pipeline| self.ibs.partition_point(|ib| ib.pipeline < pipeline) as u32;
+        (before(first)..before(last + 1)).map(IbId)
+    }
+
+    pub(crate) fn ebs_of(&self, pipeline: u64) -> impl Iterator<Item = EbId> + use<> {
+        let before = |pipeline| self.ebs.partition_point(|eb| eb.pipeline < pipeline) as u32;
+        (before(pipeline)..before(pipeline + 1)).map(EbId)
+    }
+
+    /// The EBs that an endorsement reaches through references. One that `enter` refuses is not
+    /// followed, and it must refuse each the second time.
+    pub(crate) fn ebs_under(&self, root: EbId, mut enter: impl FnMut(EbId) -> bool) -> Vec<EbId> {
+        let (mut pending, mut reached) = (vec![root], Vec::new());
+        while let Some(eb) = pending.pop() {
+            if enter(eb) {
+                reached.push(eb);
+                pending.extend(&self[eb].ebs);
+            }
+        }
+        reached
     }
 }

@@ -139,9 +139,18 @@ impl Votes {
         }
     }
 
-    /// Each EB that has votes here, with their weight.
-    pub(crate) fn weights(&self) -> impl Iterator<Item = (EbId, u64)> {
-        self.tallies.iter().map(|tally| (tally.eb, tally.weight))
+    /// Each EB that is certified here, with its weight.
+    pub(crate) fn certificates(&self, shared: &Shared<'_>) -> impl Iterator<Item = (EbId, u64)> {
+        let quorum = shared.parameters.vote.quorum;
+        self.tallies
+            .iter()
+            .filter(move |tally| tally.weight >= quorum)
+            .map(|tally| (tally.eb, tally.weight))
+    }
+
+    /// The weight of an EB's votes, if it is certified here.
+    pub(crate) fn certified(&self, eb: EbId, shared: &Shared<'_>) -> Option<u64> {
+        self.certificates(shared).find(|&(other, _)| other == eb).map(|(_, weight)| weight)
     }
 
     /// An endorsement with every vote held, if the EB is certified here.

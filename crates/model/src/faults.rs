@@ -1,15 +1,27 @@
 //! The vocabulary of faults, as written and with names resolved.
 
 use chainsim_engine::{NodeId, Span};
-use chainsim_settings::Duration;
+use chainsim_settings::{Duration, Fraction, Shorthand};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::Roster;
 
-/// Nodes, by their names or the names of their groups. `all` stands for every node.
+/// Nodes: by name, by group, as `all`, `pools` or `relays`, by region or by share of stake.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct Selector(#[schemars(with = "OneOrMore<String>")] Vec<String>);
+pub struct Selector(#[schemars(with = "OneOrMore<Choice>")] Vec<Choice>);
+
+type Choice = Shorthand<String, Criterion>;
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+#[schemars(inline)]
+enum Criterion {
+    /// The nodes of this region or cluster.
+    Region(String),
+    /// The largest pools, until they hold this share of all stake.
+    Stake(Fraction),
+}
 
 #[derive(JsonSchema)]
 #[serde(untagged)]
@@ -24,8 +36,18 @@ impl Selector {
     /// The chosen nodes, in order of their ids.
     pub fn resolve(&self, roster: &Roster) -> Result<Vec<NodeId>, String> {
         let mut nodes = Vec::new();
-        for name in &self.0 {
-            nodes.extend(roster.select(name)?);
+        for choice in &self.0 {
+            nodes.extend(match choice {
+                Shorthand::Short(name) => match roster.select(name) {
+                    Ok(named) => named.collect(),
+                    Err(unknown) => roster.with_role(name).ok_or(unknown)?,
+                },
+                Shorthand::Long(Criterion::Region(name)) => roster.in_region(name)?,
+                Shorthand::Long(Criterion::Stake(share)) => match roster.total_stake() {
+                    0 => return Err("these nodes have no stake".into()),
+                    total => roster.largest_holders(share.of(total)),
+                },
+            });
         }
         nodes.sort_unstable();
         nodes.dedup();

@@ -1,6 +1,7 @@
 //! The names of the nodes and of their groups.
 
-use std::collections::HashMap;
+use std::cmp::Reverse;
+use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -17,6 +18,9 @@ pub struct Roster {
     /// Nodes and groups share one space of names.
     members: HashMap<Name, Range<u32>>,
     groups: Vec<Name>,
+    /// By node; empty if the family has no such thing.
+    stakes: Vec<u64>,
+    regions: Vec<Option<Name>>,
 }
 
 impl Roster {
@@ -44,6 +48,48 @@ impl Roster {
             Some(_) => Err(format!("the node name `{name}` is given twice")),
             None => Ok(()),
         }
+    }
+
+    /// Gives each node's stake and region, so that faults can choose nodes by them. The stakes'
+    /// sum must fit in a `u64`.
+    pub fn describe(&mut self, nodes: impl IntoIterator<Item = (u64, Option<Name>)>) {
+        (self.stakes, self.regions) = nodes.into_iter().unzip();
+    }
+
+    /// The stake of all nodes.
+    pub fn total_stake(&self) -> u64 {
+        self.stakes.iter().sum()
+    }
+
+    /// The largest holders, ties by id, until their stake reaches `wanted`.
+    pub fn largest_holders(&self, mut wanted: u64) -> Vec<NodeId> {
+        let mut nodes: Vec<_> = NodeId::all(self.stakes.len()).collect();
+        nodes.sort_by_key(|node| Reverse(self.stakes[node.index()]));
+        nodes.retain(|node| {
+            let (stake, was_short) = (self.stakes[node.index()], wanted > 0);
+            wanted = wanted.saturating_sub(stake);
+            was_short && stake > 0
+        });
+        nodes
+    }
+
+    pub(crate) fn in_region(&self, name: &str) -> Result<Vec<NodeId>, String> {
+        let known: BTreeSet<&str> = self.regions.iter().flatten().map(|name| &**name).collect();
+        if known.is_empty() {
+            return Err("these nodes have no regions".into());
+        }
+        let alike = known.get(name).or_else(|| known.iter().find(|known| same_key(known, name)));
+        let region = alike.ok_or_else(|| unknown("region", name, known.iter().copied()))?;
+        let is_there = |node: &NodeId| self.regions[node.index()].as_deref() == Some(region);
+        Ok(NodeId::all(self.len()).filter(is_there).collect())
+    }
+
+    /// `pools` have stake and `relays` have none.
+    pub(crate) fn with_role(&self, name: &str) -> Option<Vec<NodeId>> {
+        let is_pool = same_key(name, "pools");
+        let fits = |node: &NodeId| (self.stakes[node.index()] > 0) == is_pool;
+        (!self.stakes.is_empty() && (is_pool || same_key(name, "relays")))
+            .then(|| NodeId::all(self.len()).filter(fits).collect())
     }
 
     /// How many nodes there are.

@@ -13,6 +13,6 @@ mod topology;
 pub use cpus::Cpus;
 pub use direct::Direct;
 pub use mesh::{Carried, LANES, LinkUse, Mesh, Peer};
-pub use relay::{Channel, Item, Receipt, Relay, RelayContext, Relayer, Reply, Wire};
+pub use relay::{Channel, Item, Receipt, Relay, RelayContext, Relayer, Reply, Spare, Wire};
 pub use settings::{Network, NetworkChange};
 pub use topology::{Pair, Site, Topology};

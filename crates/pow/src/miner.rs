@@ -80,7 +80,8 @@ impl<'a> Protocol for Miner<'a> {
         cx.observe(Seen::TipChanged { old, new: block });
     }
 
-    fn on_lost(chain: &mut Chain<'a>, to: NodeId, Message { block, intent }: Message) {
+    fn on_lost(&mut self, _: NodeId, Message { block, intent }: Message, cx: &mut Context<Self>) {
+        let (to, chain) = (cx.node(), cx.shared_mut());
         let is_missed = chain.is_member[to.index()] && !chain.tree.knows(to, block);
         if intent == Intent::Publish && is_missed {
             chain.lose(to, block);

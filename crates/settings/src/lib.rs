@@ -9,6 +9,7 @@ mod distribution;
 mod error;
 mod file;
 mod path;
+mod share;
 mod shorthand;
 mod table;
 mod units;

@@ -27,6 +27,11 @@ impl Log {
         self.0.iter().filter(fits).collect()
     }
 
+    /// One field of each of those events.
+    pub(crate) fn pick(&self, kind: &str, fields: Json, field: &str) -> Vec<Json> {
+        self.all(kind, fields).iter().map(|event| event[field].clone()).collect()
+    }
+
     pub(crate) fn times(&self, kind: &str, fields: Json) -> Vec<u64> {
         self.all(kind, fields).iter().map(|event| event["at"].as_u64().unwrap()).collect()
     }

@@ -78,6 +78,11 @@ macro_rules! cases {
 }
 
 cases! {
+    short_no_txs: "short-no-txs",
+    full_sharded: "full-sharded",
+    full_refs_conflicts: "full-refs-conflicts",
+    stracciatella: "stracciatella",
+    linear_late_attack: "linear-late-attack",
     linear_bounded_mempool: "linear-bounded-mempool",
     linear_refs_request_all: "linear-refs-request-all",
     linear_starved: "linear-starved",

@@ -40,7 +40,16 @@ fn topology(seed: u64) -> String {
 }
 
 fn parameters() -> impl Strategy<Value = String> {
-    let variant = select(vec!["linear", "linear-with-tx-references"]);
+    let variant = select(vec![
+        "linear",
+        "linear-with-tx-references",
+        "short",
+        "full",
+        "full-with-tx-references",
+        "full-without-ibs",
+        "linear-with-tx-references, late-eb-attack: {attackers: {stake-fraction: 0.6}, propagation-delay-ms: 1500}",
+        "linear-with-tx-references, late-tx-attack: {attackers: {nodes: n0}, attack-probability: 0.5, tx-generation-distribution: {value: 3}}",
+    ]);
     let options = vec![
         "timestamp-resolution-ms: 1",
         "tx-conflict-fraction: 0.2",
@@ -50,6 +59,8 @@ fn parameters() -> impl Strategy<Value = String> {
         "committee-selection-algorithm: everyone",
         "tx-validation-cpu-time-ms-per-byte: 0.02",
         "conformance-events: true",
+        "leios-mempool-aggressive-pruning: true",
+        "ib-diffusion-strategy: peer-order",
     ];
     // These turn a shortcut off, so they are kept rare.
     let rare = select(vec![
@@ -61,12 +72,16 @@ fn parameters() -> impl Strategy<Value = String> {
         "relay-strategy: request-from-all",
         "leios-tx-peer-backlog-max-size: 3",
         "linear-tx-max-age-slots: 4",
+        "tcp-congestion-control: true",
+        "tcp-envelope: {loss-prob-per-segment: 0.02}",
         "simulate-transactions: false, eb-body-avg-size-bytes: 40000",
     ]);
     (variant, select(vec![1, 5, 20]), subsequence(options, 0..=5), rare).prop_map(
         |(variant, load, options, rare)| {
             format!(
                 "{{leios-variant: {variant}, tx-load: {load} kB/s, rb-generation-probability: 0.3,
+                  leios-stage-length-slots: 3, ib-generation-probability: 1.5, ib-body-avg-size-bytes: 9000,
+                  ib-shards: 2, ib-shard-group-count: 1,
                   rb-body-max-size-bytes: 3000, leios-header-diffusion-time-ms: 700,
                   linear-vote-stage-length-slots: 1, linear-diffuse-stage-length-slots: 1, {} {rare}}}",
                 options.iter().map(|option| format!("{option},")).collect::<String>()
@@ -75,17 +90,33 @@ fn parameters() -> impl Strategy<Value = String> {
     )
 }
 
+/// Half the timelines are empty, as a fault turns some shortcuts off for the whole run.
+fn timeline() -> impl Strategy<Value = String> {
+    let faults = vec![
+        "{at: 3.02s, every: 11s, crash: n2}",
+        "{at: 7.5s, every: 11s, recover: n2}",
+        "{at: 10.2s, crash: {stake: 30%}}",
+        "{at: {height: 5}, recover: pools}",
+        "{at: 5.01s, every: 13s, partition: [[n0, n2]]}",
+        "{at: 2s, every: 9s, cut: {from: n2, to: all}}",
+        "{at: 4s, every: 7s, delay: {from: all, to: n0, by: 1.2s}}",
+        "{at: 9s, every: 8s, heal: all}",
+    ];
+    prop_oneof![Just(Vec::new()), subsequence(faults, 1..=8)].prop_map(|faults| faults.join(", "))
+}
+
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 96, rng_seed: RngSeed::Fixed(1), max_shrink_iters: 50, ..Default::default() })]
+    #![proptest_config(ProptestConfig { cases: 256, rng_seed: RngSeed::Fixed(1), max_shrink_iters: 50, ..Default::default() })]
 
     /// The plain path makes an event of every announcement, and shares every link all the time.
     #[test]
-    fn leios_shortcuts_give_the_plain_paths_bytes(seed: u32, parameters in parameters()) {
+    fn leios_shortcuts_give_the_plain_paths_bytes(seed: u32, parameters in parameters(), timeline in timeline()) {
         let folder = tempfile::tempdir().unwrap();
         let nodes = folder.path().join("net.json");
         std::fs::write(&nodes, topology(seed.into())).unwrap();
         let scenario = scenario(&format!(
             "{{seed: {seed}, stop: {{time: 40s}}, nodes: {}, protocol: {{leios: {parameters}}},
+              timeline: [{timeline}],
               measure: {{w: {{from: 7s, to: {{height: 6}}}}}}, series: {{every: 10s}}}}",
             json!(nodes)
         ));

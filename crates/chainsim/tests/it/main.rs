@@ -2,7 +2,11 @@
 
 mod extension;
 mod input;
+mod leios_attacks;
+mod leios_faults;
+mod leios_keys;
 mod leios_model;
+mod leios_pipelined;
 mod leios_reference;
 mod leios_shortcuts;
 mod pow_model;

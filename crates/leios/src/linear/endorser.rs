@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use chainsim_engine::Time;
 use chainsim_network::{Peer, RelayContext};
 
-use super::Linear;
-use crate::node::{Cx, Node, has_tx};
+use super::{Linear, VOTE};
+use crate::node::{Cx, Node};
 use crate::parameters::{Propagation, Variant};
 use crate::seen::{Refusal, Seen, TaskKind};
 use crate::store::{EbId, Kind, TxId};
@@ -108,11 +108,15 @@ impl<'a> Node<'a, Linear> {
             return;
         }
         let (parameters, store) = (cx.shared().parameters, &cx.shared().store);
-        let referenced =
-            if parameters.variant == Variant::Linear { &[][..] } else { &store[eb].txs };
+        let referenced = match parameters.variant {
+            Variant::Linear => &[][..],
+            _ if parameters.tx.are_simulated => &store[eb].txs,
+            // A filler is never sent, and counts as held by all.
+            _ => &store[eb].txs[..store[eb].planted],
+        };
         let Linear { mempool, ebs, .. } = &mut self.rules;
         let unpooled = referenced.iter().copied().filter(|&tx| !mempool.contains(tx));
-        let (held, missing): (Vec<TxId>, Vec<TxId>) = unpooled.partition(|&tx| has_tx(tx, cx));
+        let (held, missing): (Vec<TxId>, Vec<TxId>) = unpooled.partition(|&tx| cx.holds(tx.item()));
         let standing = ebs.of(eb);
         (standing.seen, standing.missing_txs) = (cx.now(), missing.len() as u32);
         ebs.missing.extend(missing.iter().map(|&tx| (tx, eb)));
@@ -122,11 +126,7 @@ impl<'a> Node<'a, Linear> {
         if missing.is_empty() {
             Self::complete_eb(eb, from, cx);
         }
-        for tx in held {
-            if cx.holds(tx.item()) {
-                cx.announce(tx.item(), Peer::NONE);
-            }
-        }
+        held.into_iter().for_each(|tx| cx.announce(tx.item(), Peer::NONE));
     }
 
     /// Returns whether any EB was waiting for the transaction.
@@ -170,7 +170,7 @@ impl<'a> Node<'a, Linear> {
         let safe = Time::from_secs(cx.shared().store[eb].slot)
             + cx.shared().parameters.header_diffusion * 3;
         if cx.now() < safe {
-            cx.set_timer(safe, Task::timer(eb.0, 0));
+            cx.set_timer(safe, Task::timer(eb.0, VOTE));
         } else {
             self.vote(eb, cx);
         }
@@ -207,7 +207,7 @@ impl<'a> Node<'a, Linear> {
             let is_over = cx.shared().store[eb].slot < ebs.endorsed_in
                 && !ebs.owed.contains(&eb)
                 && (ebs.of(eb).is_valid || !cx.holds(eb.item()));
-            if is_over {
+            if is_over && !cx.shared().has_had_faults {
                 cx.forget(eb.item());
                 *ebs.of(eb) =
                     Standing { was_forgotten: true, seen: ebs.of(eb).seen, ..Standing::default() };

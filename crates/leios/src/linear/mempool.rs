@@ -191,6 +191,7 @@ mod tests {
         });
         let limits = MempoolParameters {
             samples_at_random: false,
+            prunes_aggressively: false,
             max_bytes: Some(10),
             max_local_backlog: None,
             max_peer_backlog: Some(3),

@@ -1,11 +1,12 @@
 //! Linear Leios: each ranking block may name one endorser block, and the next may endorse it.
 
+mod attacks;
 mod endorser;
 mod mempool;
 mod ranking;
 mod transactions;
 
-use chainsim_engine::{Span, Time};
+use chainsim_engine::{Simulation, Span, Time};
 use chainsim_network::{Item, Peer, Receipt, RelayContext};
 
 use crate::channels::Cargo;
@@ -13,6 +14,7 @@ use crate::node::{Birth, Cx, Node, Rules, Shared, validate};
 use crate::seen::TaskKind;
 use crate::store::{EbId, RbId, TxId};
 use crate::task::Task;
+use attacks::Attacker;
 use endorser::Endorsers;
 use mempool::Mempool;
 use transactions::Ages;
@@ -21,21 +23,27 @@ use transactions::Ages;
 const HAS_BODY: u8 = 1;
 const HAS_EB: u8 = 2;
 
+/// The notes of a timer on an EB: it is safe to vote; an attacker lets it out.
+const VOTE: u8 = 0;
+const RELEASE: u8 = 1;
+
 pub(crate) struct Linear {
     mempool: Mempool,
     ebs: Endorsers,
     ages: Option<Box<Ages>>,
     /// By RB: when its header was accepted.
     accepted: Vec<Time>,
+    attacker: Option<Box<Attacker>>,
 }
 
 impl Rules for Linear {
-    fn new(Birth { parameters, .. }: Birth<'_>) -> Self {
+    fn new(birth @ Birth { parameters, .. }: Birth<'_>) -> Self {
         Self {
             mempool: Mempool::new(&parameters.mempool),
             ebs: Endorsers::default(),
             ages: parameters.linear.tx_max_age_slots.map(|slots| Box::new(Ages::new(slots))),
             accepted: Vec::new(),
+            attacker: Attacker::new(birth),
         }
     }
 
@@ -71,6 +79,14 @@ impl Rules for Linear {
         node.forget_old_ebs(cx);
     }
 
+    fn miss_slot<'a>(node: &mut Node<'a, Self>, _: u64, cx: &Cx<'a, Self>) {
+        node.praos.lottery.trial(cx.shared().parameters.rb.rate);
+    }
+
+    fn collude(sim: &mut Simulation<Node<'_, Self>>) {
+        attacks::share_withheld_ebs(sim);
+    }
+
     #[inline(always)]
     fn take_tx<'a>(node: &mut Node<'a, Self>, tx: TxId, from: Peer, cx: &mut Cx<'a, Self>) {
         node.admit(tx, from, cx);
@@ -93,9 +109,10 @@ impl Rules for Linear {
         true
     }
 
-    fn header_note<'a>(_: &Node<'a, Self>, header: Item, cx: &Cx<'a, Self>) -> u8 {
+    fn header_note<'a>(node: &Node<'a, Self>, header: Item, cx: &Cx<'a, Self>) -> u8 {
         let rb = RbId(header.id);
-        let has_eb = cx.shared().store[rb].eb.is_some_and(|eb| cx.holds(eb.item()));
+        let has_eb =
+            cx.shared().store[rb].eb.is_some_and(|eb| cx.holds(eb.item())) && !node.withholds_ebs();
         u8::from(cx.holds(rb.item())) * HAS_BODY + u8::from(has_eb) * HAS_EB
     }
 
@@ -114,9 +131,10 @@ impl Rules for Linear {
             Some(TaskKind::ValRbHeader) => {
                 node.accept_header(RbId(task.id), task.from, task.note, cx)
             }
-            Some(TaskKind::ValRb) => node.accept_body(RbId(task.id), cx),
+            Some(TaskKind::ValRb) => node.accept_body(RbId(task.id), task.from, cx),
             Some(TaskKind::ValEbHeader) => node.see_eb(EbId(task.id), task.from, cx),
             Some(_) => node.accept_eb(EbId(task.id), cx),
+            None if task.note == RELEASE => Node::announce_own_eb(EbId(task.id), cx),
             None => node.vote(EbId(task.id), cx),
         }
     }

@@ -3,10 +3,11 @@
 use chainsim_engine::Time;
 use chainsim_network::{Peer, RelayContext};
 
+use super::attacks::planted;
 use super::{HAS_BODY, HAS_EB, Linear};
 use crate::node::{Cx, Node};
 use crate::parameters::Variant;
-use crate::praos::rivals;
+use crate::praos::{missed_parent, rivals};
 use crate::seen::{Seen, TaskKind};
 use crate::store::{Eb, EbId, Endorsement, Kind, Rb, RbId, TxId};
 use crate::task::Task;
@@ -67,11 +68,13 @@ impl<'a> Node<'a, Linear> {
     /// The transactions are copied, and stay in the mempool. An empty EB is not made.
     fn make_eb(&mut self, slot: u64, cx: &mut Cx<'a, Linear>) -> Option<EbId> {
         let parameters = cx.shared().parameters;
-        let txs = match parameters.eb.filler_bytes {
-            _ if parameters.tx.are_simulated => self.sample_txs(parameters.eb.max_tx_bytes, cx),
-            0 => Vec::new(),
-            filler => vec![self.invent_tx(filler, cx)],
-        };
+        let mut txs = self.plant_txs(slot, cx);
+        let (planted, taken) = (txs.len(), cx.shared().store.bytes_of(&txs));
+        if parameters.tx.are_simulated {
+            txs.extend(self.sample_txs(parameters.eb.max_tx_bytes.saturating_sub(taken), cx));
+        } else if parameters.eb.filler_bytes > taken {
+            txs.push(self.invent_tx(parameters.eb.filler_bytes - taken, cx));
+        }
         let (producer, store) = (cx.node(), &mut cx.shared_mut().store);
         let tx_bytes = store.bytes_of(&txs);
         let bytes = match parameters.variant {
@@ -87,6 +90,7 @@ impl<'a> Node<'a, Linear> {
                 shard: 0,
                 txs,
                 tx_bytes,
+                planted,
                 ibs,
                 ebs,
                 bytes,
@@ -103,8 +107,23 @@ impl<'a> Node<'a, Linear> {
         if let Some(eb) = eb {
             cx.observe(Seen::Generated { kind: Kind::Eb, id: eb.0 });
             self.rules.ebs.take_as_valid(eb, cx);
-            cx.announce(eb.item(), Peer::NONE);
+            planted(eb, &cx.shared().store).into_iter().for_each(|tx| _ = cx.hold(tx.item()));
+            if self.withholds_ebs() {
+                cx.shared_mut().withheld.push(eb);
+                Self::withhold(eb, cx);
+            } else {
+                Self::announce_own_eb(eb, cx);
+            }
             self.vote(eb, cx);
+        }
+    }
+
+    pub(super) fn announce_own_eb(eb: EbId, cx: &mut Cx<'a, Linear>) {
+        let txs = planted(eb, &cx.shared().store);
+        for item in std::iter::once(eb.item()).chain(txs.into_iter().map(TxId::item)) {
+            if cx.holds(item) {
+                cx.announce(item, Peer::NONE);
+            }
         }
     }
 
@@ -149,13 +168,17 @@ impl<'a> Node<'a, Linear> {
         self.praos.discard(loser, cx);
     }
 
-    pub(super) fn accept_body(&mut self, rb: RbId, cx: &mut Cx<'a, Linear>) {
+    pub(super) fn accept_body(&mut self, rb: RbId, from: Peer, cx: &mut Cx<'a, Linear>) {
         let Rb { slot, ref endorsement, .. } = cx.shared().store[rb];
         if let Some(endorsement) = endorsement {
             self.rules.ebs.note_endorsed(endorsement.eb, slot);
         }
         self.store_rb(rb, cx);
         self.praos.announce(rb.item(), slot, cx);
+        if let Some(parent) = missed_parent(rb, cx) {
+            let next = if cx.holds(parent.header()) { parent.item() } else { parent.header() };
+            cx.request_forgetfully(next, from);
+        }
     }
 
     fn store_rb(&mut self, rb: RbId, cx: &mut Cx<'a, Linear>) {

@@ -100,17 +100,8 @@ impl<'a> Node<'a, Linear> {
     }
 
     /// From the mempool, up to the first transaction that does not fit.
-    pub(super) fn sample_txs(&mut self, mut room: u64, cx: &Cx<'a, Linear>) -> Vec<TxId> {
-        let mut txs: Vec<TxId> = self.rules.mempool.txs().collect();
-        if cx.shared().parameters.mempool.samples_at_random {
-            self.shuffle.shuffle(&mut txs);
-        }
-        let fits = |tx: &TxId| {
-            room.checked_sub(cx.shared().store[*tx].bytes.into()).map(|left| room = left).is_some()
-        };
-        let mut taken: Vec<TxId> = txs.into_iter().take_while(fits).collect();
-        taken.shrink_to_fit();
-        taken
+    pub(super) fn sample_txs(&mut self, room: u64, cx: &Cx<'a, Linear>) -> Vec<TxId> {
+        cx.shared().store.fitting(self.sampled(self.rules.mempool.txs().collect(), cx), room)
     }
 
     #[inline(always)]

@@ -5,9 +5,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
-use super::Propagation;
+use super::attacks::{LateEbKeys, LateTxKeys};
 use super::law::LawKeys;
 use super::numbers::{Expected, Millis};
+use super::{IbOrder, Propagation};
 
 /// Declares the struct and its `Default` together, so that a key and its default share a line.
 macro_rules! keys {
@@ -205,9 +206,9 @@ keys! {
     /// Added for each voter.
     cert_validation_cpu_time_ms_per_node: Millis = Millis(0.0),
     /// Attackers hold their EBs back.
-    late_eb_attack: Option<Json> = None,
+    late_eb_attack: Option<LateEbKeys> = None,
     /// Attackers fill their EBs with transactions that nobody has seen.
-    late_tx_attack: Option<Json> = None,
+    late_tx_attack: Option<LateTxKeys> = None,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -237,15 +238,6 @@ pub(super) enum RelayStrategy {
 pub(super) enum Sampling {
     OrderedById,
     Random,
-}
-
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-#[schemars(inline)]
-pub(super) enum IbOrder {
-    FreshestFirst,
-    OldestFirst,
-    PeerOrder,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -1,5 +1,6 @@
 //! The checked parameters of a Leios scenario, in the units that the model uses.
 
+mod attacks;
 mod committee;
 mod keys;
 mod law;
@@ -15,6 +16,7 @@ use chainsim_engine::{Rng, Span, Time};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+pub(crate) use attacks::{LateEb, LateTx};
 pub(crate) use resolve::Resolved;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -102,9 +104,13 @@ pub(crate) struct Parameters {
     pub(crate) mempool: MempoolParameters,
     pub(crate) tx: TxParameters,
     pub(crate) rb: RbParameters,
+    pub(crate) ib: IbParameters,
     pub(crate) eb: EbParameters,
     pub(crate) vote: VoteParameters,
+    pub(crate) pipeline: PipelineParameters,
     pub(crate) linear: LinearParameters,
+    pub(crate) late_eb: Option<LateEb>,
+    pub(crate) late_tx: Option<LateTx>,
     pub(crate) conformance_events: bool,
     pub(crate) aggregate_events: bool,
 }
@@ -112,6 +118,7 @@ pub(crate) struct Parameters {
 #[derive(Clone, Debug)]
 pub(crate) struct MempoolParameters {
     pub(crate) samples_at_random: bool,
+    pub(crate) prunes_aggressively: bool,
     pub(crate) max_bytes: Option<u64>,
     pub(crate) max_local_backlog: Option<usize>,
     pub(crate) max_peer_backlog: Option<usize>,
@@ -137,6 +144,12 @@ pub(crate) struct TxParameters {
     written_gap: law::LawKeys,
 }
 
+impl TxParameters {
+    pub(crate) fn draw_bytes(&self, rng: &mut Rng) -> u64 {
+        (self.bytes.sample(rng) as u64).min(self.max_bytes)
+    }
+}
+
 #[derive(Clone, Debug)]
 pub(crate) struct RbParameters {
     pub(crate) rate: f64,
@@ -154,6 +167,46 @@ pub(crate) struct RbParameters {
     pub(crate) certificate_validation: Cost,
 }
 
+/// Which waiting IB a node requests next.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+#[schemars(inline)]
+pub(crate) enum IbOrder {
+    FreshestFirst,
+    OldestFirst,
+    PeerOrder,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct IbParameters {
+    pub(crate) rate: f64,
+    pub(crate) header_bytes: u64,
+    pub(crate) max_tx_bytes: u64,
+    pub(crate) filler_bytes: u64,
+    pub(crate) generation: Span,
+    pub(crate) header_validation: Span,
+    /// By byte of its transactions.
+    pub(crate) validation: Cost,
+    /// G, in the deadlines of headers.
+    pub(crate) slack: Span,
+    pub(crate) order: IbOrder,
+    pub(crate) max_open_requests: usize,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct PipelineParameters {
+    /// EBs a stage.
+    pub(crate) eb_rate: f64,
+    /// From 1 to the length of a stage.
+    pub(crate) voting_slots: u64,
+    pub(crate) includes_late_ibs: bool,
+    pub(crate) repeats_previous_txs: bool,
+    /// How many pipelines back an EB references EBs.
+    pub(crate) depth: u64,
+    pub(crate) shard_groups: u64,
+    pub(crate) shard_period_slots: u64,
+}
+
 #[derive(Clone, Debug)]
 pub(crate) struct EbParameters {
     /// By reference.
@@ -165,6 +218,8 @@ pub(crate) struct EbParameters {
     pub(crate) header_validation: Span,
     /// By byte of its transactions.
     pub(crate) body_validation: Cost,
+    /// Of an EB of IBs.
+    pub(crate) validation: Span,
 }
 
 #[derive(Clone, Debug, PartialEq)]

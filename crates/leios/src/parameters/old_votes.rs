@@ -2,7 +2,6 @@
 
 use chainsim_settings::{Entry, Result, Value};
 
-use super::committee::share_for;
 use super::keys::Keys;
 use super::numbers::{Expected, Millis};
 
@@ -91,7 +90,7 @@ impl Translator {
             let cause = format!("{quorum} is more than the committee's {seats} seats");
             return Err(threshold.error(cause).under(THRESHOLD));
         }
-        keys.quorum_weight_fraction = share_for(quorum, seats);
+        keys.quorum_weight_fraction = chainsim_settings::Fraction::giving(quorum, seats);
         let share = keys.quorum_weight_fraction.to_string();
         merged.set(QUORUM, Value::scalar(share, threshold.place().clone()))
     }

@@ -1,19 +1,20 @@
 //! From the layered keys to checked parameters.
 
 use chainsim_engine::{Span, Time};
-use chainsim_model::Name;
+use chainsim_model::{Name, Roster};
 use chainsim_network::{Site, Topology};
 use chainsim_settings::{Duration, Result, Value};
 use serde_json::json;
 
+use super::attacks::{LATE_EB, LATE_TX};
 use super::keys::{Keys, RelayStrategy, Sampling, Selection, VariantName};
 use super::law::LawKeys;
 use super::layers::{self, Layered};
 use super::load::{GAP, LOAD, gap_for};
 use super::numbers::Millis;
 use super::{
-    Cost, EbParameters, LinearParameters, MempoolParameters, Parameters, RbParameters, Size,
-    TxParameters, Variant,
+    Cost, EbParameters, IbParameters, LinearParameters, MempoolParameters, Parameters,
+    PipelineParameters, RbParameters, Size, TxParameters, Variant,
 };
 
 /// What `protocol.leios` comes to.
@@ -27,18 +28,18 @@ pub(crate) struct Resolved {
 impl Parameters {
     /// Reads `protocol.leios` of a scenario, and the parameter files that it names.
     pub(crate) fn read(tree: &Value, topology: &Topology) -> Result<Resolved> {
-        resolve(tree, &topology.sites, topology.roster.names())
+        resolve(tree, &topology.sites, &topology.roster)
     }
 }
 
-pub(super) fn resolve(tree: &Value, sites: &[Site], names: &[Name]) -> Result<Resolved> {
+pub(super) fn resolve(tree: &Value, sites: &[Site], roster: &Roster) -> Result<Resolved> {
     let Layered { mut keys, written, mut notices } = layers::read(tree)?;
     if let Some((key, cause)) = keys.first_fault() {
         return Err(written.error_at(key, cause));
     }
     let tx = keys.transactions(&written)?;
-    let equivocator = sites.iter().zip(names).find(|(site, _)| site.equivocates);
-    let variant = supported_variant(&keys, &written, tree, equivocator.map(|(_, name)| name))?;
+    let equivocator = sites.iter().zip(roster.names()).find(|(site, _)| site.equivocates);
+    let variant = variant(&keys, &written, tree, equivocator.map(|(_, name)| name))?;
     if sites.iter().all(|site| site.stake == 0) {
         return Err(tree.error_at("nodes", "no node has any `stake`, so no block can be made"));
     }
@@ -49,7 +50,13 @@ pub(super) fn resolve(tree: &Value, sites: &[Site], names: &[Name]) -> Result<Re
         let cause = "no node has a `tx-generation-weight`, which is 0 by default for pools";
         notices.push(format!("note: this topology makes no transactions: {cause}"));
     }
-    let parameters = keys.parameters(variant, tx, sites);
+    let late_eb = keys.late_eb_attack.as_ref().map(|attack| attack.resolve(&written, roster));
+    let late_tx = keys.late_tx_attack.as_ref().map(|attack| attack.resolve(&written, roster, &tx));
+    let parameters = Parameters {
+        late_eb: late_eb.transpose()?,
+        late_tx: late_tx.transpose()?,
+        ..keys.parameters(variant, tx, sites, roster)
+    };
     for law in [
         &mut keys.tx_generation_distribution,
         &mut keys.tx_size_bytes_distribution,
@@ -60,29 +67,26 @@ pub(super) fn resolve(tree: &Value, sites: &[Site], names: &[Name]) -> Result<Re
     Ok(Resolved { parameters, section: json!(keys), notices })
 }
 
-/// The variant, unless it or any option is one that the model lacks.
-fn supported_variant(
+/// The variant, unless the model lacks it or it lacks an attack that is asked for.
+fn variant(
     keys: &Keys,
     written: &Value,
     tree: &Value,
     equivocator: Option<&Name>,
 ) -> Result<Variant> {
-    let variant = keys.variant().filter(|variant| variant.is_linear()).ok_or_else(|| {
-        let name = written.get("leios-variant").and_then(Value::text).unwrap_or_default();
-        let fix = "set it to `linear` or `linear-with-tx-references`";
-        written.error_at("leios-variant", format!("`{name}` is not supported yet; {fix}"))
+    let name = written.get("leios-variant").and_then(Value::text).unwrap_or_default();
+    let variant = keys.variant().ok_or_else(|| {
+        let cause = "wraps a separate node library, which chainsim does not model";
+        written.error_at("leios-variant", format!("`{name}` {cause}; `linear` is the nearest"))
     })?;
-    let options = [
-        ("tcp-congestion-control", keys.tcp_congestion_control, "false"),
-        ("tcp-envelope", keys.tcp_envelope.is_some(), "null"),
-        ("late-eb-attack", keys.late_eb_attack.is_some(), "null"),
-        ("late-tx-attack", keys.late_tx_attack.is_some(), "null"),
-    ];
-    if let Some((key, _, off)) = options.into_iter().find(|(_, is_on, _)| *is_on) {
-        return Err(written.error_at(key, format!("this is not supported yet; set it to `{off}`")));
+    let attacks =
+        [(LATE_EB, keys.late_eb_attack.is_some()), (LATE_TX, keys.late_tx_attack.is_some())];
+    if let Some((key, _)) = attacks.into_iter().find(|(_, is_on)| *is_on && !variant.is_linear()) {
+        let cause = "only `linear` and `linear-with-tx-references` have this attack";
+        return Err(written.error_at(key, format!("{cause}, and the variant is `{name}`")));
     }
-    if let Some(name) = equivocator {
-        let cause = format!("`{name}` has `ib-equivocation`, which is not supported yet");
+    if let Some(node) = equivocator.filter(|_| !variant.has_ibs()) {
+        let cause = format!("`{node}` has `ib-equivocation`, but `{name}` has no input blocks");
         return Err(tree.error_at("nodes", cause));
     }
     Ok(variant)
@@ -130,6 +134,11 @@ impl Keys {
             ("timestamp-resolution-ms", "must be from 0.000001 (a nanosecond) to 1000".into())
         } else if self.tx_stop_time.is_some_and(|stop| stop < start) {
             ("tx-stop-time", format!("must not come before `tx-start-time`, which is {start}"))
+        } else if self.leios_stage_active_voting_slots > stage {
+            (
+                "leios-stage-active-voting-slots",
+                format!("must be at most `leios-stage-length-slots`, {stage}"),
+            )
         } else if !self.ib_shards.is_multiple_of(groups) {
             let shards = self.ib_shards;
             ("ib-shards", format!("{shards} is not a multiple of `ib-shard-group-count`, {groups}"))
@@ -182,7 +191,13 @@ impl Keys {
         })
     }
 
-    fn parameters(&self, variant: Variant, tx: TxParameters, sites: &[Site]) -> Parameters {
+    fn parameters(
+        &self,
+        variant: Variant,
+        tx: TxParameters,
+        sites: &[Site],
+        roster: &Roster,
+    ) -> Parameters {
         Parameters {
             seed: self.seed,
             variant,
@@ -192,20 +207,25 @@ impl Keys {
             header_diffusion: self.leios_header_diffusion_time_ms.span(),
             mempool: MempoolParameters {
                 samples_at_random: self.leios_mempool_sampling_strategy == Sampling::Random,
+                prunes_aggressively: self.leios_mempool_aggressive_pruning,
                 max_bytes: self.leios_mempool_size_bytes,
                 max_local_backlog: self.leios_tx_generated_backlog_max_size,
                 max_peer_backlog: self.leios_tx_peer_backlog_max_size,
             },
             tx,
             rb: self.ranking_blocks(),
+            ib: self.input_blocks(),
             eb: self.endorser_blocks(),
-            vote: self.votes(variant, sites),
+            vote: self.votes(variant, sites, roster),
+            pipeline: self.pipelines(),
             linear: LinearParameters {
                 vote_stage: Span::from_secs(self.linear_vote_stage_length_slots.into()),
                 diffuse_stage: Span::from_secs(self.linear_diffuse_stage_length_slots.into()),
                 propagation: self.linear_eb_propagation_criteria,
                 tx_max_age_slots: self.linear_tx_max_age_slots,
             },
+            late_eb: None,
+            late_tx: None,
             conformance_events: self.conformance_events,
             aggregate_events: self.aggregate_events,
         }
@@ -236,6 +256,37 @@ impl Keys {
         }
     }
 
+    fn input_blocks(&self) -> IbParameters {
+        IbParameters {
+            rate: self.ib_generation_probability.0,
+            header_bytes: self.ib_head_size_bytes.into(),
+            max_tx_bytes: self.ib_body_max_size_bytes.into(),
+            filler_bytes: self.ib_body_avg_size_bytes.into(),
+            generation: self.ib_generation_cpu_time_ms.span(),
+            header_validation: self.ib_head_validation_cpu_time_ms.span(),
+            validation: cost(
+                self.ib_body_validation_cpu_time_ms_constant,
+                self.ib_body_validation_cpu_time_ms_per_byte,
+            ),
+            slack: self.leios_ib_generation_time_ms.span(),
+            order: self.ib_diffusion_strategy,
+            max_open_requests: self.ib_diffusion_max_bodies_to_request as usize,
+        }
+    }
+
+    fn pipelines(&self) -> PipelineParameters {
+        PipelineParameters {
+            eb_rate: self.eb_generation_probability.0,
+            voting_slots: self.leios_stage_active_voting_slots.into(),
+            includes_late_ibs: self.leios_late_ib_inclusion,
+            repeats_previous_txs: self.eb_include_txs_from_previous_stage,
+            depth: (3 * u64::from(self.praos_chain_quality))
+                .div_ceil(self.leios_stage_length_slots.into()),
+            shard_groups: self.ib_shard_group_count.into(),
+            shard_period_slots: self.ib_shard_period_length_slots.into(),
+        }
+    }
+
     fn endorser_blocks(&self) -> EbParameters {
         EbParameters {
             bytes: size(self.eb_size_bytes_constant, self.eb_size_bytes_per_ib),
@@ -244,6 +295,7 @@ impl Keys {
             max_age_slots: self.eb_max_age_slots,
             generation: self.eb_generation_cpu_time_ms.span(),
             header_validation: self.eb_header_validation_cpu_time_ms.span(),
+            validation: self.eb_validation_cpu_time_ms.span(),
             body_validation: cost(
                 self.eb_body_validation_cpu_time_ms_constant,
                 self.eb_body_validation_cpu_time_ms_per_byte,

@@ -2,7 +2,7 @@ use std::io::Write;
 use std::path::Path;
 
 use chainsim_engine::{Span, Time};
-use chainsim_model::{Assignment, Name};
+use chainsim_model::{Assignment, Roster};
 use chainsim_network::Site;
 use chainsim_settings::{Place, Result, Value};
 
@@ -32,8 +32,14 @@ fn read_on(sites: &[Site], files: &[&str], own: &str) -> Result<Resolved> {
     let own = own.replace('\n', "\n    ");
     let text = format!("protocol:\n  leios:\n    parameter-files: {paths:?}\n    {own}");
     let tree = Value::from_yaml(&text, &Place::file(&folder.path().join("s.yaml")))?;
-    let names: Vec<Name> = (0..sites.len()).map(|node| format!("n{node}").into()).collect();
-    resolve(&tree, sites, &names)
+    resolve(&tree, sites, &roster(sites))
+}
+
+fn roster(sites: &[Site]) -> Roster {
+    let mut roster = Roster::default();
+    (0..sites.len()).for_each(|node| _ = roster.add_node(&format!("n{node}")));
+    roster.describe(sites.iter().map(|site| (site.stake, None)));
+    roster
 }
 
 fn read(files: &[&str], own: &str) -> Resolved {
@@ -87,7 +93,7 @@ tx-generation-distribution: {scale: null}";
     let first = read(&[OLD_VOTES, "engine: actor\nsurprise: 1"], own);
     let text = serde_json::json!({"protocol": {"leios": first.section}}).to_string();
     let tree = Value::from_yaml(&text, &Place::text("resolved")).unwrap();
-    let second = resolve(&tree, &sites(&[1, 0]), &[]).unwrap();
+    let second = resolve(&tree, &sites(&[1, 0]), &roster(&sites(&[1, 0]))).unwrap();
     assert_eq!(format!("{:?}", first.parameters), format!("{:?}", second.parameters));
     assert_eq!((first.section, second.notices), (second.section, Vec::new()));
     assert_eq!(second.parameters.vote.quorum, 400);
@@ -214,12 +220,25 @@ fn a_bad_value_is_refused_with_its_key_and_line() {
         ("vote-threshold: 501", "500 seats"),
         ("vote-validation-cpu-time-ms: -1", "negative"),
         ("leios-variant: liner", "did you mean `linear`"),
-        ("leios-variant: full", "`full` is not supported yet"),
-        ("leios-variant: shared-consensus", "`shared-consensus` is not supported yet"),
-        ("tcp-congestion-control: true", "not supported yet"),
-        ("tcp-envelope: {}", "not supported yet"),
-        ("late-eb-attack: {propagation-delay-ms: 1}", "not supported yet"),
-        ("late-tx-attack: {attack-probability: 1}", "not supported yet"),
+        ("leios-stage-active-voting-slots: 21", "at most"),
+        ("leios-variant: shared-consensus", "`shared-consensus` wraps"),
+        ("late-eb-attack: {propagation-delay-ms: 1}", "attackers"),
+        (
+            "late-eb-attack: {attackers: {nodes: [n00]}, propagation-delay-ms: 1}",
+            "did you mean `n0`",
+        ),
+        (
+            "late-eb-attack: {attackers: {stake-fraction: 2}, propagation-delay-ms: 1}",
+            "from 0 to 1",
+        ),
+        (
+            "late-eb-attack: {attackers: {nodes: [n0]}, propagation-delay-ms: 1}\nleios-variant: short",
+            "only `linear`",
+        ),
+        (
+            "late-tx-attack: {attackers: {nodes: n0}, attack-probability: 1, tx-generation-distribution: {distribution: exp}}",
+            "`lambda` is missing",
+        ),
     ] {
         let key = text.split(':').next().unwrap();
         let result = read_on(&sites(&[1]), &[&format!("seed: 1\n{text}")], "");

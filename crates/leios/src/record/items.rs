@@ -4,8 +4,7 @@ use chainsim_engine::Time;
 
 use super::by_id::ById;
 use super::labels::KINDS;
-use crate::parameters::{Parameters, Variant};
-use crate::store::{BundleId, Eb, EbId, Ib, IbId, Kind, RbId, Store, TxId};
+use crate::store::{BundleId, Eb, EbId, IbId, Kind, RbId, Store, TxId};
 
 pub(super) fn bytes(store: &Store, kind: Kind, id: u32) -> u64 {
     match kind {
@@ -17,37 +16,9 @@ pub(super) fn bytes(store: &Store, kind: Kind, id: u32) -> u64 {
     }
 }
 
-/// The size of a reference to a transaction in an IB.
-const REFERENCE_BYTES: u64 = 32;
-
-pub(super) fn ib_header_bytes(ib: &Ib, parameters: &Parameters) -> u64 {
-    ib.bytes
-        - match parameters.variant {
-            Variant::FullWithTxReferences => REFERENCE_BYTES * ib.txs.len() as u64,
-            _ => ib.tx_bytes,
-        }
-}
-
 /// The transactions of an EB's IBs, then its own. One may come several times.
 pub(super) fn txs_under<'a>(store: &'a Store, eb: &'a Eb) -> impl Iterator<Item = TxId> + 'a {
     eb.ibs.iter().flat_map(|&ib| &store[ib].txs).chain(&eb.txs).copied()
-}
-
-/// The EBs that an endorsement reaches through references. `enter` marks an EB, and says whether
-/// it was unmarked; one that was already marked is not followed.
-pub(super) fn ebs_under(
-    store: &Store,
-    root: EbId,
-    mut enter: impl FnMut(EbId) -> bool,
-) -> Vec<EbId> {
-    let (mut pending, mut reached) = (vec![root], Vec::new());
-    while let Some(eb) = pending.pop() {
-        if enter(eb) {
-            reached.push(eb);
-            pending.extend(&store[eb].ebs);
-        }
-    }
-    reached
 }
 
 /// When blocks and bundles were generated. The store has that for transactions.

@@ -9,7 +9,7 @@ use chainsim_engine::Time;
 
 use super::by_id::ById;
 use super::events::Loss;
-use super::items::{ebs_under, txs_under};
+use super::items::txs_under;
 use super::tally::Tallies;
 use crate::store::{Bundle, Eb, EbId, Ib, Rb, Store, TxId};
 
@@ -157,7 +157,7 @@ impl Ledger {
     pub(super) fn add_rb(&mut self, now: Time, rb: &Rb, store: &Store, tallies: &mut Tallies) {
         if let Some(endorsement) = &rb.endorsement {
             let enter = |eb: EbId| !replace(&mut self.ebs.at(eb.0).is_in_ledger, true);
-            let ebs = ebs_under(store, endorsement.eb, enter);
+            let ebs = store.ebs_under(endorsement.eb, enter);
             tallies.record(now, |tally| {
                 tally.certificates.add(endorsement.bytes);
                 tally.ebs_in_ledger += ebs.len() as u64;

@@ -7,7 +7,7 @@ use chainsim_engine::Time;
 use chainsim_model::Periods;
 
 use super::by_id::ById;
-use super::items::{Births, ebs_under, txs_under};
+use super::items::{Births, txs_under};
 use super::tally::Tally;
 use crate::store::{EbId, Kind, RbId, Store, TxId};
 
@@ -73,7 +73,7 @@ impl MainChain {
 
     fn extend(&mut self, rb: RbId, store: &Store) {
         let ebs = store[rb].endorsement.as_ref().map_or_else(Vec::new, |endorsement| {
-            ebs_under(store, endorsement.eb, |eb| !replace(self.has_eb.at(eb.0), true))
+            store.ebs_under(endorsement.eb, |eb| !replace(self.has_eb.at(eb.0), true))
         });
         // Referenced EBs are older, and so spend first.
         let endorsed = ebs.iter().rev().flat_map(|&eb| txs_under(store, &store[eb]));

@@ -253,7 +253,7 @@ impl<'a> Snapshots<'a> {
             id: Head::of(Kind::Ib, id.0, store, self.roster).id,
             slot: ib.slot,
             pipeline: ib.pipeline,
-            header_bytes: items::ib_header_bytes(ib, self.parameters),
+            header_bytes: self.parameters.ib.header_bytes,
             txs: tx_views(&ib.txs, store),
         }
     }

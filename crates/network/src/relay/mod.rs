@@ -3,14 +3,16 @@
 //! A protocol implements [`Relayer`], passes its messages to [`Relayer::relay`], and acts
 //! through [`RelayContext`].
 
+mod mending;
 mod table;
 
 use chainsim_engine::{
     Arrival, Context, Delivery, NodeId, Outbox, Protocol, Span, Stamp, Time, Transport,
 };
 
-use crate::mesh::{Everyone, Packet};
+use crate::mesh::Packet;
 use crate::{Carried, Mesh, Peer};
+use mending::Losses;
 use table::Table;
 
 /// How one kind of item is relayed.
@@ -20,14 +22,26 @@ pub struct Channel {
     pub lane: u8,
     /// Whether a node asks every announcer until it holds the item, or only the first.
     pub asks_all: bool,
-    /// A promise that only a node's first announcement of an item can matter: nodes want every
-    /// item and forget none, and no message is lost or delayed. Announcements that cannot be the
-    /// first then cost no event. Their bytes still occupy their links.
-    pub only_first_matters: bool,
+    /// Which announcements cannot matter.
+    pub spare: Spare,
+}
+
+/// The announcements that a protocol promises can change nothing. They cost no event, but their
+/// bytes still occupy their links. Each promise includes those before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Spare {
+    /// None: nodes may forget items.
+    Nobody,
+    /// Those to nodes that hold the item: no node forgets one.
+    Holders,
+    /// Those to nodes that have asked for it: no message is lost.
+    Askers,
+    /// Those that cannot be the first to arrive: nodes want every item, and no link is slowed.
+    AllButFirst,
 }
 
 /// An item: its channel's index, and its id there. Ids should be dense.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Item {
     /// Its channel.
     pub channel: u8,
@@ -72,6 +86,7 @@ pub struct Relay {
     /// The links and CPUs.
     pub mesh: Mesh,
     channels: Vec<(Channel, Table)>,
+    losses: Losses,
     grain: Span,
 }
 
@@ -79,10 +94,15 @@ impl Relay {
     /// A relay with no items yet.
     pub fn new(mesh: Mesh, channels: impl IntoIterator<Item = Channel>) -> Self {
         let open = |mut channel: Channel| {
-            channel.only_first_matters &= !channel.asks_all && !mesh.is_plain();
+            if mesh.is_plain() {
+                channel.spare = Spare::Nobody;
+            } else if channel.asks_all {
+                channel.spare = channel.spare.min(Spare::Holders);
+            }
             (channel, Table::new(mesh.nodes()))
         };
-        Self { channels: channels.into_iter().map(open).collect(), grain: mesh.grain(), mesh }
+        let channels = channels.into_iter().map(open).collect();
+        Self { channels, losses: Losses::default(), grain: mesh.grain(), mesh }
     }
 
     /// Whether a node holds an item, and so serves it.
@@ -139,6 +159,9 @@ pub trait Relayer: Protocol<Message = Wire, Network = Relay> {
 
     /// An item has arrived. The node holds it only once it says so.
     fn receive(&mut self, receipt: Receipt, cx: &mut Context<Self>);
+
+    /// A request to a peer, or its answer, was lost. The item will be announced again.
+    fn give_up(&mut self, _item: Item, _asked: Peer, _cx: &mut Context<Self>) {}
 
     /// Takes the next step of an exchange. Call it from [`Protocol::on_message`].
     #[inline(always)]
@@ -209,7 +232,7 @@ impl<P: Relayer> RelayContext for Context<P> {
     fn forget(&mut self, item: Item) {
         let (me, now) = (self.node(), self.now());
         let (channel, table) = &mut self.network_mut().0.channels[usize::from(item.channel)];
-        assert!(!channel.only_first_matters, "this channel promised that nothing is forgotten");
+        assert!(channel.spare == Spare::Nobody, "this channel promised that nothing is forgotten");
         table.forget(item.id, me, now);
     }
 
@@ -218,10 +241,11 @@ impl<P: Relayer> RelayContext for Context<P> {
         let (relay, out) = self.network_mut();
         let (wire, grain) = (relay.wire(item, Step::Announce, 0), relay.grain);
         let (channel, table) = &mut relay.channels[usize::from(item.channel)];
-        if !channel.only_first_matters {
-            return relay.mesh.send_round(out, (me, except), wire, Everyone);
+        let (mesh, route) = (&mut relay.mesh, (me, except));
+        match channel.spare {
+            Spare::AllButFirst => mesh.send_round(out, route, wire, table.race(item.id, grain)),
+            spare => mesh.send_round(out, route, wire, table.unsettled(item.id, spare)),
         }
-        relay.mesh.send_round(out, (me, except), wire, table.race(item.id, grain));
     }
 
     fn announce_to(&mut self, item: Item, peer: Peer) {

@@ -5,6 +5,7 @@
 
 use chainsim_engine::{NodeId, Span, Time, prefetch};
 
+use super::Spare;
 use crate::mesh::{Audience, Booking};
 
 const REQUESTED: u32 = 1;
@@ -94,6 +95,19 @@ impl Audience for Race<'_> {
     }
 }
 
+/// The nodes whose cells have none of some flags.
+pub(super) struct Unsettled<'a> {
+    cells: &'a [u32],
+    flags: u32,
+}
+
+impl Audience for Unsettled<'_> {
+    #[inline(always)]
+    fn heeds(&self, node: NodeId, _: Time) -> bool {
+        !Standing(self.cells[node.index()]).has(self.flags)
+    }
+}
+
 impl Table {
     pub(super) fn new(nodes: usize) -> Self {
         let cells = UNIFORM.iter().flat_map(|&cell| std::iter::repeat_n(cell, nodes)).collect();
@@ -124,6 +138,22 @@ impl Table {
         assert!(row != 0, "a node announced an item that it does not hold");
         let origin = (self.rows[row].made.nanos() >> TICK_BITS).wrapping_sub(FIRST_TICK.into());
         Race { cells: &mut self.cells[row * self.nodes..][..self.nodes], origin, grain }
+    }
+
+    #[inline(always)]
+    pub(super) fn unsettled(&self, item: u32, spare: Spare) -> Unsettled<'_> {
+        let flags = match spare {
+            Spare::Nobody => 0,
+            Spare::Holders => HELD,
+            Spare::Askers | Spare::AllButFirst => HELD | REQUESTED,
+        };
+        Unsettled { cells: &self.cells[self.row(item) * self.nodes..][..self.nodes], flags }
+    }
+
+    pub(super) fn withdraw_request(&mut self, item: u32, node: NodeId, now: Time) {
+        if self.get(item, node).is_requested() {
+            self.update(item, node, now, |flags| flags & !REQUESTED);
+        }
     }
 
     #[inline(always)]

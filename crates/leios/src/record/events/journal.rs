@@ -11,7 +11,7 @@ use super::writer::{Note, TaskRef, Writer};
 use super::{Event, Loss};
 use crate::parameters::Parameters;
 use crate::seen::{Seen, TaskKind};
-use crate::store::{IbId, Store, TxId};
+use crate::store::{IbId, Kind, Store, TxId};
 
 /// A task that has not ended. The order is that in which tasks end.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -34,6 +34,8 @@ pub(in crate::record) struct Journal<'a> {
     now: Time,
     /// What happens now, in the order of noting. Notes of no node are written first.
     present: Vec<(Option<NodeId>, Note)>,
+    /// The items generated now, and by whom.
+    newborn: Vec<(Kind, u32, NodeId)>,
     /// The parts of tasks that wait for a core, by their start.
     future: BTreeMap<Time, Vec<(Option<NodeId>, Note)>>,
     /// A copy of the nodes' cores, which gets the same work.
@@ -55,6 +57,7 @@ impl<'a> Journal<'a> {
             has_conformance_events: parameters.conformance_events,
             now: Time::ZERO,
             present: Vec::new(),
+            newborn: Vec::new(),
             future: BTreeMap::new(),
             cpus: Cpus::new(topology, parameters.grain),
             tasks: topology.sites.iter().map(|_| NodeTasks::default()).collect(),
@@ -75,6 +78,21 @@ impl<'a> Journal<'a> {
             Seen::TaskQueued { task, ib } => self.queue_task(node, task, ib),
             Seen::TaskDone { task, cpu } => self.end_task(node, task, cpu),
             Seen::NotGenerated { .. } if !self.has_conformance_events => {}
+            Seen::Generated { kind, id } => {
+                self.newborn.push((kind, id, node));
+                self.note(now, Some(node), Note::Seen(node, seen));
+            }
+            // What arrives in no time must not be written before its making.
+            Seen::Sent { kind, id, .. } | Seen::Received { kind, id, .. }
+                if !self.newborn.is_empty() =>
+            {
+                let born = self.newborn.iter().find(|born| (born.0, born.1) == (kind, id));
+                self.note(
+                    now,
+                    Some(born.map_or(node, |born| node.max(born.2))),
+                    Note::Seen(node, seen),
+                );
+            }
             _ => self.note(now, Some(node), Note::Seen(node, seen)),
         }
     }
@@ -110,6 +128,7 @@ impl<'a> Journal<'a> {
         while self.now < now {
             self.present.sort_by_key(|&(node, _)| node);
             self.present.drain(..).for_each(|(_, note)| self.writer.write(self.now, note, store));
+            self.newborn.clear();
             self.now = now;
             if let Some(next) = self.future.first_entry().filter(|next| *next.key() <= now) {
                 self.now = *next.key();

@@ -6,7 +6,6 @@ use chainsim_model::{Events, Name, Roster};
 use super::quick_json::QuickJson;
 use super::{Endorsement, Event, Head, ItemName, Loss, PartName, Reference, Task, TxName};
 use crate::parameters::Parameters;
-use crate::record::items::ib_header_bytes;
 use crate::record::labels::{REFUSALS, TASKS};
 use crate::seen::{Backlog, Seen, TaskKind};
 use crate::store::{BundleId, EbId, IbId, Kind, RbId, Store, TxId};
@@ -296,7 +295,7 @@ impl<'a> Writer<'a> {
                         head: names.head(kind, id),
                         vrf: ib.vrf,
                         shard: ib.shard,
-                        header_bytes: ib_header_bytes(ib, parameters),
+                        header_bytes: parameters.ib.header_bytes,
                         tx_payload_bytes: ib.tx_bytes,
                         size_bytes: ib.bytes,
                         transactions: txs(&ib.txs),

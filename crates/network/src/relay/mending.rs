@@ -1,0 +1,98 @@
+//! Catching up after a crash or a partition.
+//!
+//! The relay notes each item whose announcement, request or copy was lost. Once the node that
+//! lacks it can reach a producer that holds it, the nearest one announces it again.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use chainsim_engine::{NodeId, Simulation};
+
+use super::{Item, Relay, RelayContext, Relayer, Step, Wire};
+use crate::Peer;
+
+#[derive(Default)]
+pub(super) struct Losses {
+    by_node: BTreeMap<NodeId, Missed>,
+}
+
+#[derive(Default)]
+struct Missed {
+    /// The requests that will get no answer, with the peer that was asked.
+    unanswered: Vec<(Item, Peer)>,
+    /// Lost since the node last looked.
+    recent: BTreeSet<Item>,
+    /// Held only by producers that were out of reach when it last looked.
+    out_of_reach: BTreeSet<Item>,
+}
+
+impl Relay {
+    /// Notes that a message to a node was lost. Call it from `Protocol::on_lost`.
+    #[cold]
+    pub fn note_lost(&mut self, to: NodeId, wire: Wire) {
+        let (item, sender) = (wire.item(), self.mesh.sender());
+        let (node, asked) = match wire.step {
+            Step::Announce => (to, None),
+            Step::Request => (self.mesh.node_of(sender), Some(self.mesh.back(sender))),
+            Step::Item => (to, Some(sender)),
+        };
+        let missed = self.losses.by_node.entry(node).or_default();
+        missed.unanswered.extend(asked.map(|peer| (item, peer)));
+        if !missed.out_of_reach.contains(&item) {
+            missed.recent.insert(item);
+        }
+    }
+
+    /// Has what online nodes missed announced to them again. Call it at regular times, which are
+    /// when requests time out, and with `has_changed` whenever a fault starts or ends.
+    pub fn mend<P: Relayer>(sim: &mut Simulation<P>, has_changed: bool) {
+        let mut by_node = std::mem::take(&mut sim.network_mut().losses.by_node);
+        by_node.retain(|&node, missed| {
+            if has_changed {
+                missed.recent.append(&mut missed.out_of_reach);
+            }
+            if sim.is_online(node) {
+                missed.time_out(node, sim);
+                missed.offer_again(node, sim);
+            }
+            !sim.is_online(node) || !missed.out_of_reach.is_empty()
+        });
+        sim.network_mut().losses.by_node = by_node;
+    }
+}
+
+impl Missed {
+    fn time_out<P: Relayer>(&mut self, node: NodeId, sim: &mut Simulation<P>) {
+        self.unanswered.sort_unstable();
+        for (item, asked) in self.unanswered.drain(..) {
+            let now = sim.now();
+            sim.network_mut().table(item).withdraw_request(item.id, node, now);
+            sim.act(node, |asker, cx| asker.give_up(item, asked, cx));
+            self.recent.insert(item);
+        }
+    }
+
+    fn offer_again<P: Relayer>(&mut self, node: NodeId, sim: &mut Simulation<P>) {
+        let mesh = &sim.network().mesh;
+        let mut producers: Vec<_> = mesh
+            .producers(node)
+            .map(|peer| {
+                let (producer, back) = (mesh.node_of(peer), mesh.back(peer));
+                let is_away = !sim.is_online(producer) || mesh.loses(peer) || mesh.loses(back);
+                (is_away, mesh.latency(peer), producer, back)
+            })
+            .collect();
+        producers.sort_unstable();
+        for item in std::mem::take(&mut self.recent) {
+            if sim.act(node, |_, cx| cx.holds(item) || cx.awaits(item)) {
+                continue;
+            }
+            match producers.iter().find(|producer| sim.network().holds(producer.2, item)) {
+                Some(&(false, _, producer, back)) => {
+                    sim.act(producer, |_, cx| cx.announce_to(item, back));
+                }
+                Some(_) => _ = self.out_of_reach.insert(item),
+                None => {}
+            }
+        }
+    }
+}
