@@ -31,7 +31,7 @@ impl<'a, R: Rules> LeiosRun<'a, R> {
     pub(crate) fn new(model: &'a LeiosModel, setup: RunSetup<'a>) -> Self {
         let LeiosModel { parameters, topology, .. } = model;
         let (seed, plan) = (setup.seed, setup.plan);
-        let mesh = Mesh::new(topology, parameters.grain, setup.plain);
+        let mesh = Mesh::new(topology, parameters.grain, seed, setup.plain);
         let total_stake = topology.sites.iter().map(|site| site.stake).sum();
         let birth = |node| Birth {
             node,

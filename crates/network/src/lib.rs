@@ -15,4 +15,4 @@ pub use direct::Direct;
 pub use mesh::{Carried, LANES, LinkUse, Mesh, Peer};
 pub use relay::{Channel, Item, Receipt, Relay, RelayContext, Relayer, Reply, Spare, Wire};
 pub use settings::{Network, NetworkChange};
-pub use topology::{Pair, Site, Topology};
+pub use topology::{Pair, Site, TcpEnvelope, Topology};

@@ -77,7 +77,12 @@ fn a_fault_names_its_line_and_key() {
         ("7.25", ".inf", 3, "n10.latency-ms: `.inf` is not a finite number"),
         ("7.25", "1e300", 3, "n10.latency-ms: this is beyond the clock's limit"),
         ("7.25", r#"1, "latency-ms": 2"#, 3, "`latency-ms` is given twice"),
-        ("7.25", r#"1, "tcp-envelope": {"mss-bytes": 1}"#, 3, "`tcp-envelope` is not supported"),
+        (
+            "7.25",
+            r#"1, "tcp-envelope": {"mss-bytes": 0}"#,
+            3,
+            "n10.tcp-envelope.mss-bytes: a segment",
+        ),
         ("1000", "0", 7, "z.producers.n9.bandwidth-bytes-per-second: a bandwidth must be above"),
         (": 4,", ": 0,", 4, "n10.cpu-core-count: a node needs at least one core"),
         (r#""tx-generation-weight""#, r#""stake""#, 6, "z.stake: the total over all nodes"),
@@ -136,9 +141,57 @@ fn a_scenario_names_a_file_relative_to_itself() {
     assert_eq!(resolved, json!({"nodes": {"$file": file}}));
 
     let error = scenario("nodes: net.yaml\nnetwork: {cores: 2}", &source).unwrap_err();
-    assert!(error.contains("s.yaml:2:10: network: this has no effect"), "{error}");
+    assert!(error.contains("s.yaml:2:18: network.cores: this has no effect"), "{error}");
     let error = scenario("nodes: gone.yaml", &source).unwrap_err();
     assert!(error.contains("s.yaml:1:8: cannot read"), "{error}");
+}
+
+#[test]
+fn a_model_of_tcp_goes_beside_a_file_or_a_count_but_never_with_the_other() {
+    let folder = tempfile::tempdir().unwrap();
+    let own = THREE.replace("7.25", r#"7.25, "tcp-envelope": {"rto-ms": 5}"#);
+    assert_ne!(read(&own).unwrap().pairs, read(THREE).unwrap().pairs);
+    std::fs::write(folder.path().join("plain.yaml"), THREE).unwrap();
+    std::fs::write(folder.path().join("own.yaml"), own).unwrap();
+    let with = |nodes: &str, network: &str| {
+        let source = Place::file(&folder.path().join("s.yaml"));
+        scenario(&format!("nodes: {nodes}\nnetwork: {{{network}}}"), &source)
+    };
+    let (mut topology, resolved) = with("plain.yaml", "tcp-congestion-control: true").unwrap();
+    assert_eq!(resolved["network"], json!({"tcp-congestion-control": true}));
+    assert!(topology.use_envelope(Default::default()).is_err());
+    let (mut topology, resolved) = with("9", "tcp-envelope: {loss-bw-depth: 25%}").unwrap();
+    assert_eq!(resolved["network"]["tcp-envelope"], json!({"loss-bw-depth": 0.25}));
+    assert!(topology.use_congestion_control().is_err());
+    assert!(topology.use_envelope(Default::default()).is_err());
+
+    for (nodes, network, cause) in [
+        ("9", "tcp-congestion-control: true, tcp-envelope: {}", "cannot be combined"),
+        ("own.yaml", "tcp-congestion-control: true", "the link of `n10` and `n9` has its own"),
+        ("plain.yaml", "tcp-envelope: {}", "no link has both a bandwidth and a latency"),
+        ("9", "tcp-congestion-control: 2", "network.tcp-congestion-control: expected true or"),
+        ("9", "tcp-envelope: {rto: 1}", "unknown key `rto`; did you mean `rto-ms`?"),
+    ] {
+        let error = with(nodes, network).expect_err(cause);
+        assert!(error.contains("s.yaml:2:") && error.contains(cause), "{error}");
+    }
+    for setting in [
+        "idle-reset-threshold-ms: -1",
+        "cold-bw-depth: 1.5",
+        "cold-release-ms: 0.5",
+        "cold-release-shape: cubic",
+        "loss-prob-per-segment: -0.1",
+        "mss-bytes: 0",
+        "rto-ms: 1s",
+        "loss-bw-depth: .nan",
+        "loss-release-ms: 1e30",
+        "loss-release-shape: 1",
+        "initial-cwnd-segments: many",
+    ] {
+        let error = with("9", &format!("tcp-envelope: {{{setting}}}")).expect_err(setting);
+        let key = setting.split_once(' ').unwrap().0;
+        assert!(error.contains(&format!("network.tcp-envelope.{key}")), "{error}");
+    }
 }
 
 fn generate(text: &str) -> Result<(Topology, Json), String> {

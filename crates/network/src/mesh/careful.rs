@@ -1,14 +1,15 @@
-//! The general path: links that are shared, faulty or unusual. A message on one gets a ticket.
+//! The general path: links that are shared, faulty, unusual or TCP. Their messages get tickets.
 
 use chainsim_engine::{Span, Time};
 
 use super::sharing::{Mark, Sharing};
+use super::tcp::Connection;
 use super::{Booking, Mesh, Peer, SHARED, TICKET, transmission};
 
 /// What is needed to time a message on a shared or faulty link.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Ticket {
-    /// 0 if it left at once.
+    /// 0 if its arrival was known when it was sent.
     mark: Mark,
     latency: Span,
     lost: bool,
@@ -19,6 +20,17 @@ impl Mesh {
     pub(super) fn book_shared(&mut self, peer: Peer, lane: u8, now: Time, bytes: u64) -> Booking {
         let latency = self.latency(peer);
         self.booked = Ticket { mark: 0, latency, lost: self.loses(peer) };
+        if let Some(Some(connection)) = self.connections.get_mut(peer.0 as usize) {
+            let earliest = match connection {
+                Connection::Stream(stream) => stream.send(now, bytes) + latency,
+                Connection::Envelope(envelope) => {
+                    envelope.remember_for(latency, self.grain);
+                    self.booked.mark = envelope.send(now, lane, bytes);
+                    envelope.arrival(now, self.booked.mark, latency)
+                }
+            };
+            return Booking { earliest, backlog: Span::FOREVER, has_ticket: true };
+        }
         let (link, details) =
             (&mut self.links[peer.0 as usize], &mut self.details[peer.0 as usize]);
         let duration = transmission(bytes, details.nanos_per_byte);
@@ -79,11 +91,14 @@ impl Mesh {
             *timing = self.issue(ticket);
         }
         let Ticket { mark, latency, lost } = self.tickets[(*timing & !TICKET) as usize];
-        if let Some(sharing) = self.details[peer.0 as usize].sharing.as_ref().filter(|_| mark > 0) {
-            let arrival = (sharing.departure(mark) + latency).round_up(self.grain);
-            if arrival > now {
-                return Err(arrival);
-            }
+        let sharing = self.details[peer.0 as usize].sharing.as_ref();
+        let arrival = match (sharing, self.connections.get_mut(peer.0 as usize)) {
+            (Some(sharing), _) if mark > 0 => sharing.departure(mark) + latency,
+            (_, Some(Some(Connection::Envelope(envelope)))) => envelope.arrival(now, mark, latency),
+            _ => Time::ZERO,
+        };
+        if arrival.round_up(self.grain) > now {
+            return Err(arrival.round_up(self.grain));
         }
         self.free_tickets.push(*timing & !TICKET);
         Ok(lost)

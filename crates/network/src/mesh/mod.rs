@@ -11,10 +11,13 @@ mod careful;
 mod layout;
 mod round;
 mod sharing;
+mod tcp;
 
 use std::ops::Range;
 
-use chainsim_engine::{Arrival, Delivery, NodeId, Outbox, Span, Stamp, Time, Transport, prefetch};
+use chainsim_engine::{
+    Arrival, Delivery, NodeId, Outbox, Seed, Span, Stamp, Time, Transport, prefetch,
+};
 use chainsim_model::Fault;
 
 use crate::faults::LinkFaults;
@@ -24,6 +27,7 @@ use layout::{Direction, Outlets};
 pub(crate) use round::{Audience, Everyone};
 pub use sharing::LANES;
 use sharing::Sharing;
+use tcp::Connection;
 
 /// The size of an announcement or a request.
 pub(crate) const SMALL_BYTES: u64 = 8;
@@ -91,8 +95,10 @@ struct LinkDetails {
 }
 
 impl Link {
-    fn new(Direction { pair, to, back }: Direction<'_>) -> (Self, LinkDetails) {
-        let nanos_per_byte = pair.bandwidth.map_or(0.0, |bandwidth| 1e9 / bandwidth);
+    fn new(direction: Direction<'_>, connection: Option<&Connection>) -> (Self, LinkDetails) {
+        let Direction { pair, to, back } = direction;
+        let own_speed = pair.bandwidth.map_or(0.0, |bandwidth| 1e9 / bandwidth);
+        let nanos_per_byte = connection.map_or(own_speed, Connection::nanos_per_byte);
         let narrow = |span: Span| span.nanos().min(u32::MAX.into()) as u32;
         let mut link = Self {
             free_at: Time::ZERO,
@@ -104,7 +110,7 @@ impl Link {
             lane: 0,
             was_shared: false,
         };
-        if link.is_unusual() {
+        if link.is_unusual() || connection.is_some() {
             (link.free_at, link.lane) = (Time::NEVER, SHARED);
         }
         (link, LinkDetails { latency: pair.latency, nanos_per_byte, bytes: 0, sharing: None })
@@ -161,7 +167,7 @@ pub struct Packet<M> {
 pub(crate) struct Booking {
     /// Its earliest possible arrival, before rounding.
     pub(crate) earliest: Time,
-    /// How long its lane would need with the whole bandwidth.
+    /// How long its lane would need with the whole bandwidth; for ever, if TCP may hold it up.
     backlog: Span,
     /// If so, `Mesh::booked` is its ticket.
     has_ticket: bool,
@@ -171,6 +177,8 @@ pub(crate) struct Booking {
 pub struct Mesh {
     links: Vec<Link>,
     details: Vec<LinkDetails>,
+    /// By direction; empty if none follows a model of TCP.
+    connections: Vec<Option<Connection>>,
     outlets: Vec<Outlets>,
     tickets: Vec<Ticket>,
     free_tickets: Vec<u32>,
@@ -186,14 +194,21 @@ pub struct Mesh {
 
 impl Mesh {
     /// Idle links and cores, for a clock whose `grain` is at most a second. If `plain`, no link
-    /// is ever assumed to be unshared.
-    pub fn new(topology: &Topology, grain: Span, plain: bool) -> Self {
+    /// is ever assumed to be unshared. The seed decides which TCP segments are lost.
+    pub fn new(topology: &Topology, grain: Span, seed: Seed, plain: bool) -> Self {
         assert!(grain <= Span::SECOND, "the clock's grain is above a second");
         let (outlets, directions) = layout::lay_out(topology);
-        let (links, details) = directions.into_iter().map(Link::new).unzip();
+        let open = |direction| Connection::open(topology, direction, seed);
+        let mut connections: Vec<_> = directions.iter().map(open).collect();
+        let link = |(direction, tcp): (_, &Option<_>)| Link::new(direction, tcp.as_ref());
+        let (links, details) = directions.into_iter().zip(&connections).map(link).unzip();
+        if connections.iter().all(Option::is_none) {
+            connections = Vec::new();
+        }
         Self {
             links,
             details,
+            connections,
             outlets,
             tickets: Vec::new(),
             free_tickets: Vec::new(),

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use chainsim_engine::{Context, Protocol, Seed, Simulation};
+use chainsim_engine::{Context, Protocol, Simulation};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -36,16 +36,26 @@ impl Protocol for Stopwatch {
 }
 
 /// Nanoseconds since the last send, lane and bytes.
-type Send = (u64, u8, u64);
+pub(super) type Send = (u64, u8, u64);
 
 /// Arrival times over a link of one byte a nanosecond.
 fn arrivals(sends: &[Send], latency: u64, grain: u64, plain: bool) -> Vec<u64> {
-    let (latency, grain) = (Span::from_nanos(latency), Span::from_nanos(grain));
-    let pair =
-        Pair { ends: [NodeId(0), NodeId(1)], feeds: [true, false], latency, bandwidth: Some(1e9) };
-    let topology =
-        Topology { roster: Default::default(), sites: vec![Site::default(); 2], pairs: vec![pair] };
-    let mesh = Mesh::new(&topology, grain, plain);
+    let topology = one_link(Span::from_nanos(latency), Some(1e9));
+    arrivals_on(&topology, sends, Span::from_nanos(grain), plain)
+}
+
+pub(super) fn one_link(latency: Span, bandwidth: Option<f64>) -> Topology {
+    let pair = Pair::feeding(NodeId(0), NodeId(1), latency, bandwidth);
+    Topology::new(Default::default(), vec![Site::default(); 2], vec![pair])
+}
+
+pub(super) fn arrivals_on(
+    topology: &Topology,
+    sends: &[Send],
+    grain: Span,
+    plain: bool,
+) -> Vec<u64> {
+    let mesh = Mesh::new(topology, grain, Seed::new(0, 0), plain);
     let mut sim = Simulation::new(
         vec![Stopwatch, Stopwatch],
         mesh,
@@ -113,15 +123,13 @@ fn a_small_message_overtakes_in_another_lane_and_delays_the_large_one() {
 #[test]
 fn a_node_knows_its_producers_and_the_faults_of_each_direction() {
     let pair = |ends: [u32; 2], feeds| Pair {
-        ends: ends.map(NodeId),
         feeds,
-        latency: Span::SECOND,
-        bandwidth: None,
+        ..Pair::feeding(NodeId(ends[0]), NodeId(ends[1]), Span::SECOND, None)
     };
     let pairs =
         vec![pair([0, 1], [true, false]), pair([1, 2], [true, false]), pair([1, 3], [true; 2])];
-    let topology = Topology { roster: Default::default(), sites: vec![Site::default(); 4], pairs };
-    let mut mesh = Mesh::new(&topology, Span::NANOSECOND, false);
+    let topology = Topology::new(Default::default(), vec![Site::default(); 4], pairs);
+    let mut mesh = Mesh::new(&topology, Span::NANOSECOND, Seed::new(0, 0), false);
     let peers: Vec<_> = mesh.producers(NodeId(1)).collect();
     assert_eq!(peers.iter().map(|&peer| mesh.node_of(peer).0).collect::<Vec<_>>(), [3, 0]);
     let (out, home) = (peers[1], mesh.back(peers[1]));

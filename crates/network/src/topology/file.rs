@@ -84,7 +84,7 @@ fn build<N: AsRef<str>>(file: File<N>) -> Checked<Topology> {
         let cause = format!("no chain of producers leads from `{lost}` back to `{first}`");
         return Err(Flaw::new(format!("this node is unreachable: {cause}")).under(lost));
     }
-    Ok(Topology { roster, sites, pairs })
+    Ok(Topology::new(roster, sites, pairs))
 }
 
 fn sites<N>(nodes: &[(&str, &Node<N>)]) -> Checked<Vec<Site>> {
@@ -145,7 +145,8 @@ fn pairs<N: AsRef<str>>(nodes: &[(&str, &Node<N>)]) -> Checked<Vec<Pair>> {
             return Err(Flaw::new(format!("`{producer}` is given twice")));
         }
         let (latency, bandwidth) = latency_and_bandwidth(link)?;
-        Ok(Pair::feeding(id, consumer, latency, bandwidth))
+        let envelope = link.tcp_envelope.clone();
+        Ok(Pair { envelope, ..Pair::feeding(id, consumer, latency, bandwidth) })
     };
     let mut pairs = Vec::with_capacity(nodes.iter().map(|(_, node)| node.producers.0.len()).sum());
     for ((name, node), consumer) in nodes.iter().zip((0..).map(NodeId)) {
@@ -167,8 +168,6 @@ fn latency_and_bandwidth(link: &Link) -> Checked<(Span, Option<f64>)> {
     } else if link.bandwidth_bytes_per_second.is_some_and(|bandwidth| bandwidth <= 0.0) {
         let cause = "a bandwidth must be above zero; leave the key out for no limit";
         refuse("bandwidth-bytes-per-second", cause)
-    } else if link.tcp_envelope.is_some() {
-        refuse("tcp-envelope", "a link's own `tcp-envelope` is not supported yet")
     } else {
         Ok((latency, link.bandwidth_bytes_per_second))
     }

@@ -9,6 +9,8 @@ use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
 use serde::de::{IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
+use super::TcpEnvelope;
+
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct File<N> {
@@ -39,7 +41,7 @@ pub(super) struct Cluster {
 pub(super) struct Link {
     pub(super) latency_ms: f64,
     pub(super) bandwidth_bytes_per_second: Option<f64>,
-    pub(super) tcp_envelope: Option<IgnoredAny>,
+    pub(super) tcp_envelope: Option<Box<TcpEnvelope>>,
 }
 
 /// The only behaviour that a node can have.

@@ -3,9 +3,13 @@
 use chainsim_engine::{NodeId, Span};
 use chainsim_model::Roster;
 
-use super::{Pair, Site, Topology};
+use super::{Pair, Site, Tcp, Topology};
 
 impl Topology {
+    pub(crate) fn new(roster: Roster, sites: Vec<Site>, pairs: Vec<Pair>) -> Self {
+        Self { roster, sites, pairs, tcp: Tcp::None }
+    }
+
     /// Nodes called `node-0`, `node-1` and so on, with links that feed both ways. The arguments
     /// go by those numbers, while ids follow the byte order of the names, as in a file.
     pub(super) fn numbered(
@@ -24,31 +28,31 @@ impl Topology {
             ..Pair::feeding(ids[from], ids[to], latency, None)
         });
         let sites = names.iter().map(|(_, number)| site(*number)).collect();
-        Self { roster, sites, pairs: merge(pairs.collect()) }
+        Self::new(roster, sites, merge(pairs.collect()))
     }
 }
 
 impl Pair {
     /// A link on which only `producer` announces.
-    pub(super) fn feeding(
+    pub(crate) fn feeding(
         producer: NodeId,
         consumer: NodeId,
         latency: Span,
         bandwidth: Option<f64>,
     ) -> Self {
         let ends = [producer.min(consumer), producer.max(consumer)];
-        Self { ends, feeds: ends.map(|end| end == producer), latency, bandwidth }
+        Self { ends, feeds: ends.map(|end| end == producer), latency, bandwidth, envelope: None }
     }
 }
 
-/// Sorts pairs and joins those with the same ends. The last one sets latency and bandwidth.
+/// Sorts pairs and joins those with the same ends. The last one says what the link is like.
 pub(super) fn merge(mut pairs: Vec<Pair>) -> Vec<Pair> {
     pairs.sort_by_key(|pair| u64::from(pair.ends[0].0) << 32 | u64::from(pair.ends[1].0));
     pairs.dedup_by(|later, kept| {
         let is_same = later.ends == kept.ends;
         if is_same {
             let feeds = [0, 1].map(|end| kept.feeds[end] || later.feeds[end]);
-            *kept = Pair { feeds, ..*later };
+            *kept = Pair { feeds, envelope: later.envelope.take(), ..*later };
         }
         is_same
     });

@@ -5,10 +5,14 @@ mod format;
 mod geography;
 mod graph;
 mod scenario;
+mod tcp;
 mod world;
 
 use chainsim_engine::{NodeId, Span};
 use chainsim_model::{Name, Roster};
+
+pub use tcp::TcpEnvelope;
+pub(crate) use tcp::{ReleaseShape, Tcp};
 
 /// A checked graph of nodes and links.
 #[derive(Clone, Debug)]
@@ -20,6 +24,7 @@ pub struct Topology {
     pub sites: Vec<Site>,
     /// The linked pairs, each once, sorted by their ends.
     pub pairs: Vec<Pair>,
+    pub(crate) tcp: Tcp,
 }
 
 /// One node of a topology.
@@ -54,4 +59,6 @@ pub struct Pair {
     pub latency: Span,
     /// Bytes a second in each direction, above zero; none for no limit.
     pub bandwidth: Option<f64>,
+    /// Its own keys, which go on top of the topology's envelope.
+    pub(crate) envelope: Option<Box<TcpEnvelope>>,
 }

@@ -5,11 +5,15 @@ use chainsim_settings::{Bandwidth, Catalog, InputFile, Result, Value};
 use schemars::{Schema, SchemaGenerator, json_schema};
 use serde_json::{Map, Value as Json, json};
 
-use super::Topology;
 use super::world::World;
+use super::{Pair, TcpEnvelope, Topology};
 
 const DEFAULT_BANDWIDTH: Bandwidth = Bandwidth(100e6 / 8.0);
 const DEFAULT_CORES: u32 = 4;
+/// The keys of `network` that say what to generate.
+const GENERATOR_KEYS: [&str; 3] = ["topology", "bandwidth", "cores"];
+const CONGESTION_CONTROL: &str = "tcp-congestion-control";
+const ENVELOPE: &str = "tcp-envelope";
 
 /// The ways to make a topology of a given number of nodes.
 fn generators() -> Catalog<Topology, u32> {
@@ -22,18 +26,35 @@ impl Topology {
     /// Reads the file that `nodes` names or, if that is a count, generates what `network`
     /// describes. Also returns those sections with defaults filled in.
     pub fn from_scenario(tree: &Value) -> Result<(Self, Map<String, Json>)> {
-        let expected = "expected a count such as `nodes: 100`, or the path of a topology file";
-        let nodes = tree.get("nodes").and_then(|nodes| Some((nodes, nodes.text()?, nodes.file()?)));
-        let (nodes, text, file) = nodes.ok_or_else(|| tree.error_at("nodes", expected))?;
-        if text.replace('_', "").parse::<f64>().is_ok() {
-            return generate(tree);
+        if let Some(network) = tree.get("network") {
+            let known = [&GENERATOR_KEYS[..], &[CONGESTION_CONTROL, ENVELOPE]].concat();
+            network.expect_keys(&known).map_err(|error| error.under("network"))?;
         }
-        if tree.get("network").is_some() {
-            let cause = "this has no effect, as the topology file in `nodes` sets every link";
-            return Err(tree.error_at("network", cause));
+        let (mut topology, mut sections) = read_or_generate(tree)?;
+        for (key, value) in topology.read_tcp(tree)? {
+            sections.entry("network").or_insert(Json::Null)[key] = value;
         }
-        let topology = Self::read(&file.0).map_err(|error| error.or_at(nodes.place()))?;
-        Ok((topology, Map::from_iter([("nodes".into(), json!(file))])))
+        Ok((topology, sections))
+    }
+
+    /// Returns the keys that are in use.
+    fn read_tcp(&mut self, tree: &Value) -> Result<Map<String, Json>> {
+        let mut used = Map::new();
+        let path = format!("network.{CONGESTION_CONTROL}");
+        if tree.parse_at::<Option<bool>>(&path)? == Some(true) {
+            self.use_congestion_control().map_err(|cause| tree.error_at(&path, cause))?;
+            used.insert(CONGESTION_CONTROL.into(), true.into());
+        }
+        let path = format!("network.{ENVELOPE}");
+        if let Some(envelope) = tree.parse_at::<Option<TcpEnvelope>>(&path)? {
+            if !self.pairs.iter().any(Pair::can_have_envelope) {
+                let cause = "this has no effect, as no link has both a bandwidth and a latency";
+                return Err(tree.error_at(&path, cause));
+            }
+            used.insert(ENVELOPE.into(), json!(envelope));
+            self.use_envelope(envelope).map_err(|cause| tree.error_at(&path, cause))?;
+        }
+        Ok(used)
     }
 
     /// The schema of the section `nodes` or `network`.
@@ -48,11 +69,16 @@ impl Topology {
         bandwidth.insert("description".into(), "Of every link, in each direction.".into());
         let mut network = json_schema!({
             "type": "object",
-            "description": "The network to generate when `nodes` is a count.",
+            "description": "The model of TCP and, when `nodes` is a count, what to generate.",
             "properties": {
                 "topology": {"description": "Who is linked to whom, and who holds stake."},
                 "bandwidth": bandwidth,
                 "cores": {"type": "integer", "minimum": 1, "description": "Of every node."},
+                CONGESTION_CONTROL: {
+                    "type": "boolean",
+                    "description": "Whether a link is one stream with a congestion window.",
+                },
+                ENVELOPE: generator.subschema_for::<TcpEnvelope>(),
             },
             "additionalProperties": false,
         });
@@ -61,14 +87,27 @@ impl Topology {
     }
 }
 
+fn read_or_generate(tree: &Value) -> Result<(Topology, Map<String, Json>)> {
+    let expected = "expected a count such as `nodes: 100`, or the path of a topology file";
+    let nodes = tree.get("nodes").and_then(|nodes| Some((nodes, nodes.text()?, nodes.file()?)));
+    let (nodes, text, file) = nodes.ok_or_else(|| tree.error_at("nodes", expected))?;
+    if text.replace('_', "").parse::<f64>().is_ok() {
+        return generate(tree);
+    }
+    let paths = GENERATOR_KEYS.map(|key| format!("network.{key}"));
+    if let Some(path) = paths.iter().find(|path| tree.get(path).is_some()) {
+        let cause = "this has no effect, as the topology file in `nodes` sets every node and link";
+        return Err(tree.error_at(path, cause));
+    }
+    let topology = Topology::read(&file.0).map_err(|error| error.or_at(nodes.place()))?;
+    Ok((topology, Map::from_iter([("nodes".into(), json!(file))])))
+}
+
 fn generate(tree: &Value) -> Result<(Topology, Map<String, Json>)> {
     let count: u32 = tree.parse_at("nodes")?;
     if !(2..=MAX_NODES).contains(&count) {
         let cause = format!("a generated topology has from 2 to {MAX_NODES} nodes");
         return Err(tree.error_at("nodes", cause));
-    }
-    if let Some(network) = tree.get("network") {
-        network.expect_keys(&["topology", "bandwidth", "cores"]).map_err(|e| e.under("network"))?;
     }
     let bandwidth = tree.parse_at::<Option<_>>("network.bandwidth")?.unwrap_or(DEFAULT_BANDWIDTH);
     if bandwidth.0 == 0.0 {
