@@ -27,7 +27,15 @@ pub const PRESETS: &[Preset] = presets![
     "bee-difficulty",
     "bee-mean-interval",
     "bee-fork",
-    "leios"
+    "leios",
+    "leios-linear",
+    "leios-short",
+    "leios-full",
+    "leios-full-references",
+    "leios-stracciatella",
+    "leios-late-eb",
+    "leios-late-tx",
+    "leios-partition",
 ];
 
 impl Preset {

@@ -56,7 +56,7 @@ impl Family for Leios {
         topology
             .roster
             .describe(topology.sites.iter().map(|site| (site.stake, site.region.clone())));
-        let Resolved { parameters, section, notices } = Parameters::read(tree, &topology)?;
+        let Resolved { parameters, section, notices } = Parameters::read(tree, &mut topology)?;
         sections.insert("protocol".into(), json!({"leios": section}));
         let gaps = assignments
             .iter()

@@ -1,8 +1,9 @@
 //! What a Leios node misses while it is away, and how it catches up.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use chainsim::Study;
+use chainsim::leios::Event;
 use serde_json::json;
 
 use crate::leios_model::{Line, Log};
@@ -84,23 +85,18 @@ fn every_variant_carries_on_after_its_faults_end() {
     ] {
         let scenario = world(variant, timeline);
         assert!(run(&scenario).windows["after"]["rb_endorsing"].mean > Some(0.0), "{variant}");
-        let log = Log::of(&scenario);
-        for kind in ["IB", "VTBundle"] {
-            for item in log
-                .all(&format!("{kind}Generated"), json!({}))
-                .iter()
-                .filter(|item| item["slot"].as_u64() < Some(200))
-            {
-                let mut reached =
-                    log.pick(&format!("{kind}Received"), json!({"id": item["id"]}), "recipient");
-                reached.push(item["producer"].clone());
-                assert_eq!(
-                    reached.iter().map(|node| node.as_str()).collect::<BTreeSet<_>>().len(),
-                    24,
-                    "{variant} {item}"
-                );
+        // Every IB and vote made before the last fault ended reaches all other nodes.
+        let mut receivers: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
+        let kinds = ["IBGenerated", "IBReceived", "VTBundleGenerated", "VTBundleReceived"];
+        for (_, event) in study(&scenario).events::<Event>(0, &kinds).unwrap() {
+            let event = json!(event);
+            if event["slot"].as_u64() < Some(200) {
+                let holder = event.get("recipient").unwrap_or(&event["producer"]);
+                receivers.entry(event["id"].to_string()).or_default().insert(holder.to_string());
             }
         }
+        assert!(receivers.len() > 10, "{variant}");
+        receivers.iter().for_each(|(id, nodes)| assert_eq!(nodes.len(), 24, "{variant} {id}"));
     }
 }
 

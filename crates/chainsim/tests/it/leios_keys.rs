@@ -1,5 +1,6 @@
 //! Every parameter either changes a result, or is listed in the docs as having no effect.
 
+use chainsim::settings::{Place, Value};
 use serde_json::{Value as Json, json};
 
 use crate::*;
@@ -69,8 +70,8 @@ const CHANGES: &[(&str, &str)] = &[
 const OF_THE_TRACE: [&str; 2] = ["conformance-events", "aggregate-events"];
 
 fn entries(yaml: &str) -> serde_json::Map<String, Json> {
-    let place = chainsim::settings::Place::text("test");
-    let tree = chainsim::settings::Value::from_yaml(&format!("{{{yaml}}}"), &place).unwrap();
+    let place = Place::text("test");
+    let tree = Value::from_yaml(&format!("{{{yaml}}}"), &place).unwrap();
     tree.to_json().as_object().unwrap().clone()
 }
 
@@ -102,20 +103,16 @@ fn every_other_key_is_listed_as_having_no_effect() {
         manual.split("## Keys with no effect").nth(1).unwrap().split("\n## ").next().unwrap();
     let tested: Vec<String> =
         CHANGES.iter().flat_map(|(_, changes)| entries(changes)).map(|(key, _)| key).collect();
-    let schema = json!(chainsim::schema(&chainsim::Registry::default())).to_string();
-    let mut keys: Vec<String> = study(&scenario(BASE)).resolved()["protocol"]["leios"]
-        .as_object()
-        .unwrap()
-        .keys()
-        .cloned()
-        .collect();
+    let resolved =
+        Value::from_yaml(&study(&scenario(BASE)).resolved(), &Place::text("test")).unwrap();
+    let mut keys: Vec<String> =
+        resolved.to_json()["protocol"]["leios"].as_object().unwrap().keys().cloned().collect();
     if let Some(data) = outside_data("the keys of config.default.yaml") {
-        let defaults =
-            chainsim::settings::Value::read(&data.join("leios/config.default.yaml")).unwrap();
+        let defaults = Value::read(&data.join("leios/config.default.yaml")).unwrap();
         keys.extend(defaults.to_json().as_object().unwrap().keys().cloned());
     }
     keys.retain(|key| !tested.contains(key) && !OF_THE_TRACE.contains(&key.as_str()));
     for key in keys {
-        assert!(listed.contains(&format!("`{key}`")) && schema.contains(&key), "{key}");
+        assert!(listed.contains(&format!("`{key}`")), "{key}");
     }
 }

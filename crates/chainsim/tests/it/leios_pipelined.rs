@@ -110,6 +110,8 @@ fn waiting_ibs_are_requested_in_the_chosen_order() {
         let keys = [
             ("simulate-transactions", "false"),
             ("ib-body-avg-size-bytes", "3500000"),
+            ("ib-body-validation-cpu-time-ms-constant", "0"),
+            ("ib-body-validation-cpu-time-ms-per-byte", "0"),
             ("ib-diffusion-strategy", strategy),
         ];
         log(&Line::new(2), 12, &keys).pick("IBReceived", json!({}), "slot")
@@ -122,16 +124,14 @@ fn waiting_ibs_are_requested_in_the_chosen_order() {
 
 #[test]
 fn b7_a_duplicate_body_frees_its_request() {
-    let mut triangle = Line::new(3);
-    triangle.link("a", "c", 100.0);
-    let keys = [("relay-strategy", "request-from-all"), ("tx-stop-time", "0")];
-    // `c` asks `a` once its header has come, and validates the copy from `b` before that is back.
-    let log = log(
-        &triangle,
-        20,
-        &[&keys[..], &[("ib-body-validation-cpu-time-ms-constant", "150")]].concat(),
-    );
-    for sender in ["a", "b"] {
+    let mut diamond = Line::new(4);
+    diamond.link("a", "d", 10.0);
+    diamond.link("c", "d", 25.0);
+    // `c` asks both `b` and `d`, and has validated the first copy when the second comes.
+    let keys =
+        [("relay-strategy", "request-from-all"), ("ib-body-validation-cpu-time-ms-constant", "20")];
+    let log = log(&diamond, 20, &keys);
+    for sender in ["b", "d"] {
         assert_eq!(
             log.all("IBReceived", json!({"sender": sender, "recipient": "c"})).len(),
             20,

@@ -1,9 +1,9 @@
 //! Every key of `protocol.leios` as it is written, with its default.
 
+use chainsim_network::TcpEnvelope;
 use chainsim_settings::{Bandwidth, Duration, Fraction};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::Value as Json;
 
 use super::attacks::{LateEbKeys, LateTxKeys};
 use super::law::LawKeys;
@@ -46,7 +46,7 @@ keys! {
     /// Models each link as one TCP stream.
     tcp_congestion_control: bool = false,
     /// Scales a link's bandwidth after idle spells and losses.
-    tcp_envelope: Option<Json> = None,
+    tcp_envelope: Option<TcpEnvelope> = None,
     /// The length of a pipeline's stage.
     leios_stage_length_slots: u32 = 20,
     /// The slots of a stage that votes are spread over.

@@ -26,14 +26,29 @@ pub(crate) struct Resolved {
 }
 
 impl Parameters {
-    /// Reads `protocol.leios` of a scenario, and the parameter files that it names.
-    pub(crate) fn read(tree: &Value, topology: &Topology) -> Result<Resolved> {
-        resolve(tree, &topology.sites, &topology.roster)
+    /// Reads `protocol.leios` of a scenario, and the parameter files that it names. Their model of
+    /// TCP goes to the topology.
+    pub(crate) fn read(tree: &Value, topology: &mut Topology) -> Result<Resolved> {
+        let layered = layers::read(tree)?;
+        let Layered { keys, written, .. } = &layered;
+        let at = |key| move |cause| written.error_at(key, cause);
+        if keys.tcp_congestion_control {
+            topology.use_congestion_control().map_err(at("tcp-congestion-control"))?;
+        }
+        if let Some(envelope) = &keys.tcp_envelope {
+            topology.use_envelope(envelope.clone()).map_err(at("tcp-envelope"))?;
+        }
+        resolve(layered, tree, &topology.sites, &topology.roster)
     }
 }
 
-pub(super) fn resolve(tree: &Value, sites: &[Site], roster: &Roster) -> Result<Resolved> {
-    let Layered { mut keys, written, mut notices } = layers::read(tree)?;
+pub(super) fn resolve(
+    layered: Layered,
+    tree: &Value,
+    sites: &[Site],
+    roster: &Roster,
+) -> Result<Resolved> {
+    let Layered { mut keys, written, mut notices } = layered;
     if let Some((key, cause)) = keys.first_fault() {
         return Err(written.error_at(key, cause));
     }

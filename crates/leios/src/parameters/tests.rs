@@ -32,7 +32,7 @@ fn read_on(sites: &[Site], files: &[&str], own: &str) -> Result<Resolved> {
     let own = own.replace('\n', "\n    ");
     let text = format!("protocol:\n  leios:\n    parameter-files: {paths:?}\n    {own}");
     let tree = Value::from_yaml(&text, &Place::file(&folder.path().join("s.yaml")))?;
-    resolve(&tree, sites, &roster(sites))
+    resolve(layers::read(&tree)?, &tree, sites, &roster(sites))
 }
 
 fn roster(sites: &[Site]) -> Roster {
@@ -93,7 +93,9 @@ tx-generation-distribution: {scale: null}";
     let first = read(&[OLD_VOTES, "engine: actor\nsurprise: 1"], own);
     let text = serde_json::json!({"protocol": {"leios": first.section}}).to_string();
     let tree = Value::from_yaml(&text, &Place::text("resolved")).unwrap();
-    let second = resolve(&tree, &sites(&[1, 0]), &roster(&sites(&[1, 0]))).unwrap();
+    let second =
+        resolve(layers::read(&tree).unwrap(), &tree, &sites(&[1, 0]), &roster(&sites(&[1, 0])))
+            .unwrap();
     assert_eq!(format!("{:?}", first.parameters), format!("{:?}", second.parameters));
     assert_eq!((first.section, second.notices), (second.section, Vec::new()));
     assert_eq!(second.parameters.vote.quorum, 400);
@@ -266,7 +268,7 @@ fn the_schema_has_every_key() {
 }
 
 #[test]
-fn the_published_files_read_as_they_were_meant() {
+fn b12_the_published_files_read_as_they_were_meant() {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/data/leios");
     let Ok(defaults) = std::fs::read_to_string(folder.join("config.default.yaml")) else {
         writeln!(std::io::stderr(), "SKIPPED Leios parameter files: it needs ../shared/data").ok();

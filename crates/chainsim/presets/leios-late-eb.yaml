@@ -1,0 +1,14 @@
+# Linear Leios, where 40 % of the stake holds its endorser blocks back.
+runs: 4
+stop: {time: 600s}       # a slot is one second
+nodes: 100               # or a topology file of sim-rs
+protocol:
+  leios:                 # the keys of sim-rs; `chainsim check leios-late-eb` shows them all
+    leios-variant: linear-with-tx-references
+    tx-load: 50 kB/s
+    tx-size-bytes-distribution: {distribution: constant, value: 1500}
+    linear-vote-stage-length-slots: 4
+    linear-diffuse-stage-length-slots: 7
+    late-eb-attack:
+      attackers: {stake-fraction: 0.4}  # the largest pools; or {nodes: [node-0, node-1]}
+      propagation-delay-ms: 7000        # honest nodes vote on what they see within 3 + 4 slots

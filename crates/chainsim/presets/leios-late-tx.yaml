@@ -1,0 +1,15 @@
+# Linear Leios, where 40 % of the stake fills endorser blocks with unseen transactions.
+runs: 4
+stop: {time: 600s}       # a slot is one second
+nodes: 100               # or a topology file of sim-rs
+protocol:
+  leios:                 # the keys of sim-rs; `chainsim check leios-late-tx` shows them all
+    leios-variant: linear-with-tx-references
+    tx-load: 50 kB/s
+    tx-size-bytes-distribution: {distribution: constant, value: 1500}
+    linear-vote-stage-length-slots: 4
+    linear-diffuse-stage-length-slots: 7
+    late-tx-attack:
+      attackers: {stake-fraction: 0.4}  # the largest pools; or {nodes: [node-0, node-1]}
+      attack-probability: 1
+      tx-generation-distribution: {distribution: constant, value: 2000}  # transactions an EB

@@ -1,0 +1,11 @@
+# Linear Leios with endorser blocks that hold whole transactions.
+runs: 4
+stop: {time: 600s}       # a slot is one second
+nodes: 100               # or a topology file of sim-rs
+protocol:
+  leios:                 # the keys of sim-rs; `chainsim check leios-linear` shows them all
+    leios-variant: linear
+    tx-load: 50 kB/s
+    tx-size-bytes-distribution: {distribution: constant, value: 1500}
+    linear-vote-stage-length-slots: 4
+    linear-diffuse-stage-length-slots: 7

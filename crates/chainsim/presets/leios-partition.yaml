@@ -1,0 +1,20 @@
+# Linear Leios through a crash of the largest pools, and then a partition.
+runs: 4
+stop: {time: 600s}       # a slot is one second
+nodes: 100               # or a topology file of sim-rs
+protocol:
+  leios:                 # the keys of sim-rs; `chainsim check leios-partition` shows them all
+    leios-variant: linear-with-tx-references
+    tx-load: 50 kB/s
+    tx-size-bytes-distribution: {distribution: constant, value: 1500}
+    linear-vote-stage-length-slots: 4
+    linear-diffuse-stage-length-slots: 7
+timeline:
+  - {at: 100s, crash: {stake: 45%}}     # the rest cannot reach the quorum of 60 %
+  - {at: 200s, recover: all}
+  - {at: 300s, partition: [{region: europe}]}
+  - {at: 400s, heal: all}
+measure:
+  crashed: {from: 100s, to: 200s}
+  split: {from: 300s, to: 400s}
+  healed: {from: 400s}

@@ -1,0 +1,14 @@
+# Stracciatella: Full Leios with no input blocks.
+runs: 4
+stop: {time: 600s}       # a slot is one second
+nodes: 100               # or a topology file of sim-rs
+protocol:
+  leios:                 # the keys of sim-rs; `chainsim check leios-stracciatella` shows them all
+    leios-variant: full-without-ibs
+    tx-load: 50 kB/s
+    tx-size-bytes-distribution: {distribution: constant, value: 1500}
+    leios-stage-length-slots: 10
+    eb-generation-probability: 2.5      # endorser blocks (EBs) a stage
+    ib-shards: 1
+    ib-shard-group-count: 1
+    praos-chain-quality: 30             # EBs reference EBs up to 3 × 30 slots back
