@@ -7,6 +7,7 @@ use chainsim::{Error, Registry, Scenario, Study};
 use clap::{Args, Parser, Subcommand};
 
 use crate::leios::LeiosArguments;
+use crate::topology::TopologyArguments;
 
 /// A fast, deterministic blockchain simulator. Try `chainsim run bitcoin`.
 #[derive(Parser)]
@@ -30,6 +31,8 @@ pub(crate) enum Command {
     },
     /// Run Ouroboros Leios from the topology and parameter files of sim-rs, with sim-cli's flags
     Leios(LeiosArguments),
+    /// Generate a topology, and write it in the format that sim-rs also reads
+    Topology(TopologyArguments),
     /// Validate a scenario, and print it with its defaults filled in
     Check {
         #[command(flatten)]

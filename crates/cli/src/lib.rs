@@ -4,8 +4,9 @@
 mod arguments;
 mod leios;
 mod progress;
+mod topology;
 
-use std::io::{self, Write};
+use std::io::{self, BufWriter, StdoutLock, Write};
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -40,6 +41,7 @@ fn execute(command: Command, registry: &Registry) -> Result<ExitCode, Error> {
             let study = arguments.check(registry)?;
             return run(study, &arguments.options, arguments.length());
         }
+        Command::Topology(arguments) => arguments.execute()?,
         Command::Check { scenario } => print(&scenario.check(registry)?.resolved())?,
         Command::Presets { name: Some(name) } => print(Preset::find(&name)?.text)?,
         Command::Presets { name: None } => {
@@ -89,10 +91,16 @@ fn on_ctrl_c() -> Arc<AtomicBool> {
     flag
 }
 
-/// A reader that has seen enough, such as `head`, is no error.
 fn print(text: &str) -> Result<(), Error> {
-    let mut stdout = io::stdout().lock();
-    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+    print_with(|out| out.write_all(text.as_bytes()))
+}
+
+/// A reader that has seen enough, such as `head`, is no error.
+fn print_with(
+    write: impl FnOnce(&mut BufWriter<StdoutLock>) -> io::Result<()>,
+) -> Result<(), Error> {
+    let mut stdout = BufWriter::new(io::stdout().lock());
+    match write(&mut stdout).and_then(|()| stdout.flush()) {
         Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
             Err(Error::Write { path: "standard output".into(), cause })
         }

@@ -90,6 +90,12 @@ fn bad_input_exits_with_2() {
         ("run s.yaml --runs 0", "--runs"),
         ("run pools.csv", "not a scenario"),
         ("presets nothing", "unknown preset"),
+        ("topology smal-world --nodes 9", "did you mean `small-world`?"),
+        ("topology random-regular --nodes 9 --set degree=3", "must be even"),
+        ("topology world --nodes 9 --set peer=3", "--set peer=3: network.topology.world: unknown"),
+        ("topology world --nodes 9 --cores 0", "--cores 0: network.cores: a node needs"),
+        ("topology complete --nodes 1000000", "pass the limit"),
+        ("topology complete --nodes 1", "from 2 to"),
     ] {
         let (printed, message) = expect(2, folder.path(), arguments);
         assert!(printed.is_empty() && message.contains(cause), "{message}");
@@ -105,6 +111,38 @@ fn a_printed_preset_is_a_scenario() {
     assert!(expect(0, folder.path(), "check mine.yaml").0.contains("missing-parent: hold"));
     assert!(expect(0, folder.path(), "run mine.yaml").0.contains("window split"));
     assert!(serde_json::from_str::<Json>(&expect(0, folder.path(), "schema").0).is_ok());
+}
+
+#[test]
+fn a_written_topology_runs_as_the_generated_one_does() {
+    let folder = tempfile::tempdir().unwrap();
+    let (here, file) = (folder.path(), folder.path().join("nets/t.json"));
+    let generate = "topology small-world --nodes 12 --set degree=4 --latency 30ms \
+                    --bandwidth 1MB/s --cores 2 --seed 3";
+    expect(0, here, &format!("{generate} --out nets/t.json"));
+    let first = fs::read_to_string(&file).unwrap();
+    assert_eq!(expect(0, here, generate).0, first);
+
+    let run = "run leios --json --runs 1 --set stop.time=30s";
+    let network = [
+        "topology.small-world.degree=4",
+        "topology.small-world.seed=3",
+        "latency=30ms",
+        "bandwidth=1MB/s",
+        "cores=2",
+    ]
+    .join(" --set network.");
+    let from_file = expect(0, here, &format!("{run} --set nodes=nets/t.json")).0;
+    assert_eq!(
+        expect(0, here, &format!("{run} --set nodes=12 --set network.{network}")).0,
+        from_file
+    );
+
+    let replace = "topology world --nodes 5 --out nets/t.json";
+    assert!(expect(2, here, replace).1.contains("--force"));
+    assert_eq!(fs::read_to_string(&file).unwrap(), first);
+    expect(0, here, &format!("{replace} --force"));
+    assert_eq!(fs::read_to_string(&file).unwrap().lines().count(), 5 + 2);
 }
 
 #[cfg(target_os = "linux")]

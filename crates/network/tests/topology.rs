@@ -1,7 +1,7 @@
 //! Topologies, from files and generated.
 
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use chainsim_engine::{NodeId, Span};
 use chainsim_network::Topology;
@@ -104,14 +104,19 @@ fn a_fault_names_its_line_and_key() {
     }
 }
 
-#[test]
-fn the_published_topologies_load_alike_on_both_paths() {
+fn leios_data(purpose: &str) -> Option<PathBuf> {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/data/leios");
     if !folder.exists() {
         // Straight to the stream, as the test runner hides `eprintln!`.
-        writeln!(std::io::stderr(), "SKIPPED published topologies: it needs ../shared/data").ok();
-        return;
+        writeln!(std::io::stderr(), "SKIPPED {purpose}: it needs ../shared/data").ok();
+        return None;
     }
+    Some(folder)
+}
+
+#[test]
+fn the_published_topologies_load_alike_on_both_paths() {
+    let Some(folder) = leios_data("published topologies") else { return };
     for (name, nodes, producer_entries) in [
         ("simple", 13, 42),
         ("small", 50, 366),
@@ -198,14 +203,19 @@ fn generate(text: &str) -> Result<(Topology, Json), String> {
     scenario(text, &Place::text("s.yaml"))
 }
 
-fn world(nodes: u32, settings: &str) -> Topology {
-    generate(&format!("{{nodes: {nodes}, network: {{topology: {{world: {{{settings}}}}}}}}}"))
-        .unwrap()
-        .0
+const KINDS: [&str; 4] = ["complete", "random-regular", "small-world", "world"];
+
+fn of_kind(kind: &str, nodes: u32, settings: &str) -> Topology {
+    let network = format!("topology: {{{kind}: {{{settings}}}}}");
+    generate(&format!("{{nodes: {nodes}, network: {{{network}}}}}")).unwrap().0
 }
 
-/// Checks what holds for every world.
-fn assert_sound(topology: &Topology, peers: usize) {
+fn world(nodes: u32, settings: &str) -> Topology {
+    of_kind("world", nodes, settings)
+}
+
+/// Each node's neighbours, having checked what holds for every generated graph.
+fn neighbours(topology: &Topology) -> Vec<Vec<usize>> {
     let Topology { roster, sites, pairs, .. } = topology;
     assert!(roster.names().is_sorted());
     assert!(pairs.is_sorted_by(|left, right| left.ends < right.ends));
@@ -216,17 +226,93 @@ fn assert_sound(topology: &Topology, peers: usize) {
         neighbours[low].push(high);
         neighbours[high].push(low);
     }
-    for (site, neighbours) in sites.iter().zip(&neighbours) {
+    let (mut unvisited, mut frontier) = (neighbours.clone(), vec![0]);
+    while let Some(node) = frontier.pop() {
+        frontier.append(&mut unvisited[node]);
+    }
+    assert!(unvisited.iter().all(Vec::is_empty), "some links are out of reach");
+    assert!(!neighbours.iter().any(Vec::is_empty), "a node has no link");
+    neighbours
+}
+
+/// Checks what holds for every world.
+fn assert_sound(topology: &Topology, peers: usize) {
+    let sites = &topology.sites;
+    for (site, neighbours) in sites.iter().zip(neighbours(topology)) {
         let pools = neighbours.iter().filter(|&&other| sites[other].stake > 0).count();
         let is_relay = usize::from(site.stake == 0);
         assert!(pools <= is_relay && neighbours.len() - pools <= peers);
         assert_eq!(site.tx_weight, is_relay as u64);
     }
-    let mut frontier = vec![0];
-    while let Some(node) = frontier.pop() {
-        frontier.append(&mut neighbours[node]);
+}
+
+#[test]
+fn plain_graphs_of_any_size_are_connected_and_have_their_degree() {
+    let degrees =
+        |topology| neighbours(&topology).iter().map(|n| n.len() as u32).collect::<Vec<_>>();
+    for nodes in 2..30 {
+        let all = |degree| vec![degree; nodes as usize];
+        assert_eq!(degrees(of_kind("complete", nodes, "")), all(nodes - 1));
+        assert_eq!(degrees(of_kind("random-regular", nodes, "")), all(8.min(nodes - 1)));
+        for degree in (2..nodes).filter(|degree| degree * nodes % 2 == 0) {
+            let settings = format!("degree: {degree}");
+            assert_eq!(degrees(of_kind("random-regular", nodes, &settings)), all(degree));
+            if degree % 2 == 0 {
+                let rewired = of_kind("small-world", nodes, &format!("{settings}, rewire: 1"));
+                assert_eq!(degrees(rewired).iter().sum::<u32>(), degree * nodes);
+            }
+        }
     }
-    assert!(neighbours.iter().all(Vec::is_empty), "some links are out of reach");
+}
+
+/// The share of the paths of two links whose ends are linked too.
+fn clustering(topology: &Topology) -> f64 {
+    let (all, mut closed, mut paths) = (neighbours(topology), 0, 0);
+    for peers in &all {
+        closed += peers.iter().flat_map(|&peer| &all[peer]).filter(|n| peers.contains(n)).count();
+        paths += peers.len() * (peers.len() - 1);
+    }
+    closed as f64 / paths as f64
+}
+
+#[test]
+fn clustering_is_that_of_theory() {
+    // A random regular graph has about (d − 1)³ / 6 = 57 triangles, whatever its size.
+    let triangles = clustering(&of_kind("random-regular", 10_000, "")) * 10_000.0 * 28.0 / 3.0;
+    assert!((30.0..100.0).contains(&triangles), "{triangles}");
+    // A lattice has 3 (d − 2) / 4 (d − 1).
+    assert_eq!(clustering(&of_kind("small-world", 10_000, "rewire: 0")), 18.0 / 28.0);
+    // Of a node's 6 triangles, 1 has one link that may be rewired, 4 have two, and 1 has three.
+    // The degree gains a variance of 3 × (0.1 × 0.9 + 0.1), and so the paths grow by half of that.
+    let expected = 3.0 * (0.9 + 4.0 * 0.81 + 0.729) / (28.0 + 0.57 / 2.0);
+    assert!((clustering(&of_kind("small-world", 10_000, "")) - expected).abs() < 0.01);
+}
+
+#[test]
+fn in_a_plain_graph_all_nodes_hold_equal_stake_and_make_transactions() {
+    for kind in &KINDS[..3] {
+        for site in of_kind(kind, 8, "").sites {
+            assert_eq!((site.stake, site.tx_weight), (125_000_000_000_000, 1));
+            assert!(site.region.is_some());
+        }
+        assert_ne!(of_kind(kind, 30, "").pairs, of_kind(kind, 30, "seed: 1").pairs);
+    }
+}
+
+#[test]
+fn a_latency_is_drawn_for_each_link_in_place_of_its_distance() {
+    for kind in KINDS {
+        let millis = |latency: &str| {
+            let text = format!("{{nodes: 200, network: {{topology: {kind}, latency: {latency}}}}}");
+            let (topology, resolved) = generate(&text).unwrap();
+            assert_same(&topology, &generate(&resolved.to_string()).unwrap().0);
+            topology.pairs.iter().map(|pair| pair.latency.secs() * 1e3).collect::<Vec<_>>()
+        };
+        assert!(millis("250ms").iter().all(|&millis| millis == 250.0));
+        let drawn = millis("{uniform: {min: 200ms, max: 400ms}}");
+        let low = drawn.iter().filter(|&&millis| millis < 250.0).count();
+        assert!((low as f64 / drawn.len() as f64 - 0.25).abs() < 0.05);
+    }
 }
 
 #[test]
@@ -280,41 +366,65 @@ fn only_its_own_seed_changes_a_world() {
     assert_ne!(topology.pairs, world(100, "seed: 1").pairs);
 }
 
-#[test]
-fn a_world_written_as_a_file_reads_back_equal() {
-    let text = "{nodes: 120, network: {topology: world, bandwidth: 10 Mb/s, cores: 6}}";
-    let (mut topology, _) = generate(text).unwrap();
-    let mut nodes = json!({});
-    for (name, site) in topology.roster.names().iter().zip(&mut topology.sites) {
-        // A file holds either coordinates or a cluster.
-        site.region = None;
-        nodes[&**name] =
-            json!({"stake": site.stake, "location": site.location, "cpu-core-count": 6});
-    }
-    for pair in &topology.pairs {
-        let [low, high] = pair.ends.map(|end| &**topology.roster.name(end));
-        let millis = pair.latency.secs() * 1e3;
-        let link = json!({"latency-ms": millis, "bandwidth-bytes-per-second": 1_250_000});
-        nodes[low]["producers"][high] = link.clone();
-        nodes[high]["producers"][low] = link;
-    }
-    assert_same(&topology, &read(&json!({"nodes": nodes}).to_string()).unwrap());
+fn written(topology: &Topology) -> String {
+    let mut bytes = Vec::new();
+    topology.write(&mut bytes).unwrap();
+    String::from_utf8(bytes).unwrap()
 }
 
 #[test]
-fn bad_settings_of_a_world_are_named() {
+fn a_written_topology_reads_back_equal() {
+    let own_envelope = THREE.replace("7.25", r#"7.25, "tcp-envelope": {"cold-bw-depth": 0.5}"#);
+    let generated = KINDS.map(|kind| of_kind(kind, 120, ""));
+    for topology in generated.iter().chain([&read(&own_envelope).unwrap()]) {
+        assert_same(topology, &read(&written(topology)).unwrap());
+        assert_same(topology, &read_as_yaml(&written(topology)).unwrap());
+    }
+}
+
+#[test]
+fn a_written_topology_suits_sim_rs() {
+    let file = |kind| {
+        let text = format!("{{nodes: 20, network: {{topology: {kind}, bandwidth: 1001 b/s}}}}");
+        serde_json::from_str::<Json>(&written(&generate(&text).unwrap().0)).unwrap()
+    };
+    let link = &file("complete")["nodes"]["node-0"]["producers"]["node-1"];
+    assert_eq!(link["bandwidth-bytes-per-second"].as_u64(), Some(125));
+    let Some(folder) = leios_data("the topology schema") else { return };
+    let schema = std::fs::read_to_string(folder.join("topology.schema.json")).unwrap();
+    // Its references, such as `Node<Cluster>`, are not valid URIs.
+    let schema = schema.replace(['<', '>'], "_");
+    let validator = jsonschema::validator_for(&serde_json::from_str(&schema).unwrap()).unwrap();
+    for kind in KINDS {
+        validator.validate(&file(kind)).unwrap();
+    }
+}
+
+#[test]
+fn bad_settings_of_a_generator_are_named() {
     for (nodes, network, cause) in [
         ("1", "", "s.yaml:1:8: nodes: a generated topology has from 2 to"),
         ("2.5", "", "nodes: expected a whole number"),
         ("{a: 1}", "", "nodes: expected a count"),
         ("9", "core: 1", "network: unknown key `core`; did you mean `cores`?"),
         ("9", "cores: 0", "network.cores: a node needs at least one core"),
-        ("9", "bandwidth: 0", "network.bandwidth: a bandwidth must be above zero"),
+        ("9", "bandwidth: 0", "network.bandwidth: a bandwidth must be at least 1 B/s"),
         ("9", "topology: word", "did you mean `world`?"),
         ("9", "topology: {world: {pools: 5}}", "world: `pools` must be from 1 to 4"),
         ("9", "topology: {world: {peers: 1}}", "`peers` must be at least 2"),
         ("9", "topology: {world: {relays-per-pool: 0}}", "`relays-per-pool` must be at least 1"),
         ("9", "topology: {world: {stake-skew: -1}}", "`stake-skew` cannot be negative"),
+        ("9", "latency: -1ms", "network.latency: `-1ms` is negative"),
+        ("9", "topology: {complete: {degree: 2}}", "complete: unknown key `degree`"),
+        ("1e6", "topology: complete", "499999500000 links pass the limit of 20000000"),
+        ("9", "topology: {random-regular: {degree: 9}}", "must be below the number of nodes, 9"),
+        ("9", "topology: {random-regular: {degree: 3}}", "nodes × `degree` must be even"),
+        ("8", "topology: {random-regular: {degree: 1}}", "`degree` must be at least 2"),
+        ("1e6", "topology: {random-regular: {degree: 42}}", "21000000 links pass the limit"),
+        ("2", "topology: small-world", "a ring needs at least 3 nodes"),
+        ("8", "topology: {small-world: {degree: 3}}", "`degree` must be even"),
+        ("8", "topology: {small-world: {degree: 0}}", "`degree` must be at least 2"),
+        ("8", "topology: {small-world: {rewire: 2}}", "small-world.rewire: `2` is not a share"),
         ("100_000", "topology: {world: {peers: 9999}}", "passes the limit of 20000000 links"),
     ] {
         let error = generate(&format!("nodes: {nodes}\nnetwork: {{{network}}}")).expect_err(cause);
@@ -323,9 +433,10 @@ fn bad_settings_of_a_world_are_named() {
 }
 
 #[test]
-fn the_schema_lists_the_settings_of_a_world() {
+fn the_schema_lists_the_kinds_and_their_settings() {
     let mut generator = schemars::SchemaGenerator::default();
     let network = Topology::schema("network", &mut generator).to_value();
-    assert_eq!(network["properties"]["topology"]["anyOf"][0], json!({"enum": ["world"]}));
+    assert_eq!(network["properties"]["topology"]["anyOf"][0], json!({"enum": KINDS}));
+    assert!(network["properties"]["tcp-envelope"]["$ref"].is_string());
     assert_eq!(generator.definitions()["World"]["properties"]["peers"]["default"], 20);
 }

@@ -112,8 +112,8 @@ fn site<N>(node: &Node<N>) -> Checked<Site> {
         let cause = format!("`{share}` is not a share from 0 to 1");
         return Err(Flaw::new(cause).under("tx-conflict-fraction"));
     }
-    let (location, region) = match &node.location {
-        ListOrMap::Map(named) => (None, named.cluster.as_deref().map(Name::from)),
+    let (location, cluster) = match &node.location {
+        ListOrMap::Map(named) => (None, named.cluster.as_deref()),
         ListOrMap::List(numbers) => match numbers[..] {
             [x, y] => (Some([x, y]), None),
             _ => return Err(Flaw::new("expected `[x, y]` or `{cluster: NAME}`").under("location")),
@@ -124,7 +124,7 @@ fn site<N>(node: &Node<N>) -> Checked<Site> {
         stake,
         cores: node.cpu_core_count,
         location,
-        region,
+        region: node.region.as_deref().or(cluster).map(Name::from),
         tx_weight: node.tx_generation_weight.unwrap_or(u64::from(stake == 0)),
         tx_conflict_fraction: node.tx_conflict_fraction,
         equivocates: node.adversarial.iter().chain(&node.behaviours).any(|all| !all.is_empty()),

@@ -7,7 +7,7 @@ use std::marker::PhantomData;
 
 use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
 use serde::de::{IgnoredAny, MapAccess, SeqAccess, Visitor};
-use serde::{Deserialize, Deserializer};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::TcpEnvelope;
 
@@ -17,37 +17,64 @@ pub(super) struct File<N> {
     pub(super) nodes: Named<N, Node<N>>,
 }
 
-#[derive(Deserialize)]
+#[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub(super) struct Node<N> {
     pub(super) stake: Option<u64>,
     pub(super) location: ListOrMap<f64, Cluster>,
+    /// Ours, as a location cannot hold both coordinates and a name. sim-rs ignores it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) region: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) cpu_core_count: Option<u32>,
-    pub(super) producers: Named<N, Link>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) tx_generation_weight: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) tx_conflict_fraction: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) adversarial: Option<ListOrMap<Equivocation, Equivocation>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) behaviours: Option<ListOrMap<Equivocation, Equivocation>>,
+    pub(super) producers: Named<N, Link>,
 }
 
-#[derive(Deserialize)]
+#[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Cluster {
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) cluster: Option<String>,
 }
 
-#[derive(Deserialize)]
+#[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub(super) struct Link {
     pub(super) latency_ms: f64,
+    #[serde(skip_serializing_if = "Option::is_none", serialize_with = "whole_if_possible")]
     pub(super) bandwidth_bytes_per_second: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) tcp_envelope: Option<Box<TcpEnvelope>>,
+}
+
+/// sim-rs refuses a bandwidth with a decimal point.
+fn whole_if_possible<S: Serializer>(number: &Option<f64>, to: S) -> Result<S::Ok, S::Error> {
+    match *number {
+        Some(whole) if whole as u64 as f64 == whole => to.serialize_u64(whole as u64),
+        other => other.serialize(to),
+    }
 }
 
 /// The only behaviour that a node can have.
 #[derive(Deserialize)]
 #[serde(try_from = "Behaviour")]
 pub(super) struct Equivocation;
+
+const EQUIVOCATION: &str = "ib-equivocation";
+
+impl Serialize for Equivocation {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        to.collect_map([("behaviour", EQUIVOCATION)])
+    }
+}
 
 /// It knows the keys of `unbounded-ibs`, so that the refusal names that and not one of them.
 #[derive(Deserialize)]
@@ -63,22 +90,27 @@ impl TryFrom<Behaviour> for Equivocation {
     type Error = String;
 
     fn try_from(written: Behaviour) -> Result<Self, String> {
-        const NAME: &str = "ib-equivocation";
         let setting =
             written.ibs_per_slot.or(written.slot_of_generated_ibs).or(written.starting_at_slot);
         match written.behaviour.as_str() {
-            NAME if setting.is_none() => Ok(Self),
-            NAME => Err(format!("`{NAME}` takes no settings")),
-            "unbounded-ibs" => {
-                Err(format!("`unbounded-ibs` is not supported; the only behaviour is `{NAME}`"))
-            }
-            other => Err(chainsim_settings::unknown("behaviour", other, [NAME])),
+            EQUIVOCATION if setting.is_none() => Ok(Self),
+            EQUIVOCATION => Err(format!("`{EQUIVOCATION}` takes no settings")),
+            "unbounded-ibs" => Err(format!(
+                "`unbounded-ibs` is not supported; the only behaviour is `{EQUIVOCATION}`"
+            )),
+            other => Err(chainsim_settings::unknown("behaviour", other, [EQUIVOCATION])),
         }
     }
 }
 
 /// A map's entries as written. Unlike a map, it keeps a name that is given twice.
 pub(super) struct Named<N, T>(pub(super) Vec<(N, T)>);
+
+impl<N: Serialize, T: Serialize> Serialize for Named<N, T> {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        to.collect_map(self.0.iter().map(|(name, value)| (name, value)))
+    }
+}
 
 impl<'de, N: Deserialize<'de>, T: Deserialize<'de>> Deserialize<'de> for Named<N, T> {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
@@ -101,7 +133,9 @@ impl<'de, N: Deserialize<'de>, T: Deserialize<'de>> Visitor<'de> for Named<N, T>
     }
 }
 
-/// A value of either shape. Unlike an untagged enum, it keeps the position and cause of an error.
+/// A value of either shape. Unlike a derived reader, its own keeps an error's position and cause.
+#[derive(Serialize)]
+#[serde(untagged)]
 pub(super) enum ListOrMap<L, M> {
     List(Vec<L>),
     Map(M),

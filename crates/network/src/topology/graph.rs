@@ -9,27 +9,6 @@ impl Topology {
     pub(crate) fn new(roster: Roster, sites: Vec<Site>, pairs: Vec<Pair>) -> Self {
         Self { roster, sites, pairs, tcp: Tcp::None }
     }
-
-    /// Nodes called `node-0`, `node-1` and so on, with links that feed both ways. The arguments
-    /// go by those numbers, while ids follow the byte order of the names, as in a file.
-    pub(super) fn numbered(
-        count: u32,
-        site: impl Fn(usize) -> Site,
-        links: impl IntoIterator<Item = ([usize; 2], Span)>,
-    ) -> Self {
-        let mut names: Vec<_> = (0..count as usize).map(|n| (format!("node-{n}"), n)).collect();
-        names.sort_unstable();
-        let (mut roster, mut ids) = (Roster::default(), vec![NodeId(0); names.len()]);
-        for (name, number) in &names {
-            ids[*number] = roster.add_node(name).expect("the numbers differ");
-        }
-        let pairs = links.into_iter().map(|([from, to], latency)| Pair {
-            feeds: [true; 2],
-            ..Pair::feeding(ids[from], ids[to], latency, None)
-        });
-        let sites = names.iter().map(|(_, number)| site(*number)).collect();
-        Self::new(roster, sites, merge(pairs.collect()))
-    }
 }
 
 impl Pair {

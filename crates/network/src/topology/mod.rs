@@ -1,12 +1,15 @@
 //! Who is linked to whom, and what each node and link is like.
 
+mod draft;
 mod file;
 mod format;
 mod geography;
 mod graph;
+mod plain;
 mod scenario;
 mod tcp;
 mod world;
+mod write;
 
 use chainsim_engine::{NodeId, Span};
 use chainsim_model::{Name, Roster};

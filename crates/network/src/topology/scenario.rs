@@ -1,24 +1,29 @@
 //! The `nodes` and `network` sections of a family that runs on a topology.
 
 use chainsim_model::MAX_NODES;
-use chainsim_settings::{Bandwidth, Catalog, InputFile, Result, Value};
+use chainsim_settings::{Bandwidth, Catalog, Distribution, Duration, InputFile, Result, Value};
 use schemars::{Schema, SchemaGenerator, json_schema};
 use serde_json::{Map, Value as Json, json};
 
+use super::draft::{Draft, Equipment};
+use super::plain::{Complete, RandomRegular, SmallWorld};
 use super::world::World;
 use super::{Pair, TcpEnvelope, Topology};
 
 const DEFAULT_BANDWIDTH: Bandwidth = Bandwidth(100e6 / 8.0);
 const DEFAULT_CORES: u32 = 4;
 /// The keys of `network` that say what to generate.
-const GENERATOR_KEYS: [&str; 3] = ["topology", "bandwidth", "cores"];
+const GENERATOR_KEYS: [&str; 4] = ["topology", "latency", "bandwidth", "cores"];
 const CONGESTION_CONTROL: &str = "tcp-congestion-control";
 const ENVELOPE: &str = "tcp-envelope";
 
 /// The ways to make a topology of a given number of nodes.
-fn generators() -> Catalog<Topology, u32> {
+fn generators() -> Catalog<Draft, usize> {
     let mut catalog = Catalog::default();
-    catalog.add("world", |world: World, &count| world.generate(count));
+    catalog.add("complete", |kind: Complete, &nodes| kind.generate(nodes));
+    catalog.add("random-regular", |kind: RandomRegular, &nodes| kind.generate(nodes));
+    catalog.add("small-world", |kind: SmallWorld, &nodes| kind.generate(nodes));
+    catalog.add("world", |kind: World, &nodes| kind.generate(nodes));
     catalog
 }
 
@@ -67,11 +72,14 @@ impl Topology {
         }
         let mut bandwidth = generator.subschema_for::<Bandwidth>();
         bandwidth.insert("description".into(), "Of every link, in each direction.".into());
+        let mut latency = generator.subschema_for::<Distribution<Duration>>();
+        latency.insert("description".into(), "Drawn once a link; by default, by distance.".into());
         let mut network = json_schema!({
             "type": "object",
             "description": "The model of TCP and, when `nodes` is a count, what to generate.",
             "properties": {
                 "topology": {"description": "Who is linked to whom, and who holds stake."},
+                "latency": latency,
                 "bandwidth": bandwidth,
                 "cores": {"type": "integer", "minimum": 1, "description": "Of every node."},
                 CONGESTION_CONTROL: {
@@ -109,17 +117,25 @@ fn generate(tree: &Value) -> Result<(Topology, Map<String, Json>)> {
         let cause = format!("a generated topology has from 2 to {MAX_NODES} nodes");
         return Err(tree.error_at("nodes", cause));
     }
+    let equipment = read_equipment(tree)?;
+    let (draft, choice) =
+        generators().build(tree, "network.topology", "world", &(count as usize))?;
+    let mut network = json!(equipment);
+    network["topology"] = choice;
+    let sections = Map::from_iter([("nodes".into(), json!(count)), ("network".into(), network)]);
+    Ok((draft.equip(equipment), sections))
+}
+
+fn read_equipment(tree: &Value) -> Result<Equipment> {
     let bandwidth = tree.parse_at::<Option<_>>("network.bandwidth")?.unwrap_or(DEFAULT_BANDWIDTH);
+    // The files of sim-rs hold whole numbers.
+    let bandwidth = Bandwidth(bandwidth.0.round());
     if bandwidth.0 == 0.0 {
-        return Err(tree.error_at("network.bandwidth", "a bandwidth must be above zero"));
+        return Err(tree.error_at("network.bandwidth", "a bandwidth must be at least 1 B/s"));
     }
     let cores = tree.parse_at::<Option<_>>("network.cores")?.unwrap_or(DEFAULT_CORES);
     if cores == 0 {
         return Err(tree.error_at("network.cores", "a node needs at least one core"));
     }
-    let (mut topology, choice) = generators().build(tree, "network.topology", "world", &count)?;
-    topology.sites.iter_mut().for_each(|site| site.cores = Some(cores));
-    topology.pairs.iter_mut().for_each(|pair| pair.bandwidth = Some(bandwidth.0));
-    let network = json!({"topology": choice, "bandwidth": bandwidth, "cores": cores});
-    Ok((topology, Map::from_iter([("nodes".into(), json!(count)), ("network".into(), network)])))
+    Ok(Equipment { latency: tree.parse_at("network.latency")?, bandwidth, cores })
 }

@@ -5,11 +5,9 @@ use chainsim_settings::Fraction;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::draft::{Draft, MAX_LINKS, TOTAL_STAKE};
 use super::geography::{REGIONS, Spot};
-use super::{Site, Topology};
 
-const TOTAL_STAKE: f64 = 1e15;
-const MAX_LINKS: usize = 20_000_000;
 /// The peers that a ring gives each member. One ring through all relays connects the graph.
 const RING: usize = 2;
 
@@ -47,8 +45,7 @@ impl Default for World {
 
 impl World {
     /// Pools take the lowest numbers, then their relays, then the relays that serve no pool.
-    pub(super) fn generate(&self, count: u32) -> Result<Topology, String> {
-        let nodes = count as usize;
+    pub(super) fn generate(&self, nodes: usize) -> Result<Draft, String> {
         let pools = self.pools.map_or((nodes * 3 / 10).max(1), |pools| pools as usize);
         self.check(nodes, pools)?;
         let pool_of = |node: usize| {
@@ -66,14 +63,7 @@ impl World {
 
         let mut links = self.peerings((pools..nodes).collect(), &spots, seed);
         links.extend((pools..nodes).filter_map(|relay| Some([pool_of(relay)?, relay])));
-        let links =
-            links.into_iter().map(|[from, to]| ([from, to], spots[from].latency(spots[to])));
-        let stakes = self.stakes(pools);
-        let site = |node: usize| {
-            let stake = stakes.get(node).copied().unwrap_or(0);
-            Site { stake, tx_weight: u64::from(stake == 0), ..spots[node].site() }
-        };
-        Ok(Topology::numbered(count, site, links))
+        Ok(Draft { spots, stakes: self.stakes(pools), pools_make_txs: false, links, seed })
     }
 
     fn check(&self, nodes: usize, pools: usize) -> Result<(), String> {
@@ -112,7 +102,7 @@ impl World {
     fn stakes(&self, pools: usize) -> Vec<u64> {
         let weights = (1..=pools).map(|rank| libm::pow(rank as f64, -self.stake_skew));
         let total: f64 = weights.clone().sum();
-        weights.map(|weight| ((weight / total * TOTAL_STAKE) as u64).max(1)).collect()
+        weights.map(|weight| ((weight / total * TOTAL_STAKE as f64) as u64).max(1)).collect()
     }
 }
 

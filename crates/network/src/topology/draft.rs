@@ -1,0 +1,60 @@
+//! What a generator makes, and how that becomes a topology.
+
+use chainsim_engine::{NodeId, Seed};
+use chainsim_model::Roster;
+use chainsim_settings::{Bandwidth, Distribution, Duration};
+use serde::Serialize;
+
+use super::geography::Spot;
+use super::{Pair, Site, Topology, graph};
+
+pub(super) const TOTAL_STAKE: u64 = 1_000_000_000_000_000;
+pub(super) const MAX_LINKS: usize = 20_000_000;
+
+/// A connected graph. Nodes go by the numbers in their names: `node-0`, `node-1` and so on.
+pub(super) struct Draft {
+    pub(super) spots: Vec<Spot>,
+    /// Of the first nodes. The rest are relays.
+    pub(super) stakes: Vec<u64>,
+    pub(super) pools_make_txs: bool,
+    /// Each feeds both ways, and may come up twice.
+    pub(super) links: Vec<[usize; 2]>,
+    pub(super) seed: Seed,
+}
+
+/// What all nodes and links are given, whatever the graph.
+#[derive(Serialize)]
+pub(super) struct Equipment {
+    /// Drawn once for each link; none to go by distance.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) latency: Option<Distribution<Duration>>,
+    pub(super) bandwidth: Bandwidth,
+    pub(super) cores: u32,
+}
+
+impl Draft {
+    /// Ids follow the byte order of the names, as in a file.
+    pub(super) fn equip(self, Equipment { latency, bandwidth, cores }: Equipment) -> Topology {
+        let Self { spots, stakes, pools_make_txs, links, seed } = self;
+        let mut names: Vec<_> = (0..spots.len()).map(|n| (format!("node-{n}"), n)).collect();
+        names.sort_unstable();
+        let (mut roster, mut ids) = (Roster::default(), vec![NodeId(0); names.len()]);
+        for (name, number) in &names {
+            ids[*number] = roster.add_node(name).expect("the numbers differ");
+        }
+        let site = |&(_, number): &(String, usize)| {
+            let stake = stakes.get(number).copied().unwrap_or(0);
+            let tx_weight = u64::from(stake == 0 || pools_make_txs);
+            Site { stake, tx_weight, cores: Some(cores), ..spots[number].site() }
+        };
+        let mut rng = seed.stream("latencies", 0);
+        let pair = |[from, to]: [usize; 2]| {
+            let drawn = latency.map(|latency| latency.sample_span(&mut rng));
+            let latency = drawn.unwrap_or_else(|| spots[from].latency(spots[to]));
+            let one_way = Pair::feeding(ids[from], ids[to], latency, Some(bandwidth.0));
+            Pair { feeds: [true; 2], ..one_way }
+        };
+        let pairs = graph::merge(links.into_iter().map(pair).collect());
+        Topology::new(roster, names.iter().map(site).collect(), pairs)
+    }
+}
