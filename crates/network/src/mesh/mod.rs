@@ -24,7 +24,7 @@ use crate::faults::LinkFaults;
 use crate::{Cpus, Topology};
 use careful::Ticket;
 use layout::{Direction, Outlets};
-pub(crate) use round::{Audience, Everyone};
+pub(crate) use round::Audience;
 pub use sharing::LANES;
 use sharing::Sharing;
 use tcp::Connection;

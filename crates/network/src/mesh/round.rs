@@ -15,15 +15,6 @@ pub(crate) trait Audience {
     fn await_copy(&mut self, _node: NodeId, _booking: Booking) {}
 }
 
-pub(crate) struct Everyone;
-
-impl Audience for Everyone {
-    #[inline(always)]
-    fn heeds(&self, _: NodeId, _: Time) -> bool {
-        true
-    }
-}
-
 /// A bit for each of up to 64 links.
 struct Sifted {
     /// The copy is queued, and can matter.

@@ -238,11 +238,14 @@ fn any_envelope() -> impl Strategy<Value = String> {
         let shape = proptest::sample::select(&["geometric", "linear", "step"]);
         (0..=4, 0..300, shape).prop_map(move |(quarters, length, shape)| {
             let depth = f64::from(quarters) / 4.0;
-            format!("{kind}-bw-depth: {depth}, {kind}-release-ms: {length}, {kind}-release-shape: {shape}")
+            let release = format!("{kind}-release-ms: {length}, {kind}-release-shape: {shape}");
+            format!("{kind}-bw-depth: {depth}, {release}")
         })
     };
-    (dip("cold"), dip("loss"), 0..30, 0..100, 0..100).prop_map(|(cold, loss, percent, rto, idle)| {
-        format!("{cold}, {loss}, loss-prob-per-segment: {percent}%, rto-ms: {rto}, idle-reset-threshold-ms: {idle}")
+    let timers = (0..100, 0..100)
+        .prop_map(|(rto, idle)| format!("rto-ms: {rto}, idle-reset-threshold-ms: {idle}"));
+    (dip("cold"), dip("loss"), timers, 0..30).prop_map(|(cold, loss, timers, percent)| {
+        format!("{cold}, {loss}, {timers}, loss-prob-per-segment: {percent}%")
     })
 }
 
