@@ -53,9 +53,7 @@ impl Family for Leios {
 
     fn prepare(&self, Input { tree, assignments, .. }: Input<'_>) -> Result<Box<dyn Model>> {
         let (mut topology, mut sections) = Topology::from_scenario(tree)?;
-        topology
-            .roster
-            .describe(topology.sites.iter().map(|site| (site.stake, site.region.clone())));
+
         let Resolved { parameters, section, notices } = Parameters::read(tree, &mut topology)?;
         sections.insert("protocol".into(), json!({"leios": section}));
         let gaps = assignments

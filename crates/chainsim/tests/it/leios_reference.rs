@@ -83,6 +83,7 @@ cases! {
     full_refs_conflicts: "full-refs-conflicts",
     stracciatella: "stracciatella",
     linear_late_attack: "linear-late-attack",
+    linear_late_tx: "linear-late-tx",
     linear_bounded_mempool: "linear-bounded-mempool",
     linear_refs_request_all: "linear-refs-request-all",
     linear_starved: "linear-starved",

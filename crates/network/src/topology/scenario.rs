@@ -36,6 +36,9 @@ impl Topology {
             network.expect_keys(&known).map_err(|error| error.under("network"))?;
         }
         let (mut topology, mut sections) = read_or_generate(tree)?;
+        topology
+            .roster
+            .describe(topology.sites.iter().map(|site| (site.stake, site.region.clone())));
         for (key, value) in topology.read_tcp(tree)? {
             sections.entry("network").or_insert(Json::Null)[key] = value;
         }
