@@ -16,7 +16,14 @@ HUNDRED_MINERS = "run scenarios/blocksim-bitcoin.yaml --runs 1 --set nodes=100"
 
 CIP = "-p bench/cip.yaml -p bench/cip-short.yaml"
 STAGES = f"{CIP} -p bench/long-stages.yaml"
-VARIANTS = ("linear", "linear-with-tx-references", "short", "full", "full-with-tx-references", "full-without-ibs")
+VARIANTS = (
+    "linear",
+    "linear-with-tx-references",
+    "short",
+    "full",
+    "full-with-tx-references",
+    "full-without-ibs",
+)
 DELIVERIES = ("tx_received", "rb_received", "ib_received", "eb_received", "vote_received")
 
 
@@ -45,7 +52,11 @@ CASES = [
     leios("cip, short, traced", "topology-v2-cip", f"SCRATCH/trace.jsonl --force {CIP} -s 8"),
     leios("cip, whole", "topology-v2-cip", "-p bench/cip.yaml -s 1500"),
     *(
-        leios(f"variant {variant}", "topology-v2-cip", f"{STAGES} -p DATA/leios/variants/config.{variant}.yaml -s 200")
+        leios(
+            f"variant {variant}",
+            "topology-v2-cip",
+            f"{STAGES} -p DATA/leios/variants/config.{variant}.yaml -s 200",
+        )
         for variant in VARIANTS
     ),
     Case("10,000 nodes", f"leios 10000 {STAGES} -s 60", DELIVERIES, "delivery"),

@@ -172,7 +172,8 @@ fn an_eb_is_endorsed_once_its_stages_have_passed() {
     let mut seen = [0; 2];
     for pair in rbs.windows(2) {
         let gap = pair[1]["slot"].as_u64().unwrap() - pair[0]["slot"].as_u64().unwrap();
-        let is_due = gap >= 3 + 2 + 1 && ebs.iter().any(|eb| eb["id"] == pair[0]["id"]);
+        let least_gap = 3 + 2 + 1;
+        let is_due = gap >= least_gap && ebs.iter().any(|eb| eb["id"] == pair[0]["id"]);
         let expected = if is_due { &pair[0]["id"] } else { &Json::Null };
         assert_eq!(&pair[1]["endorsement"]["eb"]["id"], expected);
         seen[usize::from(is_due)] += 1;

@@ -16,10 +16,21 @@ pub(super) struct Ticket {
 }
 
 impl Mesh {
-    #[cold]
-    pub(super) fn book_shared(&mut self, peer: Peer, lane: u8, now: Time, bytes: u64) -> Booking {
-        let latency = self.latency(peer);
-        self.booked = Ticket { mark: 0, latency, lost: self.loses(peer) };
+    /// Unless the message `matters`, its booking may be too early.
+    #[inline(never)]
+    pub(super) fn book_shared(
+        &mut self,
+        peer: Peer,
+        lane: u8,
+        now: Time,
+        bytes: u64,
+        matters: bool,
+    ) -> Booking {
+        let (latency, lost) = match self.faults.are_none() {
+            true => (self.details[peer.0 as usize].latency, false),
+            false => (self.latency(peer), self.loses(peer)),
+        };
+        self.booked = Ticket { mark: 0, latency, lost };
         if let Some(Some(connection)) = self.connections.get_mut(peer.0 as usize) {
             let earliest = match connection {
                 Connection::Stream(stream) => stream.send(now, bytes) + latency,
@@ -54,7 +65,8 @@ impl Mesh {
         (link.free_at, link.lane, link.was_shared) = (Time::NEVER, SHARED, true);
         let (mark, backlog) = sharing.queue(now, lane.into(), duration);
         self.booked.mark = mark;
-        Booking { earliest: sharing.departure(mark) + latency, backlog, has_ticket: true }
+        let departure = if matters { sharing.departure(mark) } else { now };
+        Booking { earliest: departure + latency, backlog, has_ticket: true }
     }
 
     #[cold]
@@ -79,7 +91,7 @@ impl Mesh {
         let mut sharing = self.details[peer.0 as usize].sharing.as_deref_mut();
         if let Some(sharing) = &mut sharing {
             sharing.advance(now);
-            link.was_shared = sharing.is_recent();
+            link.was_shared = sharing.is_recent(now);
         }
         if *timing & TICKET == 0 {
             let departure =

@@ -375,7 +375,8 @@ impl Mesh {
         if !self.is_careful && link.try_queue(lane, now, duration) {
             return link.booking(now);
         }
-        self.book_shared(peer, lane, now, bytes)
+        std::hint::cold_path();
+        self.book_shared(peer, lane, now, bytes, true)
     }
 
     #[inline(always)]

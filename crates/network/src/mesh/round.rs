@@ -75,8 +75,9 @@ impl Mesh {
                 let link = &self.links[peer.0 as usize];
                 let (to, mut booking) = (link.to, link.booking(now));
                 if is_shared {
-                    booking = self.book_shared(peer, lane, now, SMALL_BYTES);
-                    if !audience.heeds(to, booking.earliest) {
+                    let matters = audience.heeds(to, now + link.latency());
+                    booking = self.book_shared(peer, lane, now, SMALL_BYTES, matters);
+                    if !matters || !audience.heeds(to, booking.earliest) {
                         continue;
                     }
                 }
