@@ -10,9 +10,12 @@ class Case:
     # The figures whose sum is the work done, and what one unit of it is.
     work: tuple[str, ...] = ("total_blocks",)
     unit: str = "block"
+    scale: int = 1
 
 
 HUNDRED_MINERS = "run scenarios/blocksim-bitcoin.yaml --runs 1 --set nodes=100"
+
+FULL = "run scenarios/blocksim-transactions.yaml --set transactions.model=full"
 
 CIP = "-p bench/cip.yaml -p bench/cip-short.yaml"
 STAGES = f"{CIP} -p bench/long-stages.yaml"
@@ -29,6 +32,14 @@ DELIVERIES = ("tx_received", "rb_received", "ib_received", "eb_received", "vote_
 
 def leios(name: str, topology: str, arguments: str) -> Case:
     return Case(name, f"leios DATA/leios/{topology}.yaml {arguments}", DELIVERIES, "delivery")
+
+
+def gossip(nodes: int) -> Case:
+    files = (
+        "{file: DATA/pow/regions6.csv, latency-file: DATA/pow/regions6_latency_ms.csv, year: 2019}"
+    )
+    arguments = f"run scenarios/gossip.yaml --set nodes.miners.count={nodes} --set 'network.regions={files}'"
+    return Case(f"gossip, {nodes:,} nodes", arguments, unit="node and block", scale=nodes)
 
 
 CASES = [
@@ -48,6 +59,13 @@ CASES = [
         "run scenarios/bitcoin-history.yaml --set nodes=DATA/pow/bitcoin_pool_shares_2025.csv"
         " --set protocol.pow.total-hash-power.file=DATA/pow/bitcoin_epochs.csv",
     ),
+    Case("light transactions", "run scenarios/blocksim-transactions.yaml"),
+    Case(
+        "full transactions", f"{FULL} --set nodes=10 --set transactions.rate=5 --set stop.time=1h"
+    ),
+    Case("full transactions, 100 nodes for a day", FULL),
+    gossip(6000),
+    gossip(100_000),
     leios("cip, short", "topology-v2-cip", f"{CIP} -s 8"),
     leios("cip, short, traced", "topology-v2-cip", f"SCRATCH/trace.jsonl --force {CIP} -s 8"),
     leios("cip, whole", "topology-v2-cip", "-p bench/cip.yaml -s 1500"),

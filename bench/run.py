@@ -64,7 +64,9 @@ def measure(case: Case, data: Path, scratch: Path, repeats: int, stick: Yardstic
     peak = scratch / "peak"
     gauge = [str(GNU_TIME), "-f", "%M", "-o", str(peak)] if GNU_TIME.exists() else []
     summary = json.loads(timed([*gauge, *command, "--json"])[1])
-    work = summary["runs"] * sum(summary["metrics"][name]["mean"] for name in case.work)
+    work = (
+        case.scale * summary["runs"] * sum(summary["metrics"][name]["mean"] for name in case.work)
+    )
     times, floors = [], []
     for _ in range(repeats):
         times.append(timed(command)[0])

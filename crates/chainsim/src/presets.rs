@@ -23,6 +23,17 @@ macro_rules! presets {
 /// Every preset.
 pub const PRESETS: &[Preset] = presets![
     "bitcoin",
+    "bitcoin-fees",
+    "bitcoin-gossip",
+    "ethereum-pow",
+    "litecoin",
+    "dogecoin",
+    "stake",
+    "mining-pools",
+    "selfish-mining",
+    "double-spend",
+    "coin-hopping",
+    "time-warp",
     "bee-intervals",
     "bee-difficulty",
     "bee-mean-interval",

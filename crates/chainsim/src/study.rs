@@ -58,7 +58,7 @@ impl Study {
             protocol: family.name(),
             tables: family.tables(),
             digest: family.digest(),
-            driver: Driver::new(plan, model.roster(), &tree)?,
+            driver: Driver::new(plan, model.roster(), family.message_kinds(), &tree)?,
             model,
             threads: None,
             plain: false,

@@ -28,7 +28,7 @@ mod transport;
 pub use agenda::TimerId;
 pub use prefetch::prefetch;
 pub use protocol::{Context, Observer, Protocol};
-pub use random::{Rng, Seed};
+pub use random::{Dice, Rng, Seed};
 pub use simulation::{Halt, Simulation};
 pub use stamp::{Key, NodeId, Stamp};
 pub use time::{Span, Time};

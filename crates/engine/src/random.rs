@@ -3,6 +3,8 @@
 use rand_xoshiro::Xoshiro256PlusPlus;
 use rand_xoshiro::rand_core::{Rng as _, SeedableRng};
 
+use crate::Key;
+
 /// The root of one run's random streams.
 ///
 /// A stream is derived by hashing (seed, run, purpose, index). So neighbouring seeds are
@@ -22,10 +24,32 @@ impl Seed {
         Rng(Xoshiro256PlusPlus::seed_from_u64(absorb(named, index)))
     }
 
+    /// Draws for a purpose that go by a message's key, so that skipping one moves no other.
+    pub fn dice(self, purpose: &str) -> Dice {
+        Dice(self.stream(purpose, 0).bits())
+    }
+
     /// One stream for each of `count` nodes.
     pub fn streams(self, purpose: &str, count: usize) -> Vec<Rng> {
         (0..count as u64).map(|index| self.stream(purpose, index)).collect()
     }
+}
+
+/// One random number for each message.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Dice(u64);
+
+impl Dice {
+    /// Uniform in [0, 1).
+    #[inline]
+    pub fn unit(self, key: Key) -> f64 {
+        unit(absorb(absorb(self.0, key.bits()), self.0))
+    }
+}
+
+#[inline]
+fn unit(bits: u64) -> f64 {
+    (bits >> 11) as f64 * (1.0 / (1u64 << 53) as f64)
 }
 
 /// SplitMix64's finaliser, over the state and one more word.
@@ -50,7 +74,7 @@ impl Rng {
     /// Uniform in [0, 1), from 53 bits.
     #[inline]
     pub fn unit(&mut self) -> f64 {
-        (self.bits() >> 11) as f64 * (1.0 / (1u64 << 53) as f64)
+        unit(self.bits())
     }
 
     /// True with the given probability.

@@ -49,6 +49,11 @@ impl Key {
         NodeId((self.0 >> COUNTER_BITS) as u32 & ((1 << NODE_BITS) - 1))
     }
 
+    #[inline]
+    pub(crate) fn bits(self) -> u64 {
+        self.0
+    }
+
     /// The kind and the origin, in 24 bits.
     #[inline]
     pub(crate) fn owner(self) -> u64 {

@@ -7,6 +7,20 @@ use std::ops::{Index, IndexMut};
 pub struct BlockId(u32);
 
 impl BlockId {
+    /// Its number, for a relay.
+    #[doc(hidden)]
+    #[inline]
+    pub fn number(self) -> u32 {
+        self.0
+    }
+
+    /// The block of that number.
+    #[doc(hidden)]
+    #[inline]
+    pub fn of_number(number: u32) -> Self {
+        Self(number)
+    }
+
     #[inline]
     pub(crate) fn plus(self, offset: usize) -> Self {
         Self(self.0.wrapping_add(offset as u32))

@@ -1,7 +1,17 @@
 //! What chains are made of, for every protocol family.
 
 mod block_map;
+mod filling;
+mod money;
+mod pools;
+mod rewards;
 mod tree;
+mod workload;
 
 pub use block_map::{BlockId, BlockMap};
+pub use filling::{Capacity, Offer, fill};
+pub use money::Money;
+pub use pools::{Fate, Pools, Transfer, TxId};
+pub use rewards::{Accounts, PaidBlock, PaidUncle, Payroll, RewardRule, RewardRules, Rewards};
 pub use tree::{Ancestry, BlockTree, Header, View};
+pub use workload::{Tx, TxModel, Workload};

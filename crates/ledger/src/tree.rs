@@ -135,6 +135,12 @@ impl BlockTree {
         (0..self.links.len()).map(move |offset| root.plus(offset))
     }
 
+    /// A block, its parent, and so on to the root.
+    #[inline]
+    pub fn lineage(&self, block: BlockId) -> impl Iterator<Item = BlockId> + Clone {
+        std::iter::successors(Some(block), |&block| self.view(None).parent(block))
+    }
+
     /// The latest block that both are, or descend from.
     pub fn common_ancestor(&self, mut one: BlockId, mut other: BlockId) -> BlockId {
         while one != other {
@@ -223,9 +229,8 @@ impl<'a> Ancestry<'a> {
     }
 
     fn unsettled(&self) -> impl Iterator<Item = &'a Header> + use<'a> {
-        let view = self.tree.view(None);
-        let blocks = std::iter::successors(Some(self.tip), move |&block| view.parent(block));
-        blocks.map(move |block| view.header(block))
+        let tree = self.tree;
+        tree.lineage(self.tip).map(move |block| tree.header(block))
     }
 }
 

@@ -39,6 +39,10 @@ impl Family for Leios {
         &["protocol.leios.tx-load", "protocol.leios.tx-generation-distribution"]
     }
 
+    fn message_kinds(&self) -> &'static [&'static str] {
+        &["tx", "rb", "ib", "eb", "vote"]
+    }
+
     fn figures(&self) -> &'static [Figure] {
         record::FIGURES
     }

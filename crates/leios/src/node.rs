@@ -262,7 +262,7 @@ impl<R: Rules> Relayer for Node<'_, R> {
     }
 
     #[inline(always)]
-    fn serve(&mut self, item: Item, to: Peer, cx: &mut Context<Self>) -> Reply {
+    fn serve(&mut self, item: Item, _: u8, to: Peer, cx: &mut Context<Self>) -> Reply {
         let to = cx.network().mesh.node_of(to);
         if item.channel == Cargo::Tx as u8 {
             let bytes = cx.shared().store[TxId(item.id)].bytes.into();

@@ -74,15 +74,15 @@ fn next(due: &Due) -> u64 {
 }
 
 impl Driver {
-    /// Checks the timeline's faults against the nodes.
-    pub fn new(plan: Plan, roster: &Roster, tree: &Value) -> Result<Self> {
+    /// Checks the timeline's faults against the nodes and the kinds of message.
+    pub fn new(plan: Plan, roster: &Roster, kinds: &[&str], tree: &Value) -> Result<Self> {
         let mut faults = Vec::new();
         for entry in &plan.timeline.entries {
             let mut resolved = Vec::new();
             for fault in &entry.faults {
                 let locate =
                     |cause| tree.error_at(&format!("{}.{}", entry.path, fault.key()), cause);
-                resolved.extend(fault.resolve(roster).map_err(locate)?);
+                resolved.extend(fault.resolve(roster, kinds).map_err(locate)?);
             }
             faults.push(resolved);
         }

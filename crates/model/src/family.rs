@@ -28,6 +28,11 @@ pub trait Family: Send + Sync {
     /// The paths that may change during a run, with `*` for one name.
     fn changeable(&self) -> &'static [&'static str];
 
+    /// The kinds of message that the timeline can drop, in the order of their numbers. At most 64.
+    fn message_kinds(&self) -> &'static [&'static str] {
+        &[]
+    }
+
     /// The figures that its runs report.
     fn figures(&self) -> &'static [Figure];
 

@@ -1,7 +1,7 @@
 //! The vocabulary of faults, as written and with names resolved.
 
 use chainsim_engine::{NodeId, Span};
-use chainsim_settings::{Duration, Fraction, Shorthand};
+use chainsim_settings::{Duration, Fraction, Shorthand, same_key, unknown};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -79,6 +79,36 @@ pub(crate) struct Delay {
     both_ways: bool,
 }
 
+/// Messages that are lost. What is left out stands for all.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub(crate) struct Loss {
+    /// The kinds of message, as the protocol names them.
+    #[schemars(with = "Option<OneOrMore<String>>")]
+    kind: Option<Vec<String>>,
+    from: Option<Selector>,
+    to: Option<Selector>,
+    /// The chance that each is lost. It replaces an earlier one.
+    share: Option<Fraction>,
+}
+
+impl Loss {
+    fn resolve(&self, roster: &Roster, known: &[&str]) -> Result<Fault, String> {
+        let nodes = |selector: &Option<Selector>| match selector {
+            Some(selector) => selector.resolve(roster),
+            None => Ok(NodeId::all(roster.len()).collect()),
+        };
+        let mut kinds = if self.kind.is_some() { 0 } else { u64::MAX };
+        for name in self.kind.iter().flatten() {
+            let index = known.iter().position(|known| same_key(known, name));
+            kinds |= 1
+                << index.ok_or_else(|| unknown("kind of message", name, known.iter().copied()))?;
+        }
+        let share = self.share.map_or(1.0, |share| share.0);
+        Ok(Fault::Drop { from: nodes(&self.from)?, to: nodes(&self.to)?, kinds, share })
+    }
+}
+
 #[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Heal {
@@ -93,10 +123,11 @@ pub(crate) enum FaultSettings {
     Cut(Link),
     Restore(Link),
     Delay(Delay),
+    Drop(Loss),
 }
 
 /// Something that the timeline does to nodes or links. Lists of nodes are sorted.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Fault {
     /// These nodes go offline.
@@ -105,14 +136,26 @@ pub enum Fault {
     Recover(Vec<NodeId>),
     /// The side that each node is on. It replaces an earlier partition.
     Partition(Vec<u32>),
-    /// Every partition, cut and delay ends.
+    /// Every partition, cut, delay and loss ends.
     Heal,
     /// The links from the first nodes to the second lose what is sent.
     Cut(Vec<NodeId>, Vec<NodeId>),
-    /// Those links are neither cut nor delayed any more.
+    /// Those links are no longer cut, delayed or lossy.
     Restore(Vec<NodeId>, Vec<NodeId>),
     /// Those links take this much longer.
     Delay(Vec<NodeId>, Vec<NodeId>, Span),
+    /// Some links lose a share of some kinds of message.
+    #[non_exhaustive]
+    Drop {
+        /// The senders.
+        from: Vec<NodeId>,
+        /// The receivers.
+        to: Vec<NodeId>,
+        /// A bit for each of [`Family::message_kinds`](crate::Family::message_kinds).
+        kinds: u64,
+        /// The chance that a message is lost.
+        share: f64,
+    },
 }
 
 impl FaultSettings {
@@ -125,10 +168,11 @@ impl FaultSettings {
             Self::Cut(_) => "cut",
             Self::Restore(_) => "restore",
             Self::Delay(_) => "delay",
+            Self::Drop(_) => "drop",
         }
     }
 
-    pub(crate) fn resolve(&self, roster: &Roster) -> Result<Vec<Fault>, String> {
+    pub(crate) fn resolve(&self, roster: &Roster, kinds: &[&str]) -> Result<Vec<Fault>, String> {
         let on_links = |from: &Selector, to: &Selector, back, fault: &dyn Fn(_, _) -> Fault| {
             let (from, to) = (from.resolve(roster)?, to.resolve(roster)?);
             if from.len() == 1 && from == to {
@@ -142,6 +186,7 @@ impl FaultSettings {
             Self::Recover(nodes) => Ok(vec![Fault::Recover(nodes.resolve(roster)?)]),
             Self::Partition(sides) => Ok(vec![Fault::Partition(side_of_each(sides, roster)?)]),
             Self::Heal => Ok(vec![Fault::Heal]),
+            Self::Drop(loss) => Ok(vec![loss.resolve(roster, kinds)?]),
             Self::Cut(link) => on_links(&link.from, &link.to, link.both_ways, &Fault::Cut),
             Self::Restore(link) => on_links(&link.from, &link.to, link.both_ways, &Fault::Restore),
             Self::Delay(Delay { from, to, by, both_ways }) => {

@@ -60,6 +60,14 @@ pub fn ratio(part: u64, whole: u64) -> Option<f64> {
     (whole > 0).then(|| part as f64 / whole as f64)
 }
 
+/// The Gini coefficient: 0 if all values are equal, and near 1 if one of many has everything.
+pub fn gini(mut values: Vec<f64>) -> Option<f64> {
+    values.sort_unstable_by(f64::total_cmp);
+    let (count, total) = (values.len() as f64, values.iter().sum::<f64>());
+    let weigh = |(rank, value): (usize, &f64)| (2.0 * rank as f64 + 1.0 - count) * value;
+    (total > 0.0).then(|| values.iter().enumerate().map(weigh).sum::<f64>() / (count * total))
+}
+
 /// An exact sum of spans, and their number.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Sum {

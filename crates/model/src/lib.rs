@@ -22,7 +22,7 @@ pub use driver::{Driver, StopReason};
 pub use events::{AnyObserver, Encoding, Event, Events, Observer, Trace};
 pub use family::{Family, Goal, Input, Model, Position, Progress, Run, RunSetup, Sections};
 pub use faults::{Fault, Selector};
-pub use figures::{Figure, Figures, Finding, Measurements, Sum, ratio};
+pub use figures::{Figure, Figures, Finding, Measurements, Sum, gini, ratio};
 pub use nodes::{Group, MAX_NODES, NodeGroup, Nodes};
 pub use periods::{Axis, Periods};
 pub use plan::{Plan, Stop};

@@ -89,6 +89,29 @@ impl<G: Group> Nodes<G> {
         Ok(nodes)
     }
 
+    /// The nodes of a topology, each with a weight. `resolved` is what named the topology.
+    pub fn weighted(
+        roster: Roster,
+        weights: impl Iterator<Item = f64>,
+        resolved: Json,
+        place: &Place,
+    ) -> Result<Self> {
+        let group = |(node, weight): (NodeId, f64)| {
+            let weight = Value::scalar(weight.to_string(), place.clone());
+            let Entry { key: name, place, value } = entry(roster.name(node), G::WEIGHT, weight);
+            Ok(NodeGroup {
+                name,
+                settings: value.parse()?,
+                first: node,
+                count: 1,
+                capacity: 1,
+                place,
+            })
+        };
+        let groups = NodeId::all(roster.len()).zip(weights).map(group).collect::<Result<_>>()?;
+        Ok(Self { groups, roster, resolved })
+    }
+
     /// The group and its new count, if the assignment is to `nodes` or `nodes.NAME.count`.
     pub fn resize(&self, assignment: &Assignment) -> Result<Option<(usize, u32)>> {
         let name = match assignment.pattern {

@@ -111,13 +111,32 @@ impl<T: Default> Periods<T> {
         }
     }
 
+    /// The same without the bins, for what would take too much room in each.
+    #[inline]
+    pub fn record_coarsely(&mut self, time: Time, height: u64, mut update: impl FnMut(&mut T)) {
+        update(&mut self.whole);
+        if !self.windows.is_empty() {
+            self.record_in_windows(time, height, &mut update);
+        }
+    }
+
+    /// What happens at the very instant of the stop belongs to the period that ends there.
+    fn before_stop(&self, time: Time) -> Time {
+        time.min(Time::from_nanos(self.stop.nanos() - 1))
+    }
+
     #[inline(never)]
-    fn record_in_parts(&mut self, time: Time, height: u64, update: &mut impl FnMut(&mut T)) {
-        // What happens at the very instant of the stop belongs to the period that ends there.
-        let time = time.min(Time::from_nanos(self.stop.nanos() - 1));
+    fn record_in_windows(&mut self, time: Time, height: u64, update: &mut impl FnMut(&mut T)) {
+        let time = self.before_stop(time);
         for part in self.windows.iter_mut().filter(|part| part.window.holds(time, height)) {
             update(&mut part.tally);
         }
+    }
+
+    #[inline(never)]
+    fn record_in_parts(&mut self, time: Time, height: u64, update: &mut impl FnMut(&mut T)) {
+        self.record_in_windows(time, height, update);
+        let time = self.before_stop(time);
         let bin = match self.axis {
             Some(Axis::Time(width)) => (time.nanos() / width.nanos()) as usize,
             Some(Axis::Height(width)) => (height.saturating_sub(1) / width) as usize,

@@ -56,6 +56,11 @@ impl Roster {
         (self.stakes, self.regions) = nodes.into_iter().unzip();
     }
 
+    /// Gives each node's region alone.
+    pub fn place(&mut self, regions: impl IntoIterator<Item = Option<Name>>) {
+        self.regions = regions.into_iter().collect();
+    }
+
     /// The stake of all nodes.
     pub fn total_stake(&self) -> u64 {
         self.stakes.iter().sum()

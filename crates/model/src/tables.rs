@@ -6,11 +6,32 @@ use serde::{Serialize, Serializer};
 
 /// A table that runs write. Its first column, `run`, is added for it.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub struct TableLayout {
     /// The file's name, without `.csv`.
     pub name: &'static str,
     /// The other columns.
     pub columns: &'static [&'static str],
+    /// Those that hold text, even where it looks like a number.
+    pub text_columns: &'static [&'static str],
+    /// Whether the file is left out if it has no rows.
+    pub is_optional: bool,
+}
+
+impl TableLayout {
+    /// A table with these columns, of which some hold text.
+    pub const fn new(
+        name: &'static str,
+        columns: &'static [&'static str],
+        text_columns: &'static [&'static str],
+    ) -> Self {
+        Self { name, columns, text_columns, is_optional: false }
+    }
+
+    /// Leaves the file out if it has no rows.
+    pub const fn optional(self) -> Self {
+        Self { is_optional: true, ..self }
+    }
 }
 
 /// One value of a table.
@@ -26,12 +47,22 @@ pub enum Cell<'a> {
     Flag(bool),
 }
 
+impl<'a> Cell<'a> {
+    /// The text that was written as this field.
+    pub fn text_of(field: &'a str) -> &'a str {
+        field.strip_prefix('\'').filter(|text| looks_like_formula(text)).unwrap_or(field)
+    }
+}
+
+/// Apostrophes are passed over, so that the one that is added can always be told apart.
+fn looks_like_formula(text: &str) -> bool {
+    text.trim_start_matches('\'').trim_start().starts_with(['=', '+', '-', '@'])
+}
+
 impl Serialize for Cell<'_> {
     fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
         match *self {
-            Self::Text(text) if text.trim_start().starts_with(['=', '+', '-', '@']) => {
-                to.serialize_str(&format!("'{text}"))
-            }
+            Self::Text(text) if looks_like_formula(text) => to.serialize_str(&format!("'{text}")),
             Self::Text(text) => to.serialize_str(text),
             Self::Count(count) => to.serialize_u64(count),
             Self::Number(Some(whole)) if whole.fract() == 0.0 && whole.abs() < 1e15 => {

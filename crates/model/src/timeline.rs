@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 
-use crate::faults::{Delay, FaultSettings, Heal, Link, OneOrMore, Selector};
+use crate::faults::{Delay, FaultSettings, Heal, Link, Loss, OneOrMore, Selector};
 use crate::moment::Moment;
 use crate::series_file;
 
@@ -31,17 +31,20 @@ pub(crate) struct EntrySettings {
     recover: Option<Selector>,
     /// Splits the network into sides. Nodes that are not listed form one more side.
     partition: Option<Vec<Selector>>,
-    /// `all` ends the partition, and restores every cut or delayed link.
+    /// `all` ends the partition, and restores every cut, delayed or lossy link.
     heal: Option<Heal>,
     /// Cuts links: what is sent on them from now on is lost.
     #[schemars(with = "Option<OneOrMore<Link>>")]
     cut: Option<Vec<Link>>,
-    /// Ends the cut and the delay of links.
+    /// Ends the cut, the delay and the losses of links.
     #[schemars(with = "Option<OneOrMore<Link>>")]
     restore: Option<Vec<Link>>,
     /// Adds to the latency of links.
     #[schemars(with = "Option<OneOrMore<Delay>>")]
     delay: Option<Vec<Delay>>,
+    /// Loses messages by kind, sender and receiver, from now on.
+    #[schemars(with = "Option<OneOrMore<Loss>>")]
+    drop: Option<Vec<Loss>>,
 }
 
 /// A new value for a setting that may change during a run.
@@ -228,6 +231,7 @@ fn entry(
         .chain(settings.partition.map(FaultSettings::Partition))
         .chain(settings.cut.into_iter().flatten().map(FaultSettings::Cut))
         .chain(settings.delay.into_iter().flatten().map(FaultSettings::Delay))
+        .chain(settings.drop.into_iter().flatten().map(FaultSettings::Drop))
         .collect();
     if faults.is_empty() && assignments.is_empty() {
         return Err(tree.error_at(&path, "this entry does nothing; add `set` or a fault"));

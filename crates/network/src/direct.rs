@@ -4,10 +4,11 @@ use std::cmp::Reverse;
 
 use chainsim_engine::{Arrival, Delivery, Key, NodeId, Outbox, Rng, Seed, Stamp, Time, Transport};
 use chainsim_model::Fault;
+use chainsim_settings::{Distribution, Duration};
 
 use crate::faults::LinkFaults;
 use crate::latency::Latencies;
-use crate::{Network, NetworkChange};
+use crate::{Carried, Network, NetworkChange};
 
 /// A network in which a message takes one latency, whatever its size and whatever else is sent.
 ///
@@ -15,6 +16,8 @@ use crate::{Network, NetworkChange};
 pub struct Direct {
     nodes: u32,
     latencies: Latencies,
+    /// A kind of message that has a latency of its own.
+    apart: Option<(u8, Distribution<Duration>)>,
     faults: LinkFaults,
     /// By sender.
     streams: Vec<Rng>,
@@ -54,12 +57,19 @@ impl Direct {
         Self {
             nodes: network.nodes as u32,
             latencies: network.latencies.clone(),
-            faults: LinkFaults::default(),
+            apart: None,
+            faults: LinkFaults::new(seed),
             streams: seed.streams("latency", network.nodes),
             walks: Vec::new(),
             free_walks: Vec::new(),
             plain,
         }
+    }
+
+    /// Gives one kind of message a latency of its own, on every link.
+    pub fn with_latency_of(mut self, kind: u8, latency: Distribution<Duration>) -> Self {
+        self.apart = Some((kind, latency));
+        self
     }
 
     /// Makes a change of settings.
@@ -78,11 +88,16 @@ impl Direct {
     }
 
     #[inline]
-    fn copy<P>(&mut self, out: &impl Outbox<P>, from: NodeId, to: NodeId, key: Key) -> Leg {
-        let latency = self.latencies.sample(from, to, &mut self.streams[from.index()]);
+    fn copy<P>(&mut self, out: &impl Outbox<P>, key: Key, to: NodeId, kind: u8) -> Leg {
+        let from = key.origin();
+        let rng = &mut self.streams[from.index()];
+        let latency = match &self.apart {
+            Some((own, latency)) if *own == kind => latency.sample_span(rng),
+            _ => self.latencies.sample(from, to, rng),
+        };
         let time: Time = out.now() + latency + self.faults.delay(from, to);
         let stamp = Stamp { time: time.round_up(out.grain()), key };
-        Leg { stamp, to, lost: self.faults.loses(from, to) }
+        Leg { stamp, to, lost: self.faults.loses(key, to, kind) }
     }
 
     /// The first receiver from `start` on.
@@ -93,7 +108,7 @@ impl Direct {
     }
 
     #[inline(never)]
-    fn broadcast_unevenly<M: Clone>(
+    fn broadcast_unevenly<M: Carried>(
         &mut self,
         out: &mut impl Outbox<Packet<M>>,
         key: Key,
@@ -106,7 +121,7 @@ impl Direct {
         });
         let mut walk = std::mem::take(&mut self.walks[index as usize]);
         let receivers = NodeId::all(self.nodes as usize).filter(|&to| to != from);
-        walk.extend(receivers.map(|to| self.copy(out, from, to, key.plus(to.0))));
+        walk.extend(receivers.map(|to| self.copy(out, key.plus(to.0), to, message.kind())));
         if self.plain {
             for Leg { stamp, to, lost } in walk.drain(..) {
                 out.post(
@@ -124,19 +139,25 @@ impl Direct {
     }
 }
 
-impl<M: Clone> Transport<M> for Direct {
+impl<M: Carried> Transport<M> for Direct {
     type Packet = Packet<M>;
 
     fn send(&mut self, out: &mut impl Outbox<Packet<M>>, delivery: Delivery<M>, _bytes: u64) {
         let key = out.reserve(delivery.from, 1);
-        let Leg { stamp, to, lost } = self.copy(out, delivery.from, delivery.to, key);
+        let Leg { stamp, to, lost } = self.copy(out, key, delivery.to, delivery.message.kind());
         out.post(stamp, Packet { message: delivery.message, route: Route::One { to, lost } });
     }
 
     #[inline]
     fn broadcast(&mut self, out: &mut impl Outbox<Packet<M>>, from: NodeId, message: M, _: u64) {
         let key = out.reserve(from, self.nodes);
-        match (self.latencies.constant(), self.receiver(from, 0)) {
+        let constant = match &self.apart {
+            Some((own, latency)) if *own == message.kind() => {
+                latency.as_constant().map(|time| time.0)
+            }
+            _ => self.latencies.constant(),
+        };
+        match (constant, self.receiver(from, 0)) {
             (Some(latency), Some(first)) if self.faults.are_none() && !self.plain => {
                 let time = (out.now() + latency).round_up(out.grain());
                 let stamp = Stamp { time, key: key.plus(first.0) };

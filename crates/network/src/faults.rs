@@ -1,39 +1,48 @@
-//! Partitions, and links that are cut or delayed.
+//! Partitions, and links that are cut, delayed or lossy.
 
-use chainsim_engine::{NodeId, Span};
+use chainsim_engine::{Dice, Key, NodeId, Seed, Span};
 use chainsim_model::Fault;
 
-/// The links from some nodes to others. The lists are sorted.
-#[derive(PartialEq)]
-struct Links(Vec<NodeId>, Vec<NodeId>);
+const ALL_KINDS: u64 = u64::MAX;
 
-impl Links {
-    fn contains(&self, from: NodeId, to: NodeId) -> bool {
-        self.0.binary_search(&from).is_ok() && self.1.binary_search(&to).is_ok()
+/// Some kinds of message, from some nodes to others. The lists are sorted.
+struct Traffic {
+    from: Vec<NodeId>,
+    to: Vec<NodeId>,
+    kinds: u64,
+}
+
+impl Traffic {
+    fn contains(&self, from: NodeId, to: NodeId, kind: u8) -> bool {
+        self.kinds >> kind & 1 == 1
+            && self.from.binary_search(&from).is_ok()
+            && self.to.binary_search(&to).is_ok()
     }
 
-    fn covers(&self, other: &Links) -> bool {
+    fn covers(&self, other: &Traffic) -> bool {
         let within =
             |few: &[NodeId], many: &[NodeId]| few.iter().all(|n| many.binary_search(n).is_ok());
-        within(&other.0, &self.0) && within(&other.1, &self.1)
+        other.kinds & !self.kinds == 0
+            && within(&other.from, &self.from)
+            && within(&other.to, &self.to)
     }
 }
 
-/// Rules about links, of which the latest that fits holds.
+/// Rules about traffic, of which the latest that fits holds.
 #[derive(Default)]
-struct Rules<T>(Vec<(Links, T)>);
+struct Rules<T>(Vec<(Traffic, T)>);
 
 impl<T: Copy + Default + PartialEq> Rules<T> {
-    fn add(&mut self, from: &[NodeId], to: &[NodeId], value: T) {
-        let links = Links(from.to_vec(), to.to_vec());
-        self.0.retain(|(older, _)| !links.covers(older));
-        self.0.push((links, value));
+    fn add(&mut self, from: &[NodeId], to: &[NodeId], kinds: u64, value: T) {
+        let traffic = Traffic { from: from.to_vec(), to: to.to_vec(), kinds };
+        self.0.retain(|(older, _)| !traffic.covers(older));
+        self.0.push((traffic, value));
         let idle = self.0.iter().take_while(|(_, value)| *value == T::default()).count();
         self.0.drain(..idle);
     }
 
-    fn get(&self, from: NodeId, to: NodeId) -> T {
-        self.0.iter().rfind(|(links, _)| links.contains(from, to)).map_or_else(T::default, |r| r.1)
+    fn get(&self, from: NodeId, to: NodeId, kind: u8) -> T {
+        self.0.iter().rfind(|rule| rule.0.contains(from, to, kind)).map_or_else(T::default, |r| r.1)
     }
 }
 
@@ -44,35 +53,55 @@ pub(crate) struct LinkFaults {
     sides: Vec<u32>,
     cuts: Rules<bool>,
     delays: Rules<Span>,
+    drops: Rules<f64>,
+    dice: Dice,
+    are_any: bool,
 }
 
 impl LinkFaults {
+    pub(crate) fn new(seed: Seed) -> Self {
+        Self { dice: seed.dice("drops"), ..Self::default() }
+    }
+
     pub(crate) fn apply(&mut self, fault: &Fault) {
         match fault {
             Fault::Partition(sides) => self.sides.clone_from(sides),
-            Fault::Heal => *self = Self::default(),
-            Fault::Cut(from, to) => self.cuts.add(from, to, true),
-            Fault::Delay(from, to, by) => self.delays.add(from, to, *by),
+            Fault::Heal => *self = Self { dice: self.dice, ..Self::default() },
+            Fault::Cut(from, to) => self.cuts.add(from, to, ALL_KINDS, true),
+            Fault::Delay(from, to, by) => self.delays.add(from, to, ALL_KINDS, *by),
+            Fault::Drop { from, to, kinds, share, .. } => self.drops.add(from, to, *kinds, *share),
             Fault::Restore(from, to) => {
-                self.cuts.add(from, to, false);
-                self.delays.add(from, to, Span::ZERO);
+                self.cuts.add(from, to, ALL_KINDS, false);
+                self.delays.add(from, to, ALL_KINDS, Span::ZERO);
+                self.drops.add(from, to, ALL_KINDS, 0.0);
             }
             _ => {}
         }
+        self.are_any =
+            self.sides.len() + self.cuts.0.len() + self.delays.0.len() + self.drops.0.len() > 0;
     }
 
     #[inline]
     pub(crate) fn are_none(&self) -> bool {
-        self.sides.is_empty() && self.cuts.0.is_empty() && self.delays.0.is_empty()
+        !self.are_any
     }
 
+    /// Whether a partition or a cut lies between two nodes.
     #[inline]
-    pub(crate) fn loses(&self, from: NodeId, to: NodeId) -> bool {
-        self.sides.get(from.index()) != self.sides.get(to.index()) || self.cuts.get(from, to)
+    pub(crate) fn severs(&self, from: NodeId, to: NodeId) -> bool {
+        self.sides.get(from.index()) != self.sides.get(to.index()) || self.cuts.get(from, to, 0)
+    }
+
+    /// Whether the message with that key is lost.
+    #[inline]
+    pub(crate) fn loses(&self, key: Key, to: NodeId, kind: u8) -> bool {
+        let from = key.origin();
+        self.are_any
+            && (self.severs(from, to) || self.dice.unit(key) < self.drops.get(from, to, kind))
     }
 
     #[inline]
     pub(crate) fn delay(&self, from: NodeId, to: NodeId) -> Span {
-        self.delays.get(from, to)
+        self.delays.get(from, to, 0)
     }
 }

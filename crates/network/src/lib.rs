@@ -1,8 +1,10 @@
 //! Network models: when a message arrives, and whether it does.
 
+mod carried;
 mod cpus;
 mod direct;
 mod faults;
+mod gossip;
 mod latency;
 mod matrix;
 mod mesh;
@@ -10,9 +12,11 @@ mod relay;
 mod settings;
 mod topology;
 
+pub use carried::Carried;
 pub use cpus::Cpus;
 pub use direct::Direct;
-pub use mesh::{Carried, LANES, LinkUse, Mesh, Peer};
+pub use gossip::{CompactBlocks, Gossip, GossipRun};
+pub use mesh::{LANES, LinkUse, Mesh, Peer};
 pub use relay::{Channel, Item, Receipt, Relay, RelayContext, Relayer, Reply, Spare, Wire};
 pub use settings::{Network, NetworkChange};
 pub use topology::{Pair, Site, TcpEnvelope, Topology};

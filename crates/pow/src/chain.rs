@@ -3,15 +3,17 @@
 use std::collections::HashSet;
 use std::rc::Rc;
 
-use chainsim_engine::{NodeId, Span, Time};
-use chainsim_ledger::{BlockId, BlockMap, BlockTree, Header};
+use chainsim_engine::{NodeId, Rng, Seed, Span, Time};
+use chainsim_ledger::{BlockId, BlockMap, BlockTree, Header, TxModel};
+use chainsim_network::CompactBlocks;
 
-use crate::family::PowModel;
+use crate::TimestampLimits;
+use crate::body::{Body, Makings};
 use crate::fork_choice::Choice;
 use crate::gdvp::hazard;
+use crate::ghost::Ghost;
+use crate::model::PowModel;
 use crate::race::{Odds, Outlook};
-use crate::settings::MissingParent;
-use crate::{DifficultyRule, ForkChoice};
 
 /// A block's miner, and how many that miner had made before. Genesis has none.
 pub(crate) type Origin = Option<(NodeId, u64)>;
@@ -19,11 +21,12 @@ pub(crate) type Origin = Option<(NodeId, u64)>;
 /// The shares of the nodes for which the time to reach them is noted.
 const SPREAD_PERCENT: [u32; 2] = [50, 90];
 
-/// How far a block has spread.
+/// How far a block has spread since it was published.
 #[derive(Default)]
 pub(crate) struct Spread {
     holders: u32,
     needed: [u32; 2],
+    since: Time,
     /// By `SPREAD_PERCENT`.
     pub(crate) times: [Option<Span>; 2],
 }
@@ -34,95 +37,161 @@ pub(crate) struct Facts {
     pub(crate) origin: Origin,
     /// Kept here because the parent may be settled first.
     pub(crate) parent_origin: Origin,
+    /// After any consensus delay.
     pub(crate) mined_at: Time,
     pub(crate) outlook: Outlook,
     pub(crate) spread: Spread,
-    /// The parent, if a node on it takes this block without a choice or a new deadline.
+    /// The parent, if an honest node on it takes this block with no choice, no new deadline and
+    /// no change to its pool.
     pub(crate) follows: Option<BlockId>,
+    pub(crate) body: Option<Box<Body>>,
 }
 
 pub(crate) struct Chain<'a> {
+    pub(crate) model: &'a PowModel,
     pub(crate) tree: BlockTree,
     pub(crate) facts: BlockMap<Facts>,
-    /// The tip of the best published chain.
+    /// One more node, which gets each block as it is published.
+    public: NodeId,
+    /// Its tip.
     pub(crate) best: BlockId,
     pub(crate) choice: Choice,
-    pub(crate) missing_parent: MissingParent,
-    rule: &'a dyn DifficultyRule,
+    ghost: Ghost,
+    tie_draws: Rng,
     /// Whether difficulty counts real hashes. If not, its scale is free, and a hash is tiny.
     counts_hashes: bool,
-    children_always_win: bool,
+    has_routine: bool,
+    /// None while every clock is true.
+    limits: Option<TimestampLimits>,
+    pub(crate) makings: Option<Box<Makings<'a>>>,
+    /// A block's size without its transactions.
+    pub(crate) fixed_bytes: u64,
+    pub(crate) compact: Option<CompactBlocks>,
     /// By node: blocks that wait for a parent that is still under way.
     pub(crate) held: Vec<Vec<BlockId>>,
     /// Blocks that will not reach a node unless it asks.
     pub(crate) lost: HashSet<(NodeId, BlockId)>,
     /// By node: whether it has joined and not left. A crashed node is still a member.
     pub(crate) is_member: Vec<bool>,
+    /// Miners that want to rest, or to mine again.
+    pub(crate) hops: Vec<(NodeId, bool)>,
     needed: [u32; 2],
-    /// The run pauses when the best chain is this high, or the tree holds this many blocks.
+    /// The run pauses when the best chain has this height or this many transactions, or when the
+    /// tree holds this many blocks.
     pub(crate) pause_height: u64,
+    pub(crate) pause_txs: u64,
     pub(crate) pause_size: usize,
 }
 
 impl<'a> Chain<'a> {
-    pub(crate) fn new(model: &'a PowModel, difficulty: f64, plain: bool) -> Self {
+    pub(crate) fn new(model: &'a PowModel, difficulty: f64, seed: Seed, plain: bool) -> Self {
         let nodes = model.nodes.roster.len();
-        let tree = BlockTree::new(Header::genesis(difficulty), nodes, model.rule.lookback());
+        let tree = BlockTree::new(Header::genesis(difficulty), nodes + 1, model.rule.lookback());
         let genesis = tree.root();
+        let is_simple =
+            !matches!(model.choice, Choice::Custom(_)) && model.workload(TxModel::Full).is_none();
         let mut chain = Self {
+            model,
             tree,
             facts: BlockMap::new(Facts::default()),
+            public: NodeId(nodes as u32),
             best: genesis,
             choice: model.choice.clone(),
-            missing_parent: model.settings.missing_parent,
-            rule: &*model.rule,
+            ghost: Ghost::default(),
+            tie_draws: seed.stream("ties", 0),
             counts_hashes: model.settings.initial_difficulty.is_some(),
-            children_always_win: !plain && !matches!(model.choice, Choice::Custom(_)),
+            has_routine: is_simple && !plain,
+            limits: model.has_attackers().then(|| model.rule.timestamp_limits()),
+            makings: Makings::new(model, seed),
+            fixed_bytes: model.settings.block_size.map_or(0, |size| size.0 as u64),
+            compact: None,
             held: vec![Vec::new(); nodes],
             lost: HashSet::new(),
             is_member: vec![false; nodes],
+            hops: Vec::new(),
             needed: [0; 2],
             pause_height: u64::MAX,
+            pause_txs: u64::MAX,
             pause_size: usize::MAX,
         };
         chain.facts[genesis].outlook = chain.outlook(genesis, Odds::default());
         chain
     }
 
-    /// Propagation is measured against the nodes that are online when a block is mined.
+    /// Propagation is measured against the nodes that are online when a block is published.
     pub(crate) fn set_audience(&mut self, online: u32) {
         self.needed = SPREAD_PERCENT.map(|percent| (online * percent).div_ceil(100));
     }
 
-    /// Adds a block that `miner` finds now.
-    #[inline]
+    /// Adds a block that a miner finds now, while its clock shows `claimed`. Nobody has it yet.
+    #[inline(always)]
     pub(crate) fn mine(
         &mut self,
         parent: BlockId,
-        miner: NodeId,
-        number: u64,
+        origin: (NodeId, u64),
         now: Time,
+        claimed: Time,
     ) -> BlockId {
+        let body = if self.makings.is_some() { self.make_body(origin.0, parent) } else { None };
+        let timestamp = match &self.limits {
+            Some(limits) => self.valid_timestamp(limits, parent, now, claimed),
+            None => now,
+        };
         let Facts { origin: parent_origin, ref outlook, .. } = self.facts[parent];
-        let header = self.tree.header(parent).child(miner, now, outlook.difficulty_at(now));
+        let mut header =
+            self.tree.header(parent).child(origin.0, timestamp, outlook.difficulty_at(timestamp));
+        header.cites_uncles = body.as_ref().is_some_and(|body| !body.uncles.is_empty());
         let block = self.tree.add(parent, header);
         let next = self.outlook(block, outlook.first);
-        let is_routine = self.children_always_win && next.is_steadily(outlook);
+        let follows = (self.has_routine && next.is_steadily(outlook)).then_some(parent);
+        let spread = Spread::default();
         self.facts.push(Facts {
-            origin: Some((miner, number)),
+            origin: Some(origin),
             parent_origin,
             mined_at: now,
             outlook: next,
-            follows: is_routine.then_some(parent),
-            spread: Spread { needed: self.needed, ..Spread::default() },
-        });
-        self.best = self.choice.choose(&self.tree.view(None), self.best, block);
-        block
+            follows,
+            spread,
+            body,
+        })
+    }
+
+    /// Where the limits clash, the lower one holds.
+    #[inline(never)]
+    fn valid_timestamp(
+        &self,
+        limits: &TimestampLimits,
+        parent: BlockId,
+        now: Time,
+        claimed: Time,
+    ) -> Time {
+        let ancestors = self.tree.lineage(parent).take(limits.median_of.max(1) as usize);
+        let mut times: Vec<Time> =
+            ancestors.map(|block| self.tree.header(block).timestamp).collect();
+        times.sort_unstable();
+        // Real timestamps are whole seconds; a chain with faster blocks needs a finer step.
+        let step =
+            Span::SECOND.min(Span::from_nanos(self.model.settings.block_interval.0.nanos() / 10));
+        claimed.min(now + limits.ahead).max(times[times.len() / 2] + step)
+    }
+
+    #[inline(always)]
+    pub(crate) fn publish(&mut self, block: BlockId, now: Time) {
+        let spread = &mut self.facts[block].spread;
+        (spread.needed, spread.since) = (self.needed, now);
+        self.tree.learn(self.public, block);
+        self.best = self.rule_choice(self.public, self.best, block);
+    }
+
+    pub(crate) fn is_published(&self, block: BlockId) -> bool {
+        self.tree.knows(self.public, block)
     }
 
     #[inline]
     pub(crate) fn wants_pause(&self) -> bool {
-        self.tree.held() >= self.pause_size || self.height() >= self.pause_height
+        self.tree.held() >= self.pause_size
+            || self.height() >= self.pause_height
+            || self.makings.is_some() && self.facts[self.best].chain_txs() >= self.pause_txs
     }
 
     #[inline]
@@ -134,13 +203,66 @@ impl<'a> Chain<'a> {
     #[inline(always)]
     pub(crate) fn connect(&mut self, node: NodeId, block: BlockId, now: Time) {
         self.tree.learn(node, block);
-        let Facts { spread, mined_at, .. } = &mut self.facts[block];
+        let spread = &mut self.facts[block].spread;
         spread.holders += 1;
         for (needed, time) in spread.needed.into_iter().zip(&mut spread.times) {
             if spread.holders == needed {
-                *time = Some(now - *mined_at);
+                *time = Some(now - spread.since);
             }
         }
+    }
+
+    /// A joiner gets a published block, and sees it as the public does.
+    pub(crate) fn hand_down(&mut self, node: NodeId, block: BlockId) {
+        self.tree.learn(node, block);
+        if matches!(self.choice, Choice::Ghost) {
+            self.ghost.copy_rank(self.public, node, block);
+        }
+    }
+
+    /// A node's tip after it has connected a block.
+    #[inline]
+    pub(crate) fn choose(&mut self, node: NodeId, tip: BlockId, arrived: BlockId) -> BlockId {
+        let chosen = match self.rule_choice(node, tip, arrived) {
+            kept if kept == tip && !self.model.tie_shares.is_empty() => {
+                self.break_tie(node, tip, arrived)
+            }
+            chosen => chosen,
+        };
+        if chosen != arrived {
+            self.pass_over(node, arrived, chosen);
+        }
+        chosen
+    }
+
+    #[inline(always)]
+    fn rule_choice(&mut self, node: NodeId, tip: BlockId, arrived: BlockId) -> BlockId {
+        match &self.choice {
+            Choice::Ghost => self.ghost.choose(&self.tree, node, tip, arrived),
+            choice => choice.choose(&self.tree.view(Some(node)), tip, arrived),
+        }
+    }
+
+    /// Whether a published tip is as good as the best.
+    pub(crate) fn rivals_best(&self, tip: BlockId) -> bool {
+        match &self.choice {
+            Choice::Ghost => tip == self.best,
+            choice => choice.choose(&self.tree.view(Some(self.public)), tip, self.best) == tip,
+        }
+    }
+
+    /// A miner's given share of a tie holds whichever block came first.
+    fn break_tie(&mut self, node: NodeId, tip: BlockId, arrived: BlockId) -> BlockId {
+        let shares = &self.model.tie_shares;
+        let is_tie = self.choice.choose(&self.tree.view(Some(node)), arrived, tip) == arrived;
+        let share = |block| shares[self.tree.header(block).miner?.index()];
+        let (share, favoured, other) = match (share(arrived), share(tip)) {
+            _ if !is_tie || shares[node.index()].is_some() => return tip,
+            (Some(share), None) => (share, arrived, tip),
+            (None, Some(share)) => (share, tip, arrived),
+            _ => return tip,
+        };
+        if self.tie_draws.chance(share) { favoured } else { other }
     }
 
     /// Gives up on a block reaching a node by itself, and so on those held for it.
@@ -152,9 +274,16 @@ impl<'a> Chain<'a> {
         }
     }
 
+    #[inline]
     pub(crate) fn take_held_children(&mut self, node: NodeId, parent: BlockId) -> Vec<BlockId> {
         let is_child = |block: &mut BlockId| self.tree.parent(*block) == parent;
         self.held[node.index()].extract_if(.., is_child).collect()
+    }
+
+    /// How many blocks the rules need before the last one that all tips descend from.
+    pub(crate) fn lookback(&self) -> u64 {
+        let uncles = self.model.settings.uncles().map_or(0, |_| crate::uncles::MAX_AGE);
+        self.choice.lookback().max(uncles).max(self.limits.map_or(0, |limits| limits.median_of))
     }
 
     /// Drops the blocks made before `root`.
@@ -162,15 +291,16 @@ impl<'a> Chain<'a> {
         self.tree.settle(root);
         self.facts.drop_before(root);
         self.lost.retain(|&(_, block)| self.facts.contains(block));
+        self.ghost.retain(|block| self.facts.contains(block));
     }
 
     /// `known` saves a logarithm when the difficulty has not changed.
     #[inline]
     fn outlook(&self, block: BlockId, known: Odds) -> Outlook {
         let ancestry = self.tree.ancestry(block);
-        let next = self.rule.next(&ancestry);
+        let next = self.model.rule.next(&ancestry);
         let first = if next == known.difficulty { known } else { self.odds(next) };
-        let later = self.rule.later(&ancestry);
+        let later = self.model.rule.later(&ancestry);
         let step = |(after, difficulty)| (ancestry.tip().timestamp + after, self.odds(difficulty));
         let later = (!later.is_empty()).then(|| Rc::new(later.into_iter().map(step).collect()));
         Outlook { first, later }

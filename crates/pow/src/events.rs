@@ -43,9 +43,16 @@ pub enum Cause {
 #[non_exhaustive]
 #[allow(missing_docs, reason = "the fields' names say it all")]
 pub enum Event {
-    /// A miner found a block and published it.
+    /// A miner found a block. It publishes it at once, unless it has a behaviour or there is a
+    /// consensus delay.
     #[non_exhaustive]
     BlockMined { block: BlockName, parent: BlockName, miner: Name, height: u64, difficulty: f64 },
+    /// In those two cases, the miner published it.
+    #[non_exhaustive]
+    BlockPublished { block: BlockName, miner: Name },
+    /// A full transaction was made.
+    #[non_exhaustive]
+    TxCreated { tx: u32, sender: Name, recipient: Name, value: f64, bytes: u64, fee: f64 },
     /// A block that a node lacked reached it, perhaps before its parent.
     #[non_exhaustive]
     BlockReceived { block: BlockName, sender: Name, node: Name },
@@ -76,6 +83,8 @@ pub enum Event {
 impl chainsim_model::Event for Event {
     const KINDS: &'static [&'static str] = &[
         "BlockMined",
+        "BlockPublished",
+        "TxCreated",
         "BlockReceived",
         "TipChanged",
         "DeadlineMoved",

@@ -1,34 +1,45 @@
 //! `protocol.pow` as a kind of scenario.
 
-use std::any::TypeId;
 use std::sync::Arc;
 
-use chainsim_engine::{NodeId, Span};
-use chainsim_model::{
-    Assignment, Family, Figure, Input, Model, Nodes, Roster, Run, RunSetup, Sections, TableLayout,
-};
-use chainsim_network::{Network, NetworkChange};
-use chainsim_settings::{Distribution, HashRate, Result, Value};
-use schemars::{JsonSchema, Schema, SchemaGenerator};
+use chainsim_engine::Span;
+use chainsim_ledger::{RewardRules, Rewards, TxModel, Workload};
+use chainsim_model::{Assignment, Family, Figure, Input, Model, Nodes, TableLayout};
+use chainsim_network::{Gossip, Network, Topology};
+use chainsim_settings::{Result, Shorthand, Value};
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::json;
 
+use crate::behaviour::{self, Attack, Behaviours};
 use crate::difficulty::{self, Rules};
 use crate::fork_choice::{self, Choice, Choices};
-use crate::run::PowRun;
+use crate::leader::{self, LeaderRules};
+use crate::model::{Links, PowModel};
 use crate::settings::{MinerGroup, PowSettings};
-use crate::{DifficultyRule, Event, ForkChoice, RuleContext, figures, recorder};
+use crate::{
+    Behaviour, DifficultyRule, ForkChoice, LeaderRule, RewardRule, RuleContext, diffusion, record,
+};
 
-/// The proof-of-work family, with the rules that its scenarios can name.
+/// The family of chains that fork, with the rules that its scenarios can name.
 pub struct Pow {
     rules: Rules,
     choices: Choices,
+    leaders: LeaderRules,
+    rewards: RewardRules,
+    behaviours: Behaviours,
 }
 
 impl Default for Pow {
     fn default() -> Self {
-        Self { rules: difficulty::built_in(), choices: fork_choice::built_in() }
+        Self {
+            rules: difficulty::built_in(),
+            choices: fork_choice::built_in(),
+            leaders: leader::built_in(),
+            rewards: RewardRules::default(),
+            behaviours: behaviour::built_in(),
+        }
     }
 }
 
@@ -62,6 +73,77 @@ impl Pow {
             .add(name, move |settings, cx| Ok(Choice::Custom(Arc::new(make(settings, cx)?))));
         self
     }
+
+    /// Adds a rule that scenarios choose with `leader: NAME`, in the same way.
+    pub fn with_leader_rule<S, L>(
+        mut self,
+        name: &'static str,
+        make: impl Fn(S, &RuleContext) -> std::result::Result<L, String> + Send + Sync + 'static,
+    ) -> Self
+    where
+        S: DeserializeOwned + Serialize + JsonSchema,
+        L: LeaderRule + 'static,
+    {
+        self.leaders.add(name, move |settings, cx| Ok(Some(Arc::new(make(settings, cx)?))));
+        self
+    }
+
+    /// Adds a rule that scenarios choose with `rewards.rule: NAME`.
+    pub fn with_reward_rule<S, R>(
+        mut self,
+        name: &'static str,
+        make: impl Fn(S) -> std::result::Result<R, String> + Send + Sync + 'static,
+    ) -> Self
+    where
+        S: DeserializeOwned + Serialize + JsonSchema,
+        R: RewardRule + 'static,
+    {
+        self.rewards.0.add(name, move |settings, ()| Ok(Arc::new(make(settings)?)));
+        self
+    }
+
+    /// Adds what miners choose with `behaviour: NAME`. Each miner gets a clone for each run.
+    pub fn with_behaviour<S, B>(
+        mut self,
+        name: &'static str,
+        make: impl Fn(S, &RuleContext) -> std::result::Result<B, String> + Send + Sync + 'static,
+    ) -> Self
+    where
+        S: DeserializeOwned + Serialize + JsonSchema,
+        B: Behaviour + Clone + 'static,
+    {
+        self.behaviours.add(name, move |settings, cx| Ok(Attack::new(make(settings, cx)?, false)));
+        self
+    }
+
+    /// By group. The choices with their defaults go into the resolved nodes.
+    fn read_attacks(
+        &self,
+        tree: &Value,
+        nodes: &mut Nodes<MinerGroup>,
+        cx: &RuleContext,
+    ) -> Result<Vec<Option<Attack>>> {
+        let mut attacks = vec![None; nodes.groups.len()];
+        let entries = tree.get("nodes").and_then(Value::entries).unwrap_or_default();
+        for (entry, attack) in entries
+            .iter()
+            .zip(&mut attacks)
+            .filter(|(entry, _)| entry.value.get("behaviour").is_some())
+        {
+            let built = self.behaviours.build(&entry.value, "behaviour", "honest", cx);
+            (*attack, nodes.resolved[&entry.key]["behaviour"]) =
+                built.map_err(|error| error.under(&entry.key).under("nodes"))?;
+        }
+        Ok(attacks)
+    }
+
+    fn nodes_schema(&self, generator: &mut SchemaGenerator) -> Schema {
+        let (nodes, name) = (Nodes::<MinerGroup>::schema(generator), MinerGroup::schema_name());
+        let mut group = MinerGroup::json_schema(generator);
+        self.behaviours.describe(&mut group, "behaviour", generator);
+        generator.definitions_mut().insert(name.into(), group.into());
+        nodes
+    }
 }
 
 impl Family for Pow {
@@ -70,17 +152,22 @@ impl Family for Pow {
     }
 
     fn sections(&self) -> &'static [&'static str] {
-        &["nodes", "network"]
+        &["nodes", "network", "transactions", "rewards"]
     }
 
     fn schema(&self, section: &str, generator: &mut SchemaGenerator) -> Schema {
         match section {
-            "nodes" => Nodes::<MinerGroup>::schema(generator),
-            "network" => Network::schema(generator),
+            "nodes" => self.nodes_schema(generator),
+            "network" => {
+                json_schema!({"anyOf": [Network::schema(generator), Gossip::schema(generator)]})
+            }
+            "transactions" => generator.subschema_for::<Shorthand<TxModel, Workload>>(),
+            "rewards" => Rewards::schema(&self.rewards, generator),
             _ => {
                 let mut schema = generator.subschema_for::<PowSettings>();
                 self.rules.describe(&mut schema, "difficulty", generator);
                 self.choices.describe(&mut schema, "fork-choice", generator);
+                self.leaders.describe(&mut schema, "leader", generator);
                 schema
             }
         }
@@ -90,40 +177,79 @@ impl Family for Pow {
         &[
             "nodes.*.count",
             "nodes.*.hash-power",
+            "nodes.*.stake",
             "nodes",
             "network.latency",
             "network.nodes.*.latency",
             "protocol.pow.total-hash-power",
+            "transactions.rate",
         ]
     }
 
+    fn message_kinds(&self) -> &'static [&'static str] {
+        diffusion::KINDS
+    }
+
     fn figures(&self) -> &'static [Figure] {
-        figures::FIGURES
+        record::FIGURES
     }
 
     fn tables(&self) -> &'static [TableLayout] {
-        &[recorder::BLOCKS]
+        record::TABLES
     }
 
     fn prepare(&self, Input { tree, plan, assignments }: Input<'_>) -> Result<Box<dyn Model>> {
         let mut settings: PowSettings = tree.parse_at("protocol.pow")?;
         let cx = rule_context(&settings, tree)?;
-        let (rule, choice);
+        let (leader, rule, choice);
+        (leader, settings.leader) =
+            self.leaders.build(tree, "protocol.pow.leader", "hash-race", &cx)?;
+        let usual_rule = if leader.is_some() { "fixed" } else { "rescale" };
         (rule, settings.difficulty) =
-            self.rules.build(tree, "protocol.pow.difficulty", "rescale", &cx)?;
+            self.rules.build(tree, "protocol.pow.difficulty", usual_rule, &cx)?;
         (choice, settings.fork_choice) =
             self.choices.build(tree, "protocol.pow.fork-choice", "longest", &cx)?;
-        let nodes = Nodes::<MinerGroup>::read(tree, assignments)?;
-        let network = Network::read(tree, &nodes.roster)?;
-        let changes = assignments.iter().map(|a| Change::read(a, &nodes)).collect::<Result<_>>()?;
-        if plan.stop.time.is_none() && plan.stop.blocks.is_none() {
-            let cause = "this scenario makes no transactions, so it would never stop";
-            return Err(tree.error_at("stop.transactions", cause));
-        }
-        let model = PowModel { settings, rule, choice, nodes, network, changes };
-        model.check_hash_power(tree)?;
+        let topology = Gossip::topology_of_nodes(tree)?;
+        let mut nodes = read_nodes(tree, assignments, topology.as_ref())?;
+        let links = match Gossip::read(tree, &mut nodes.roster, topology, plan.seed)? {
+            Some(gossip) => Links::Gossip(Box::new(gossip)),
+            None => Links::Direct(Network::read(tree, &nodes.roster)?),
+        };
+        let mut model = PowModel {
+            attacks: self.read_attacks(tree, &mut nodes, &cx)?,
+            workload: Workload::read(tree)?,
+            rewards: Rewards::read(tree, &self.rewards, &nodes.roster, cx.block_interval)?,
+            settings,
+            rule,
+            choice,
+            leader,
+            nodes,
+            links,
+            tie_shares: Vec::new(),
+            changes: Vec::new(),
+        };
+        model.complete(tree, plan, assignments)?;
         Ok(Box::new(model))
     }
+}
+
+/// In a topology file, stake serves as hash power.
+fn read_nodes(
+    tree: &Value,
+    assignments: &[Assignment],
+    topology: Option<&Topology>,
+) -> Result<Nodes<MinerGroup>> {
+    let (Some(topology), Some(file)) = (topology, tree.get("nodes")) else {
+        return Nodes::read(tree, assignments);
+    };
+    let mut roster = topology.roster.clone();
+    roster.describe(topology.sites.iter().map(|site| (site.stake, site.region.clone())));
+    Nodes::weighted(
+        roster,
+        topology.sites.iter().map(|site| site.stake as f64),
+        json!(file.file()),
+        file.place(),
+    )
 }
 
 fn rule_context(settings: &PowSettings, tree: &Value) -> Result<RuleContext> {
@@ -136,80 +262,4 @@ fn rule_context(settings: &PowSettings, tree: &Value) -> Result<RuleContext> {
         return Err(tree.error_at("protocol.pow.initial-difficulty", cause));
     }
     Ok(RuleContext { block_interval: settings.block_interval.0, initial_difficulty })
-}
-
-/// One assignment of the timeline.
-pub(crate) enum Change {
-    Count { group: usize, count: u32 },
-    HashPower(Vec<NodeId>, Distribution<HashRate>),
-    TotalHashPower(Option<HashRate>),
-    Network(NetworkChange),
-}
-
-impl Change {
-    fn read(assignment: &Assignment, nodes: &Nodes<MinerGroup>) -> Result<Self> {
-        if let Some((group, count)) = nodes.resize(assignment)? {
-            Ok(Self::Count { group, count })
-        } else if let Some(change) = NetworkChange::read(assignment, &nodes.roster)? {
-            Ok(Self::Network(change))
-        } else if assignment.pattern == "nodes.*.hash-power" {
-            let miners = nodes.roster.select(&assignment.name).map_err(|e| assignment.error(e))?;
-            Ok(Self::HashPower(miners.collect(), assignment.parse()?))
-        } else {
-            assignment.parse().map(Self::TotalHashPower)
-        }
-    }
-}
-
-pub(crate) struct PowModel {
-    pub(crate) settings: PowSettings,
-    pub(crate) rule: Arc<dyn DifficultyRule>,
-    pub(crate) choice: Choice,
-    pub(crate) nodes: Nodes<MinerGroup>,
-    pub(crate) network: Network,
-    pub(crate) changes: Vec<Change>,
-}
-
-impl PowModel {
-    fn check_hash_power(&self, tree: &Value) -> Result<()> {
-        let groups = self.nodes.groups.iter();
-        let sum: f64 = groups.map(|g| f64::from(g.count) * g.settings.hash_power.mean()).sum();
-        let (path, total) = match self.settings.total_hash_power {
-            Some(HashRate(total)) if sum > 0.0 => ("protocol.pow.total-hash-power", total),
-            _ => ("nodes", sum),
-        };
-        let may_come = self.changes.iter().any(|change| !matches!(change, Change::Network(_)));
-        if !(total * self.settings.block_interval.0.secs()).is_finite() || !sum.is_finite() {
-            Err(tree.error_at(path, "the hash power is too large to add up"))
-        } else if total > 0.0 || may_come && self.settings.initial_difficulty.is_some() {
-            Ok(())
-        } else if may_come {
-            let fix = "give some, or set `protocol.pow.initial-difficulty`";
-            Err(tree.error_at(path, format!("there is no hash power at the start; {fix}")))
-        } else {
-            Err(tree.error_at(path, "there is no hash power at all, so no block can be found"))
-        }
-    }
-}
-
-impl Model for PowModel {
-    fn roster(&self) -> &Roster {
-        &self.nodes.roster
-    }
-
-    fn settings(&self) -> Sections {
-        Sections::from_iter([
-            ("nodes".into(), self.nodes.resolved.clone()),
-            ("network".into(), self.network.resolved.clone()),
-            ("protocol".into(), json!({"pow": self.settings})),
-        ])
-    }
-
-    fn event_type(&self) -> TypeId {
-        TypeId::of::<Event>()
-    }
-
-    fn start<'a>(&'a self, setup: RunSetup<'a>) -> Box<dyn Run + 'a> {
-        Box::new(PowRun::new(self, setup))
-    }
 }

@@ -25,11 +25,13 @@ pub trait ForkChoice: Send + Sync {
 pub(crate) enum Choice {
     Longest,
     MostWork,
+    /// The chain keeps what it needs, and chooses by it.
+    Ghost,
     Custom(Arc<dyn ForkChoice>),
 }
 
-impl ForkChoice for Choice {
-    fn lookback(&self) -> u64 {
+impl Choice {
+    pub(crate) fn lookback(&self) -> u64 {
         match self {
             Self::Custom(custom) => custom.lookback(),
             _ => 0,
@@ -38,12 +40,13 @@ impl ForkChoice for Choice {
 
     /// Ties keep the first seen.
     #[inline(always)]
-    fn choose(&self, view: &View<'_>, tip: BlockId, arrived: BlockId) -> BlockId {
+    pub(crate) fn choose(&self, view: &View<'_>, tip: BlockId, arrived: BlockId) -> BlockId {
         let wins = match self {
             Self::Custom(custom) => return custom.choose(view, tip, arrived),
             // Checked first, as a tiny difficulty can vanish in a large sum of work.
             _ if view.parent(arrived) == Some(tip) => true,
             Self::Longest => view.header(arrived).height > view.header(tip).height,
+            Self::Ghost => unreachable!("GHOST needs the order of arrival"),
             Self::MostWork => view.header(arrived).work > view.header(tip).work,
         };
         if wins { arrived } else { tip }
@@ -56,5 +59,6 @@ pub(crate) fn built_in() -> Choices {
     let mut choices = Choices::default();
     choices.add("longest", |NoSettings {}, _| Ok(Choice::Longest));
     choices.add("most-work", |NoSettings {}, _| Ok(Choice::MostWork));
+    choices.add("ghost", |NoSettings {}, _| Ok(Choice::Ghost));
     choices
 }

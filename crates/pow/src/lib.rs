@@ -1,27 +1,40 @@
-//! Proof of work, miner by miner.
+//! Chains that fork, miner by miner.
 //!
 //! Each miner has its own view of the chain and one deadline, drawn from [`GdVp`], which
 //! survives changes of difficulty and hash rate. [`Pow`] is the family; add a
-//! [`DifficultyRule`] or a [`ForkChoice`] to it to make them available to scenarios.
+//! [`DifficultyRule`], a [`ForkChoice`], a [`LeaderRule`], a [`RewardRule`] or a [`Behaviour`]
+//! to it to make them available to scenarios.
 
+mod attacker;
+mod behaviour;
+mod body;
 mod chain;
 mod difficulty;
+mod diffusion;
 mod events;
 mod family;
-mod figures;
 mod fork_choice;
 mod gdvp;
+mod ghost;
+mod leader;
 mod miner;
+mod model;
 mod population;
 mod race;
-mod recorder;
-mod response;
+mod record;
 mod run;
 mod settings;
+mod settling;
+mod sources;
+mod uncles;
 
-pub use chainsim_ledger::{Ancestry, BlockId, Header, View};
-pub use difficulty::{DifficultyRule, RuleContext};
+pub use behaviour::{Behaviour, Move, Situation, Trials};
+pub use chainsim_ledger::{
+    Ancestry, BlockId, Header, Money, PaidBlock, PaidUncle, Payroll, RewardRule, View,
+};
+pub use difficulty::{DifficultyRule, RuleContext, TimestampLimits};
 pub use events::{BlockName, Cause, Event};
 pub use family::Pow;
 pub use fork_choice::ForkChoice;
 pub use gdvp::{Gd, GdVp, InvalidDistribution};
+pub use leader::LeaderRule;

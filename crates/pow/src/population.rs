@@ -3,15 +3,17 @@
 use chainsim_engine::{NodeId, Rng, Seed, Time};
 use chainsim_settings::{Distribution, HashRate};
 
-use crate::family::PowModel;
+use crate::model::PowModel;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Member {
     pub(crate) is_present: bool,
     pub(crate) is_crashed: bool,
+    /// It follows the chain, but finds mining too dear.
+    pub(crate) is_resting: bool,
     /// Hashes a second, as of the last rebalance.
     pub(crate) hash_rate: f64,
-    /// Its `hash-power`, which is a share if a total is set.
+    /// Its `hash-power` or `stake`, which is a share if a total is set.
     weight: f64,
     /// The integral of its share over time.
     share_secs: f64,
@@ -33,6 +35,7 @@ impl Population {
         let absent = Member {
             is_present: false,
             is_crashed: false,
+            is_resting: false,
             hash_rate: 0.0,
             weight: 0.0,
             share_secs: 0.0,
@@ -47,7 +50,7 @@ impl Population {
         };
         for group in &model.nodes.groups {
             population.resize(group.members(), group.count);
-            population.set_weights(group.members(), &group.settings.hash_power);
+            population.set_weights(group.members(), model.power(&group.settings));
         }
         population.rebalance(Time::ZERO);
         population
@@ -70,7 +73,8 @@ impl Population {
         }
     }
 
-    /// Works out the hash rates after changes. A crashed miner keeps its part of a set total.
+    /// Works out the hash rates after changes. A miner that is crashed or resting keeps its
+    /// part of a set total.
     pub(crate) fn rebalance(&mut self, now: Time) {
         let secs = (now - std::mem::replace(&mut self.since, now)).secs();
         if self.total > 0.0 {
@@ -81,10 +85,18 @@ impl Population {
         let scale =
             self.wanted_total.filter(|_| weights > 0.0).map_or(1.0, |total| total.0 / weights);
         for member in &mut self.members {
-            let mines = member.is_present && !member.is_crashed;
+            let mines = member.is_present && !member.is_crashed && !member.is_resting;
             member.hash_rate = if mines { member.weight * scale } else { 0.0 };
         }
         self.total = self.members.iter().map(|member| member.hash_rate).sum();
+    }
+
+    /// A crashed node keeps its stake, and so misses its slots.
+    pub(crate) fn stakes(&self) -> Vec<f64> {
+        self.members
+            .iter()
+            .map(|member| if member.is_present { member.weight } else { 0.0 })
+            .collect()
     }
 
     /// Each node's share, averaged over the time in which anyone mined.

@@ -9,6 +9,12 @@ use chainsim_engine::{Span, Time};
 
 use crate::gdvp::spent;
 
+/// A time that many seconds later, or earlier if they are negative. It saturates.
+pub(crate) fn shifted(time: Time, secs: f64) -> Time {
+    let nanos = time.nanos().saturating_sub(Span::from_secs_f64(-secs).nanos());
+    Time::from_nanos(nanos) + Span::from_secs_f64(secs)
+}
+
 /// A difficulty, with the budget that one hash uses at it.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct Odds {
@@ -30,6 +36,14 @@ impl Outlook {
         self.first.difficulty == other.first.difficulty
             && self.later.is_none()
             && other.later.is_none()
+    }
+
+    /// With every step that many seconds later.
+    pub(crate) fn shifted(&self, secs: f64) -> Self {
+        let shift = |steps: &Rc<Vec<(Time, Odds)>>| {
+            Rc::new(steps.iter().map(|&(time, odds)| (shifted(time, secs), odds)).collect())
+        };
+        Self { first: self.first, later: self.later.as_ref().map(shift) }
     }
 
     /// The odds at `time`, and the changes after it.

@@ -1,54 +1,84 @@
-//! One run: the timeline's changes, and settling history so that memory stays flat.
+//! One run: advancing it, and the timeline's changes.
 
-use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use chainsim_engine::{Halt, NodeId, Simulation, Time};
+use chainsim_model::{Fault, Finding, Goal, Measurements, Position, Progress, Run, RunSetup};
+use chainsim_network::CompactBlocks;
 
-use chainsim_engine::{NodeId, Simulation, Time};
-use chainsim_ledger::BlockId;
-use chainsim_model::{Fault, Goal, Measurements, Position, Progress, Run, RunSetup};
-use chainsim_network::Direct;
-
-use crate::ForkChoice;
 use crate::chain::Chain;
-use crate::family::{Change, PowModel};
+use crate::diffusion::{ByGossip, Diffusion, Directly};
 use crate::miner::Miner;
+use crate::model::{Change, Links, PowModel};
 use crate::population::Population;
-use crate::recorder::{Recorder, Seen};
+use crate::record::{Recorder, Seen};
+use crate::settling;
+use crate::sources::Sources;
 
 const EVENTS_PER_SLICE: u64 = 1 << 16;
-/// Settling looks at every node and every message, so it waits for this many blocks.
-const SETTLE_BATCH: usize = 256;
+const STEPS_PER_SLICE: u64 = 64;
 const MAX_UNSETTLED_BLOCKS: usize = 4_000_000;
 const MAX_COPIES_IN_FLIGHT: usize = 50_000_000;
+const MAX_OPEN_TXS: usize = 30_000_000;
+/// Each open transaction takes two bits at each node.
+const MAX_OPEN_TXS_TIMES_NODES: usize = 8_000_000_000;
+const MAX_TXS: u32 = 4_000_000_000;
 
-pub(crate) struct PowRun<'a> {
-    model: &'a PowModel,
-    sim: Simulation<Miner<'a>>,
-    population: Population,
+pub(crate) fn start<'a>(model: &'a PowModel, setup: RunSetup<'a>) -> Box<dyn Run + 'a> {
+    match &model.links {
+        Links::Direct(network) => {
+            let direct = Directly::open(network, model, setup.seed, setup.plain);
+            Box::new(PowRun::<Directly>::new(model, direct, None, setup))
+        }
+        Links::Gossip(gossip) => {
+            let network = gossip.start(setup.seed, setup.plain);
+            let has_absences =
+                model.changes.iter().any(|change| matches!(change, Change::Count { .. }));
+            let relay = ByGossip::open(network.mesh, !has_absences && !setup.plan.has_faults());
+            let mut run = PowRun::<ByGossip>::new(model, relay, network.compact, setup);
+            let text = "The links do not join all nodes; give them more `peers`.";
+            run.findings
+                .extend((!network.is_connected).then(|| Finding::new("disconnected", text)));
+            Box::new(run)
+        }
+    }
 }
 
-impl<'a> PowRun<'a> {
-    pub(crate) fn new(model: &'a PowModel, setup: RunSetup<'a>) -> Self {
-        let (seed, plain, roster) = (setup.seed, setup.plain, &model.nodes.roster);
+struct PowRun<'a, D: Diffusion> {
+    model: &'a PowModel,
+    sim: Simulation<Miner<'a, D>>,
+    population: Population,
+    sources: Sources<'a>,
+    findings: Vec<Finding>,
+}
+
+impl<'a, D: Diffusion> PowRun<'a, D> {
+    fn new(
+        model: &'a PowModel,
+        network: D::Network,
+        compact: Option<CompactBlocks>,
+        setup: RunSetup<'a>,
+    ) -> Self {
+        let (seed, plain) = (setup.seed, setup.plain);
         let population = Population::new(model, seed);
-        let interval = model.settings.block_interval.0;
         let difficulty = (model.settings.initial_difficulty.map(|hashes| hashes.0))
-            .unwrap_or(population.total * interval.secs());
-        let mut chain = Chain::new(model, difficulty, plain);
-        chain.pause_size = if plain { usize::MAX } else { SETTLE_BATCH };
-        let sim = Simulation::new(
-            (0..roster.len()).map(|_| Miner::default()).collect(),
-            Direct::new(&model.network, seed, plain),
-            chain,
-            Recorder::new(roster, model.rule.target().unwrap_or(interval), setup),
-            seed,
-        );
-        let mut run = Self { model, sim, population };
+            .unwrap_or(population.total * model.settings.block_interval.0.secs());
+        let mut chain = Chain::new(model, difficulty, seed, plain);
+        chain.pause_size = if plain { usize::MAX } else { settling::batch(&chain) };
+        chain.compact = compact;
+        let miners = model.attacks().map(|attack| Miner::new(attack.map(|attack| (attack.make)())));
+        let sim =
+            Simulation::new(miners.collect(), network, chain, Recorder::new(model, setup), seed);
+        let mut run = Self {
+            model,
+            sim,
+            population,
+            sources: Sources::new(model, seed),
+            findings: Vec::new(),
+        };
         run.tell_miners();
         run
     }
 
-    fn nodes(&self) -> impl Iterator<Item = NodeId> + use<> {
+    fn nodes(&self) -> impl Iterator<Item = NodeId> + use<D> {
         NodeId::all(self.model.nodes.roster.len())
     }
 
@@ -56,7 +86,7 @@ impl<'a> PowRun<'a> {
         let (now, before) = (self.sim.now(), self.population.total);
         self.population.rebalance(now);
         // Shares of a fixed total may sum to it only within rounding.
-        if (self.population.total - before).abs() > 1e-9 * before {
+        if self.model.leader.is_none() && (self.population.total - before).abs() > 1e-9 * before {
             self.sim.parts_mut().1.responses.change(now, self.population.total);
         }
         self.tell_miners();
@@ -64,104 +94,122 @@ impl<'a> PowRun<'a> {
 
     /// Brings the miners into line with the population.
     fn tell_miners(&mut self) {
-        let mut online = 0;
+        let mut recovered = Vec::new();
+        self.sources.online.clear();
         for node in self.nodes() {
             let member = self.population.members[node.index()];
+            let hash_rate = if self.model.leader.is_none() { member.hash_rate } else { 0.0 };
             let was_member = self.sim.shared().is_member[node.index()];
             let is_online = member.is_present && !member.is_crashed;
-            let is_back = is_online && was_member && !self.sim.is_online(node);
-            online += u32::from(is_online);
+            recovered
+                .extend((is_online && was_member && !self.sim.is_online(node)).then_some(node));
+            self.sources.online.extend(is_online.then_some(node));
             self.sim.set_online(node, is_online);
             self.sim.act(node, |miner, cx| match (was_member, member.is_present) {
                 (false, true) => {
-                    cx.observe(Seen::Joined(member.hash_rate));
-                    miner.join(member.hash_rate, cx);
+                    cx.observe(Seen::Joined(hash_rate));
+                    miner.join(hash_rate, cx);
                 }
                 (true, false) => {
                     cx.observe(Seen::Left);
                     miner.leave(cx);
                 }
-                (true, true) => miner.set_hash_rate(member.hash_rate, cx),
+                (true, true) => miner.set_hash_rate(hash_rate, cx),
                 (false, false) => {}
             });
-            if is_back {
-                self.sim.act(node, |miner, cx| miner.greet(cx));
-            }
         }
-        self.sim.parts_mut().0.set_audience(online);
+        D::reunite(&mut self.sim, &recovered);
+        if self.model.leader.is_some() {
+            self.sources.stakes = self.population.stakes();
+        }
+        let (now, (chain, recorder)) = (self.sim.now(), self.sim.parts_mut());
+        chain.set_audience(self.sources.online.len() as u32);
+        recorder.set_hash_rates(now, self.population.members.iter().map(|member| member.hash_rate));
+    }
+
+    fn let_miners_hop(&mut self) {
+        while let hops = std::mem::take(&mut self.sim.parts_mut().0.hops)
+            && !hops.is_empty()
+        {
+            hops.into_iter()
+                .for_each(|(node, rests)| self.population.members[node.index()].is_resting = rests);
+            self.rebalance();
+        }
     }
 
     fn share_tips(&mut self, nodes: impl Iterator<Item = NodeId>) {
         for node in nodes {
             if self.sim.is_online(node) {
-                self.sim.act(node, |miner, cx| miner.share_tip(cx));
+                self.sim.act(node, |miner, cx| D::share(miner.public_tip(), cx));
             }
         }
-    }
-
-    fn tips(&self) -> impl Iterator<Item = BlockId> {
-        let members = self.sim.nodes().iter().zip(&self.sim.shared().is_member);
-        members.filter(|(_, is_member)| **is_member).map(|(miner, _)| miner.tip)
-    }
-
-    /// Counts and drops the blocks before the last one that everything in use descends from.
-    fn settle(&mut self) {
-        let chain = self.sim.shared();
-        let in_flight = self.sim.pending_messages().map(|(_, message)| message.block);
-        let in_use = self.tips().chain(in_flight).chain(chain.held.iter().flatten().copied());
-        let shared = in_use.fold(chain.best, |one, other| chain.tree.common_ancestor(one, other));
-        let root = chain.tree.ancestor(shared, chain.choice.lookback());
-        let (chain, recorder) = self.sim.parts_mut();
-        if root != chain.tree.root() {
-            for (block, is_main) in chain.tree.fates(root) {
-                recorder.settle(chain, block, is_main);
-                if block == root {
-                    break;
-                }
-            }
-            chain.settle(root);
-        }
-        chain.pause_size = chain.tree.held() + SETTLE_BATCH.max(chain.tree.held() / 2);
     }
 
     fn overload(&self) -> Option<String> {
-        if self.sim.shared().tree.held() > MAX_UNSETTLED_BLOCKS {
+        let chain = self.sim.shared();
+        let max_open = MAX_OPEN_TXS.min(MAX_OPEN_TXS_TIMES_NODES / self.sim.nodes().len());
+        if chain.tree.held() > MAX_UNSETTLED_BLOCKS {
             Some(format!("the nodes disagree on more than {MAX_UNSETTLED_BLOCKS} blocks"))
-        } else if self.sim.network().stored_copies() > MAX_COPIES_IN_FLIGHT {
+        } else if D::stored_copies(self.sim.network()) + self.sim.pending_events()
+            > MAX_COPIES_IN_FLIGHT
+        {
             Some(format!("more than {MAX_COPIES_IN_FLIGHT} messages are in flight"))
+        } else if chain.pools().is_some_and(|pools| pools.held() > max_open) {
+            Some(format!(
+                "{max_open} transactions were made while one waited; lower the rate or cap the pools"
+            ))
+        } else if chain.pools().is_some_and(|pools| pools.next_id().0 > MAX_TXS) {
+            Some(format!("it made more than {MAX_TXS} transactions"))
         } else {
             None
         }
     }
 
-    /// The best chain. Among equals, that whose tip's miner is commonest among the nodes' tips,
-    /// and then that of the first miner.
-    fn final_tip(&self) -> BlockId {
-        let chain = self.sim.shared();
-        let (view, mut counts) = (chain.tree.view(None), BTreeMap::new());
-        for tip in self.tips().filter(|&tip| chain.choice.choose(&view, tip, chain.best) == tip) {
-            counts.entry(view.header(tip).miner).or_insert((0, tip)).0 += 1;
-        }
-        let commonest =
-            counts.into_iter().max_by_key(|&(miner, (count, _))| (count, Reverse(miner)));
-        commonest.map_or(chain.best, |(_, (_, tip))| tip)
+    /// While nobody can make a block, slots and transactions alone do not keep a run going.
+    fn sources_matter(&self) -> bool {
+        self.population.total > 0.0 && self.sources.due() < Time::NEVER
     }
 }
 
-impl Run for PowRun<'_> {
+impl<D: Diffusion> Run for PowRun<'_, D> {
     fn position(&self) -> Position {
-        Position { time: self.sim.now(), height: self.sim.shared().height(), transactions: 0 }
+        let chain = self.sim.shared();
+        Position {
+            time: self.sim.now(),
+            height: chain.height(),
+            transactions: chain.facts[chain.best].chain_txs(),
+        }
     }
 
     fn advance(&mut self, goal: Goal) -> Progress {
+        self.let_miners_hop();
         if self.sim.shared().tree.held() >= self.sim.shared().pause_size {
-            self.settle();
+            settling::settle(&mut self.sim);
         }
         if let Some(cause) = self.overload() {
             return Progress::Overloaded(cause);
         }
-        self.sim.parts_mut().0.pause_height = goal.height;
-        Progress::Halted(self.sim.run_before(goal.before, EVENTS_PER_SLICE))
+        let chain = self.sim.parts_mut().0;
+        (chain.pause_height, chain.pause_txs) = (goal.height, goal.transactions);
+        for _ in 0..STEPS_PER_SLICE {
+            let due = if self.sources_matter() || goal.before < Time::NEVER {
+                self.sources.due()
+            } else {
+                Time::NEVER
+            };
+            let halt = self.sim.run_before(due.min(goal.before), EVENTS_PER_SLICE);
+            if halt == Halt::Paused || due == Time::NEVER {
+                return Progress::Halted(halt);
+            } else if due >= goal.before {
+                return Progress::Halted(Halt::Limit);
+            }
+            self.sim.skip_to(due);
+            self.sources.fire(&mut self.sim);
+            if self.sim.shared().wants_pause() || !self.sim.shared().hops.is_empty() {
+                break;
+            }
+        }
+        Progress::Halted(Halt::Paused)
     }
 
     fn skip_to(&mut self, time: Time) {
@@ -169,27 +217,39 @@ impl Run for PowRun<'_> {
     }
 
     fn is_idle(&self) -> bool {
-        self.sim.is_idle()
+        !self.sources_matter() && self.sim.is_idle()
     }
 
     fn assign(&mut self, assignments: &[usize]) {
         for &index in assignments {
             match &self.model.changes[index] {
                 Change::Count { group, count } => {
-                    self.population.resize(self.model.nodes.groups[*group].members(), *count);
+                    self.population.resize(self.model.nodes.groups[*group].members(), *count)
                 }
-                Change::HashPower(nodes, power) => {
-                    self.population.set_weights(nodes.iter().copied(), power);
+                Change::Power(nodes, power) => {
+                    self.population.set_weights(nodes.iter().copied(), power)
                 }
                 Change::TotalHashPower(total) => self.population.wanted_total = *total,
-                Change::Network(change) => self.sim.network_mut().change(change),
+                Change::Network(change) => D::change(self.sim.network_mut(), change),
+                Change::FullRate(rate) => self.sources.set_rate(*rate, self.sim.now()),
+                Change::BatchSize(size) => {
+                    let batches = self
+                        .sim
+                        .parts_mut()
+                        .0
+                        .makings
+                        .iter_mut()
+                        .flat_map(|makings| &mut makings.batches);
+                    batches.for_each(|batches| batches.size = *size);
+                }
+                Change::Unused => {}
             }
         }
         self.rebalance();
     }
 
     fn inject(&mut self, fault: &Fault) {
-        self.sim.network_mut().inject(fault);
+        D::inject(self.sim.network_mut(), fault);
         match fault {
             Fault::Crash(nodes) | Fault::Recover(nodes) => {
                 for node in nodes {
@@ -205,9 +265,14 @@ impl Run for PowRun<'_> {
     }
 
     fn finish(self: Box<Self>) -> Measurements {
-        let (tip, end) = (self.final_tip(), self.sim.now());
-        let (_, _, chain, mut recorder) = self.sim.into_parts();
-        chain.tree.fates(tip).for_each(|(block, is_main)| recorder.settle(&chain, block, is_main));
-        recorder.finish(end, self.population.hash_shares(end))
+        let (tip, end) = (settling::final_tip(&self.sim), self.sim.now());
+        let (_, _, mut chain, mut recorder) = self.sim.into_parts();
+        settling::count(&mut chain, &mut recorder, tip, None);
+        if let Some(pools) = chain.makings.and_then(|makings| makings.pools) {
+            pools.finish(|id, transfer, fate| recorder.settle_tx(id, transfer, fate));
+        }
+        let mut measured = recorder.finish(end, self.population.hash_shares(end));
+        measured.findings.extend(self.findings);
+        measured
     }
 }

@@ -1,10 +1,12 @@
 //! What a scenario says about proof of work.
 
 use chainsim_model::Group;
-use chainsim_settings::{Distribution, Duration, HashRate, Hashes};
+use chainsim_settings::{Amount, Bytes, Distribution, Duration, HashRate, Hashes, Shorthand};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
+
+use crate::uncles::{UncleRule, UncleSettings};
 
 /// Proof of work.
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -13,7 +15,7 @@ use serde_json::Value as Json;
 pub(crate) struct PowSettings {
     /// The target time between blocks, stale ones included.
     pub(crate) block_interval: Duration,
-    /// The rule that adjusts the difficulty. By default, `rescale`.
+    /// The rule that adjusts the difficulty. By default `rescale`, or with slots `fixed`.
     pub(crate) difficulty: Json,
     /// The first difficulty, in expected hashes per block. By default, what gives
     /// `block-interval`; the scale of hash power then does not matter.
@@ -24,6 +26,27 @@ pub(crate) struct PowSettings {
     pub(crate) missing_parent: MissingParent,
     /// The sum of all hash power. The nodes' own then serve as shares of it.
     pub(crate) total_hash_power: Option<HashRate>,
+    /// Who makes the next block. By default, `hash-race`.
+    pub(crate) leader: Json,
+    /// The time from winning a block until it exists, for its maker too.
+    pub(crate) consensus_delay: Option<Distribution<Duration>>,
+    /// Whether blocks cite stale ones: a rule, or its settings.
+    uncles: Option<Shorthand<UncleRule, UncleSettings>>,
+    /// The most bytes of transactions in a block. By default 1 MB, or no limit with gas.
+    pub(crate) max_block_size: Option<Bytes>,
+    /// The most gas in a block. By default, 8000000.
+    pub(crate) gas_limit: Option<Amount>,
+    /// The size of every block, where there are no transactions. Under gossip, by default 1 MB.
+    pub(crate) block_size: Option<Bytes>,
+}
+
+impl PowSettings {
+    pub(crate) fn uncles(&self) -> Option<UncleSettings> {
+        self.uncles.map(|uncles| match uncles {
+            Shorthand::Short(rule) => UncleSettings { rule, ..UncleSettings::default() },
+            Shorthand::Long(settings) => settings,
+        })
+    }
 }
 
 impl Default for PowSettings {
@@ -35,6 +58,12 @@ impl Default for PowSettings {
             fork_choice: Json::Null,
             missing_parent: MissingParent::Hold,
             total_hash_power: None,
+            leader: Json::Null,
+            consensus_delay: None,
+            uncles: None,
+            max_block_size: None,
+            gas_limit: None,
+            block_size: None,
         }
     }
 }
@@ -54,13 +83,23 @@ pub(crate) enum MissingParent {
 pub(crate) struct MinerGroup {
     /// Makes this a group of that many miners, called `NAME-0`, `NAME-1` and so on.
     count: Option<u32>,
-    /// Each miner's hash rate, or share. A distribution is drawn for each miner and run.
+    /// Each miner's hash rate, or share. A distribution is drawn for each miner and run. With 0
+    /// it only listens.
     pub(crate) hash_power: Distribution<HashRate>,
+    /// Each one's stake, where leaders are elected in slots. By default, its hash power.
+    pub(crate) stake: Option<Distribution<HashRate>>,
+    /// How it departs from the protocol. By default, `honest`.
+    behaviour: Json,
 }
 
 impl Default for MinerGroup {
     fn default() -> Self {
-        Self { count: None, hash_power: Distribution::constant(HashRate(1.0)) }
+        Self {
+            count: None,
+            hash_power: Distribution::constant(HashRate(1.0)),
+            stake: None,
+            behaviour: Json::Null,
+        }
     }
 }
 

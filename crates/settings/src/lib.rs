@@ -23,6 +23,6 @@ pub use error::{Error, Place, Result, closest, unknown};
 pub use file::{InputFile, read_text};
 pub use shorthand::Shorthand;
 pub use table::{Row, Table};
-pub use units::{Bandwidth, Bytes, Duration, Fraction, HashRate, Hashes, Quantity, Rate};
+pub use units::{Amount, Bandwidth, Bytes, Duration, Fraction, HashRate, Hashes, Quantity, Rate};
 pub use value::{Entry, Value, same_key};
 pub use vars::{substitute_vars, vars_used};

@@ -42,6 +42,10 @@ pub struct Hashes(pub f64);
 #[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd)]
 pub struct Rate(pub f64);
 
+/// Coins or gas: a plain number.
+#[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd)]
+pub struct Amount(pub f64);
+
 /// A share from 0 to 1: `0.3` or `30%`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd)]
 pub struct Fraction(pub f64);
@@ -179,6 +183,10 @@ fn per_second_in(unit: &str) -> Option<f64> {
     let (noun, time) = unit.split_once('/')?;
     let counts = ["", "tx", "txs"].iter().any(|known| known.eq_ignore_ascii_case(noun));
     nanos_in(time).filter(|_| counts).map(|nanos| 1e9 / nanos as f64)
+}
+
+fn no_unit(_: &str) -> Option<f64> {
+    None
 }
 
 const A_TIME: &str = "a time such as 420ms, 30s, 10min, 2h or 7d";
@@ -326,3 +334,4 @@ quantity!(Hashes, "a number of hashes such as 4.3e9 or 600 EH", hashes_in, |f, h
     hashes.fmt(f)
 });
 quantity!(Rate, "a rate such as 100/s or 5/min", per_second_in, |f, rate| write!(f, "{rate}/s"));
+quantity!(Amount, "a plain number", no_unit, |f, amount| amount.fmt(f));

@@ -4,21 +4,30 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use chainsim_model::{Axis, Cell, Figures, Measurements, Roster, TableWriter};
+use chainsim_model::{Axis, Cell, Figures, Measurements, Roster, TableLayout, TableWriter};
 use indexmap::{IndexMap, IndexSet};
 use tempfile::TempDir;
 
 use super::ordered::Ordered;
-use super::{refuse_to_overwrite, scenario_yaml};
+use super::{refuse_to_overwrite, scenario_yaml, workbook};
 use crate::statistics::Quantiles;
 use crate::summary::Fold;
 use crate::{Error, Results, Study};
 
 const SUMMARY: &str = "summary.json";
+const WORKBOOK: &str = "results.xlsx";
 const INPUTS: &str = "inputs";
 /// What every family may write, besides its own tables.
-const COMMON: [&str; 7] =
-    [SUMMARY, "scenario.yaml", "runs.csv", "windows.csv", "nodes.csv", "series.csv", INPUTS];
+const COMMON: [&str; 8] = [
+    SUMMARY,
+    "scenario.yaml",
+    "runs.csv",
+    "windows.csv",
+    "nodes.csv",
+    "series.csv",
+    WORKBOOK,
+    INPUTS,
+];
 
 pub(super) struct Folder {
     path: PathBuf,
@@ -49,7 +58,7 @@ impl Folder {
         let mut tables = Vec::new();
         for table in study.tables {
             let mut file = File::create(staging.path().join(format!("{}.csv", table.name)))?;
-            file.write_all(format!("run,{}\n", table.columns.join(",")).as_bytes())?;
+            file.write_all(header_line(table).as_bytes())?;
             tables.push(Ordered::new(file));
         }
         let nodes = Ordered::new(File::create(staging.path().join("nodes.csv"))?);
@@ -110,6 +119,13 @@ impl Folder {
             fs::write(staged("windows.csv"), figures_table("window", windows.into_iter()))?;
         }
         fs::write(staged("series.csv"), series_table(fold))?;
+        for table in study.tables.iter().filter(|table| table.is_optional) {
+            let file = staged(&format!("{}.csv", table.name));
+            if fs::metadata(&file)?.len() == header_line(table).len() as u64 {
+                fs::remove_file(file)?;
+            }
+        }
+        workbook::write(&staged(WORKBOOK), self.staging.path(), study.tables, &results.summary)?;
         let mut inputs = IndexMap::new();
         let scenario = scenario_yaml(study, |path| copy_name(&mut inputs, path));
         for (original, copy) in inputs {
@@ -148,6 +164,10 @@ fn copy_name(inputs: &mut IndexMap<PathBuf, PathBuf>, original: &Path) -> PathBu
     let mut names = prefixes.map(|prefix| PathBuf::from(format!("{INPUTS}/{prefix}{name}")));
     let free = names.find(|copy| inputs.values().all(|taken| taken != copy)).unwrap_or_default();
     inputs.entry(original.to_owned()).or_insert(free).clone()
+}
+
+fn header_line(table: &TableLayout) -> String {
+    format!("run,{}\n", table.columns.join(","))
 }
 
 fn header<'a>(table: &mut TableWriter<'_>, columns: impl IntoIterator<Item = &'a str>) {

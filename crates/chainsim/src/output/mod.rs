@@ -4,6 +4,7 @@ mod folder;
 mod ordered;
 mod scenario;
 mod trace;
+mod workbook;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

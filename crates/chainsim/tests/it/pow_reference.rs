@@ -12,11 +12,9 @@ fn miners(parameters: &Json) -> Json {
 }
 
 #[test]
-fn it_agrees_with_blocksims_bitcoin_cases() {
+fn it_agrees_with_blocksims_runs() {
     let cases = reference("pow")["blocksim_runs"].as_array().unwrap().clone();
-    let cases: Vec<_> =
-        cases.iter().filter(|case| case["parameters"]["model"] == "bitcoin").collect();
-    assert_eq!(cases.len(), 3);
+    assert_eq!(cases.len(), 5);
     for case in cases {
         let parameters = &case["parameters"];
         let summary = run(&scenario(
@@ -29,7 +27,9 @@ fn it_agrees_with_blocksims_bitcoin_cases() {
                     "block-interval": parameters["block_interval_s"],
                     "difficulty": "fixed",
                     "missing-parent": "pull",
+                    "uncles": parameters["uncles"]["rule"],
                 }},
+                "rewards": {"block": parameters["block_reward"]},
             })
             .to_string(),
         ));
@@ -37,7 +37,10 @@ fn it_agrees_with_blocksims_bitcoin_cases() {
             let error = sd.as_f64().unwrap() / parameters["runs"].as_f64().unwrap().sqrt();
             assert_agrees(found, summary.runs, mean.as_f64().unwrap(), error);
         };
-        for (figure, expected) in case["results"].as_object().unwrap() {
+        // That one describes a bug of BlockSim's, and is no figure of a run.
+        let results = case["results"].as_object().unwrap().iter();
+        for (figure, expected) in results.filter(|(figure, _)| *figure != "invalid_uncle_fraction")
+        {
             match summary.metrics.get(figure) {
                 Some(found) => check(found, &expected["mean"], &expected["sd"]),
                 None => summary.nodes.values().enumerate().for_each(|(index, node)| {

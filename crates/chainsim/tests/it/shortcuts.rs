@@ -17,7 +17,7 @@ pub(crate) fn files(study: Study) -> BTreeMap<String, String> {
     let read = |path: PathBuf| {
         (
             path.file_name().unwrap().to_str().unwrap().to_owned(),
-            std::fs::read_to_string(&path).unwrap(),
+            String::from_utf8_lossy(&std::fs::read(&path).unwrap()).into_owned(),
         )
     };
     paths.filter(|path| path.is_file()).map(read).collect()
@@ -33,45 +33,87 @@ pub(crate) fn assert_same(one: &BTreeMap<String, String>, other: &BTreeMap<Strin
     }
 }
 
-fn pow_scenario() -> impl Strategy<Value = String> {
-    let latency =
-        select(vec!["0s", "7s", "{exponential: {mean: 20s}}", "{normal: {mean: 1s, sd: 9s}}"]);
+/// Small scenarios that mix every part of the family. Each block earns 2.
+pub(crate) fn pow_scenario() -> impl Strategy<Value = String> {
+    let network = select(vec![
+        "latency: 0s",
+        "latency: 7s",
+        "latency: {exponential: {mean: 20s}}",
+        "latency: {normal: {mean: 1s, sd: 9s}}",
+        "preset: simblock, peers: 2, bandwidth: 1 kB/s, compact-blocks: {size: 1 kB}",
+        "peers: 2, latency: {uniform: {min: 0s, max: 4s}}, bandwidth: 2 kB/s",
+        "topology: complete, latency: 1s, bandwidth: 5 kB/s",
+    ]);
     let rule = select(vec![
-        "fixed",
-        "{rescale: {every: 50}}",
-        "{bitcoin: {every: 300}}",
-        "byzantium",
-        "asert",
-        "lwma",
+        "difficulty: fixed",
+        "difficulty: {rescale: {every: 50}}",
+        "difficulty: {bitcoin: {every: 300}}",
+        "difficulty: byzantium",
+        "difficulty: asert",
+        "difficulty: lwma",
+        "leader: stake",
+        "leader: rotation, consensus-delay: {exponential: {mean: 9s}}",
+        "consensus-delay: 3s",
+    ]);
+    let load = select(vec![
+        "model: off",
+        "model: light, rate: 1, fee: {exponential: {mean: 0.1}}",
+        "model: full, rate: 0.2, fee: {exponential: {mean: 0.1}}, value: 3",
+        "model: full, rate: 0.4, size: {exponential: {mean: 700}}, fee-per-byte: {uniform: {min: 0, max: 0.001}}, max-pool-size: 9 kB",
+    ]);
+    let behaviour = select(vec![
+        "honest",
+        "honest",
+        "honest",
+        "selfish",
+        "{selfish: {gamma: 0.4}}",
+        "{double-spend: {confirmations: 2, give-up: 9}}",
+        "{hopping: {leave-above: 1.01, return-below: 0.99}}",
+        "{forged-timestamps: {ahead: 5min}}",
     ]);
     let timeline = vec![
         "{at: 20min, every: 1h, set: {nodes.m.count: 9}}",
         "{at: 50min, every: 1h, set: {nodes.m.count: 2}}",
-        "{at: {height: 300}, set: {nodes.a.hash-power: 20, network.nodes.a.latency: 15s}}",
+        "{at: {height: 300}, set: {nodes.a.hash-power: 20, transactions.rate: 0.1}}",
+        "{at: {height: 400}, set: {network.nodes.a.latency: 15s}}",
         "{at: 10min, every: 40min, cut: {from: a, to: m-0, both-ways: true}}",
         "{at: 15min, every: 45min, delay: {from: m, to: a, by: 1min}}",
+        "{at: 17min, every: 70min, drop: {from: m, share: 0.3}}",
         "{at: {height: 250}, every: {blocks: 270}, partition: [[a, m-1]]}",
         "{at: 30min, every: 30min, heal: all}",
         "{at: 5min, every: 25min, crash: m-1}",
         "{at: 12min, every: 25min, recover: m-1}",
     ];
-    let choices = (select(vec!["longest", "most-work"]), select(vec!["hold", "pull"]));
-    (any::<u32>(), 2..6, latency, rule, choices, subsequence(timeline, 0..=9)).prop_map(
-        |(seed, count, latency, rule, (choice, orphans), timeline)| {
-            format!(
-                "{{seed: {seed}, stop: {{blocks: 900}}, nodes: {{a: {{hash-power: 2}}, m: {{count: {count}}}}},
-                  network: {{latency: {latency}}}, measure: {{w: {{from: 1h, to: {{height: 800}}}}}},
-                  protocol: {{pow: {{block-interval: 15s, difficulty: {rule}, fork-choice: {choice},
-                                     missing-parent: {orphans}}}}},
-                  timeline: [{}]}}",
-                timeline.join(", ")
-            )
-        },
-    )
+    let timeline = prop_oneof![1 => Just(Vec::new()), 3 => subsequence(timeline, 0..=11)];
+    let choices = (
+        select(vec!["longest", "most-work", "ghost"]),
+        select(vec!["hold", "pull"]),
+        select(vec!["null", "strict", "lax"]),
+        select(vec![
+            "null",
+            "{a: {members: m, fee: 0.1}}",
+            "{a: {members: [a, m-0], payout: pay-per-share}}",
+        ]),
+    );
+    let parts = (any::<u32>(), 2..6, network, rule, load, behaviour, choices, timeline);
+    let texts = parts.prop_map(|(seed, count, network, rule, load, behaviour, (choice, orphans, uncles, pools), timeline)| {
+        format!(
+            "{{seed: {seed}, stop: {{blocks: 900, time: 6h}}, nodes: {{a: {{hash-power: 2, behaviour: {behaviour}}}, m: {{count: {count}}}}},
+              network: {{{network}}}, measure: {{w: {{from: 1h, to: {{height: 800}}}}}},
+              transactions: {{{load}}}, rewards: {{block: 2, pools: {pools}}},
+              protocol: {{pow: {{block-interval: 15s, {rule}, fork-choice: {choice},
+                                 missing-parent: {orphans}, uncles: {uncles}, max-block-size: 3 kB}}}},
+              timeline: [{}]}}",
+            timeline.join(", ")
+        )
+    });
+    texts.prop_filter("its settings contradict each other", |text| {
+        Study::new(&scenario(text)).is_ok()
+    })
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 96, rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+    #![proptest_config(ProptestConfig { cases: 160, rng_seed: RngSeed::Fixed(1), ..Default::default() })]
 
     /// The plain path queues every copy of a broadcast, and keeps every block to the end.
     #[test]

@@ -151,7 +151,7 @@ impl<'a> Node<'a, Linear> {
         cx.announce(rb.header(), from);
         if note & HAS_BODY != 0 {
             // As in sim-rs, so the first body announcement to follow causes a second download.
-            cx.request_forgetfully(rb.item(), from);
+            cx.request_forgetfully(rb.item(), 0, from);
         }
         if let Some(eb) = eb {
             self.rules.ebs.request_named(eb, (note & HAS_EB != 0).then_some(from), cx);
@@ -177,7 +177,7 @@ impl<'a> Node<'a, Linear> {
         self.praos.announce(rb.item(), slot, cx);
         if let Some(parent) = missed_parent(rb, cx) {
             let next = if cx.holds(parent.header()) { parent.item() } else { parent.header() };
-            cx.request_forgetfully(next, from);
+            cx.request_forgetfully(next, 0, from);
         }
     }
 

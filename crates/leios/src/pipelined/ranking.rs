@@ -150,7 +150,7 @@ impl<'a> Node<'a, Pipelined> {
         self.praos.store(rb, cx);
         self.praos.announce(rb.item(), slot, cx);
         if let Some(parent) = missed_parent(rb, cx).filter(|_| from != Peer::NONE) {
-            cx.request_forgetfully(parent.item(), from);
+            cx.request_forgetfully(parent.item(), 0, from);
         }
     }
 

@@ -10,9 +10,9 @@ use super::items;
 use super::labels::PREFIXES;
 use crate::store::{EbId, IbId, Kind, RbId, Store};
 
-pub(crate) const TABLES: &[TableLayout] = &[TableLayout {
-    name: "blocks",
-    columns: &[
+pub(crate) const TABLES: &[TableLayout] = &[TableLayout::new(
+    "blocks",
+    &[
         "kind",
         "block",
         "slot",
@@ -27,7 +27,8 @@ pub(crate) const TABLES: &[TableLayout] = &[TableLayout {
         "vote_weight",
         "main",
     ],
-}];
+    &["kind", "block", "producer", "parent", "endorses"],
+)];
 
 impl Recorder<'_> {
     /// Writes the blocks in the order of their making. Their fate is only known at the end.

@@ -1,6 +1,6 @@
 //! The general path: links that are shared, faulty, unusual or TCP. Their messages get tickets.
 
-use chainsim_engine::{Span, Time};
+use chainsim_engine::{Key, Span, Time};
 
 use super::sharing::{Mark, Sharing};
 use super::tcp::Connection;
@@ -26,11 +26,11 @@ impl Mesh {
         bytes: u64,
         matters: bool,
     ) -> Booking {
-        let (latency, lost) = match self.faults.are_none() {
-            true => (self.details[peer.0 as usize].latency, false),
-            false => (self.latency(peer), self.loses(peer)),
+        let latency = match self.faults.are_none() {
+            true => self.details[peer.0 as usize].latency,
+            false => self.latency(peer),
         };
-        self.booked = Ticket { mark: 0, latency, lost };
+        self.booked = Ticket { mark: 0, latency, lost: false };
         if let Some(Some(connection)) = self.connections.get_mut(peer.0 as usize) {
             let earliest = match connection {
                 Connection::Stream(stream) => stream.send(now, bytes) + latency,
@@ -70,7 +70,11 @@ impl Mesh {
     }
 
     #[cold]
-    pub(super) fn issue(&mut self, ticket: Ticket) -> u32 {
+    pub(super) fn issue_booked(&mut self, key: Key, peer: Peer, kind: u8) -> u32 {
+        self.issue(Ticket { lost: self.faults.loses(key, self.node_of(peer), kind), ..self.booked })
+    }
+
+    fn issue(&mut self, ticket: Ticket) -> u32 {
         let index = self.free_tickets.pop().unwrap_or_else(|| {
             self.tickets.push(ticket);
             self.tickets.len() as u32 - 1

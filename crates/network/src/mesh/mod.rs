@@ -10,21 +10,24 @@
 mod careful;
 mod layout;
 mod round;
+mod serial;
 mod sharing;
 mod tcp;
 
 use std::ops::Range;
 
 use chainsim_engine::{
-    Arrival, Delivery, NodeId, Outbox, Seed, Span, Stamp, Time, Transport, prefetch,
+    Arrival, Delivery, Key, NodeId, Outbox, Seed, Span, Stamp, Time, Transport, prefetch,
 };
 use chainsim_model::Fault;
 
 use crate::faults::LinkFaults;
-use crate::{Cpus, Topology};
+use crate::{Carried, Cpus, Topology};
 use careful::Ticket;
 use layout::{Direction, Outlets};
 pub(crate) use round::Audience;
+use serial::Serial;
+pub(crate) use serial::SerialSettings;
 pub use sharing::LANES;
 use sharing::Sharing;
 use tcp::Connection;
@@ -39,12 +42,6 @@ pub struct Peer(u32);
 impl Peer {
     /// No neighbour: the node itself is the source.
     pub const NONE: Self = Self(u32::MAX);
-}
-
-/// A message that can travel on a [`Mesh`].
-pub trait Carried: Clone {
-    /// Its mini-protocol, below [`LANES`].
-    fn lane(&self) -> u8;
 }
 
 /// What one direction of a link has carried.
@@ -99,10 +96,18 @@ impl Link {
         let Direction { pair, to, back } = direction;
         let own_speed = pair.bandwidth.map_or(0.0, |bandwidth| 1e9 / bandwidth);
         let nanos_per_byte = connection.map_or(own_speed, Connection::nanos_per_byte);
+        let (mut link, details) = Self::idle(to, back, pair.latency, nanos_per_byte);
+        if connection.is_some() {
+            (link.free_at, link.lane) = (Time::NEVER, SHARED);
+        }
+        (link, details)
+    }
+
+    fn idle(to: NodeId, back: Peer, latency: Span, nanos_per_byte: f64) -> (Self, LinkDetails) {
         let narrow = |span: Span| span.nanos().min(u32::MAX.into()) as u32;
         let mut link = Self {
             free_at: Time::ZERO,
-            latency_nanos: narrow(pair.latency),
+            latency_nanos: narrow(latency),
             small_nanos: narrow(transmission(SMALL_BYTES, nanos_per_byte)),
             to,
             back,
@@ -110,10 +115,10 @@ impl Link {
             lane: 0,
             was_shared: false,
         };
-        if link.is_unusual() || connection.is_some() {
+        if link.is_unusual() {
             (link.free_at, link.lane) = (Time::NEVER, SHARED);
         }
-        (link, LinkDetails { latency: pair.latency, nanos_per_byte, bytes: 0, sharing: None })
+        (link, LinkDetails { latency, nanos_per_byte, bytes: 0, sharing: None })
     }
 
     /// Whether its own numbers cannot describe it, so that it always counts as shared.
@@ -179,6 +184,7 @@ pub struct Mesh {
     details: Vec<LinkDetails>,
     /// By direction; empty if none follows a model of TCP.
     connections: Vec<Option<Connection>>,
+    serial: Option<Box<Serial>>,
     outlets: Vec<Outlets>,
     tickets: Vec<Ticket>,
     free_tickets: Vec<u32>,
@@ -209,12 +215,13 @@ impl Mesh {
             links,
             details,
             connections,
+            serial: None,
             outlets,
             tickets: Vec::new(),
             free_tickets: Vec::new(),
             booked: Ticket::default(),
             cpus: Cpus::new(topology, grain),
-            faults: LinkFaults::default(),
+            faults: LinkFaults::new(seed),
             grain,
             is_careful: plain,
             plain,
@@ -225,7 +232,24 @@ impl Mesh {
     /// Applies a fault, if it is one of links.
     pub fn inject(&mut self, fault: &Fault) {
         self.faults.apply(fault);
-        self.is_careful = self.plain || !self.faults.are_none();
+        self.is_careful = self.plain || self.serial.is_some() || !self.faults.are_none();
+    }
+
+    /// Gives each direction a latency and a bandwidth, by its sender and receiver, where `shape`
+    /// has one. No link may follow a model of TCP.
+    pub(crate) fn reshape(
+        &mut self,
+        shape: impl Fn(NodeId, NodeId) -> (Option<Span>, Option<f64>),
+    ) {
+        for (from, outlets) in NodeId::all(self.outlets.len()).zip(&self.outlets) {
+            for index in outlets.start as usize..outlets.end as usize {
+                let (Link { to, back, .. }, details) = (self.links[index], &self.details[index]);
+                let (latency, bandwidth) = shape(from, to);
+                let nanos_per_byte = bandwidth.map_or(details.nanos_per_byte, |bytes| 1e9 / bytes);
+                (self.links[index], self.details[index]) =
+                    Link::idle(to, back, latency.unwrap_or(details.latency), nanos_per_byte);
+            }
+        }
     }
 
     pub(crate) fn nodes(&self) -> usize {
@@ -280,7 +304,7 @@ impl Mesh {
 
     /// Whether a message sent to a peer now would be lost to a partition or a cut.
     pub fn loses(&self, peer: Peer) -> bool {
-        self.faults.loses(self.node_of(self.back(peer)), self.node_of(peer))
+        self.faults.severs(self.node_of(self.back(peer)), self.node_of(peer))
     }
 
     /// A peer's place among the node's [`consumers`](Self::consumers), if it is one.
@@ -347,9 +371,8 @@ impl Mesh {
     ) {
         let details = &mut self.details[peer.0 as usize];
         details.bytes = details.bytes.saturating_add(bytes);
-        let duration = transmission(bytes, details.nanos_per_byte);
-        let booking = self.book(peer, message.lane(), out.now(), duration, bytes);
-        let key = out.reserve(from, 1);
+        let (duration, key) = (transmission(bytes, details.nanos_per_byte), out.reserve(from, 1));
+        let booking = self.book((key, peer), message.lane(), out.now(), duration, Some(bytes));
         self.dispatch(out, peer, booking, key, message);
     }
 
@@ -363,34 +386,44 @@ impl Mesh {
     ) {
         let link = &mut self.links[peer.0 as usize];
         link.extra_smalls = link.extra_smalls.wrapping_add(1);
-        let duration = link.small_time();
-        let booking = self.book(peer, message.lane(), out.now(), duration, SMALL_BYTES);
-        let key = out.reserve(from, 1);
+        let (duration, key) = (link.small_time(), out.reserve(from, 1));
+        let booking = self.book((key, peer), message.lane(), out.now(), duration, None);
         self.dispatch(out, peer, booking, key, message);
     }
 
+    /// A small message has no `bytes`.
     #[inline(always)]
-    fn book(&mut self, peer: Peer, lane: u8, now: Time, duration: Span, bytes: u64) -> Booking {
+    fn book(
+        &mut self,
+        (key, peer): (Key, Peer),
+        lane: u8,
+        now: Time,
+        duration: Span,
+        bytes: Option<u64>,
+    ) -> Booking {
         let link = &mut self.links[peer.0 as usize];
         if !self.is_careful && link.try_queue(lane, now, duration) {
             return link.booking(now);
         }
         std::hint::cold_path();
-        self.book_shared(peer, lane, now, bytes, true)
+        match self.serial {
+            Some(_) => self.book_serial((key, peer), lane, now, bytes.map(|_| duration)),
+            None => self.book_shared(peer, lane, now, bytes.unwrap_or(SMALL_BYTES), true),
+        }
     }
 
     #[inline(always)]
-    fn dispatch<M>(
+    fn dispatch<M: Carried>(
         &mut self,
         out: &mut impl Outbox<Packet<M>>,
         link: Peer,
         booking: Booking,
-        key: chainsim_engine::Key,
+        key: Key,
         message: M,
     ) {
         let time = booking.earliest.round_up(self.grain);
         let timing = match booking.has_ticket {
-            true => self.issue(self.booked),
+            true => self.issue_booked(key, link, message.kind()),
             false => (time - booking.earliest).nanos() as u32,
         };
         out.post(Stamp { time, key }, Packet { link, timing, message });

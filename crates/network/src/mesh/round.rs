@@ -2,7 +2,8 @@
 
 use chainsim_engine::{NodeId, Outbox, Time};
 
-use super::{Booking, Carried, Link, Mesh, Packet, Peer, SMALL_BYTES};
+use super::{Booking, Link, Mesh, Packet, Peer, SMALL_BYTES};
+use crate::Carried;
 
 /// Says which copies of a message can matter. The others are spared their event, but still take
 /// their place on the link, and their key.
@@ -51,6 +52,9 @@ impl Mesh {
         let (range, now, lane) = (self.consumer_range(from), out.now(), message.lane());
         let key = out.reserve(from, range.len() as u32);
         self.outlets[from.index()].rounds += 1;
+        if self.serial.is_some() {
+            return self.send_serial_round(out, (key, except), message, audience);
+        }
         let mut start = range.start;
         while start < range.end {
             let end = range.end.min(start + u64::BITS);

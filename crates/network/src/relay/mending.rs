@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use chainsim_engine::{NodeId, Simulation};
+use chainsim_engine::{NodeId, Simulation, Time};
 
 use super::{Item, Relay, RelayContext, Relayer, Step, Wire};
 use crate::Peer;
@@ -40,6 +40,17 @@ impl Relay {
         if !missed.out_of_reach.contains(&item) {
             missed.recent.insert(item);
         }
+    }
+
+    /// In place of [`note_lost`](Self::note_lost), for a protocol that catches up by itself: if
+    /// a request or its answer was lost, the asker may ask again.
+    pub fn withdraw_lost(&mut self, to: NodeId, wire: Wire, now: Time) {
+        let asker = match wire.step {
+            Step::Announce => return,
+            Step::Request => self.mesh.node_of(self.mesh.sender()),
+            Step::Item => to,
+        };
+        self.table(wire.item()).withdraw_request(wire.id, asker, now);
     }
 
     /// Has what online nodes missed announced to them again. Call it at regular times, which are

@@ -111,6 +111,11 @@ impl Relay {
         self.channels[usize::from(item.channel)].1.get(item.id, node).is_held()
     }
 
+    /// Frees an item's memory. No message about it may be under way, and none may be sent.
+    pub fn retire(&mut self, item: Item) {
+        self.table(item).retire(item.id);
+    }
+
     #[inline(always)]
     fn table(&mut self, item: Item) -> &mut Table {
         &mut self.channels[usize::from(item.channel)].1
@@ -154,8 +159,9 @@ pub trait Relayer: Protocol<Message = Wire, Network = Relay> {
         true
     }
 
-    /// A peer has asked for an item that the node holds. Other requests get no answer.
-    fn serve(&mut self, item: Item, to: Peer, cx: &mut Context<Self>) -> Reply;
+    /// A peer has asked for an item that the node holds. Other requests get no answer. The `note`
+    /// is 0 in a first request.
+    fn serve(&mut self, item: Item, note: u8, to: Peer, cx: &mut Context<Self>) -> Reply;
 
     /// An item has arrived. The node holds it only once it says so.
     fn receive(&mut self, receipt: Receipt, cx: &mut Context<Self>);
@@ -177,7 +183,7 @@ pub trait Relayer: Protocol<Message = Wire, Network = Relay> {
                 }
             }
             Step::Request if cx.holds(item) => {
-                let Reply { bytes, note } = self.serve(item, from, cx);
+                let Reply { bytes, note } = self.serve(item, wire.note, from, cx);
                 let (relay, out) = cx.network_mut();
                 relay.mesh.send_to(out, (me, from), Wire { step: Step::Item, note, ..wire }, bytes);
             }
@@ -210,8 +216,8 @@ pub trait RelayContext {
     /// Asks a peer for an item.
     fn request(&mut self, item: Item, peer: Peer);
 
-    /// Asks a peer for an item, and does not remember having asked.
-    fn request_forgetfully(&mut self, item: Item, peer: Peer);
+    /// Asks a peer for an item, with a few bits for it to read, and does not note having asked.
+    fn request_forgetfully(&mut self, item: Item, note: u8, peer: Peer);
 
     /// Whether the node has asked for an item that it does not hold yet.
     fn awaits(&self, item: Item) -> bool;
@@ -249,18 +255,18 @@ impl<P: Relayer> RelayContext for Context<P> {
     }
 
     fn announce_to(&mut self, item: Item, peer: Peer) {
-        send_small(self, item, Step::Announce, peer);
+        send_small(self, item, Step::Announce, 0, peer);
     }
 
     #[inline(always)]
     fn request(&mut self, item: Item, peer: Peer) {
         let (me, now) = (self.node(), self.now());
         self.network_mut().0.table(item).request(item.id, me, now);
-        send_small(self, item, Step::Request, peer);
+        send_small(self, item, Step::Request, 0, peer);
     }
 
-    fn request_forgetfully(&mut self, item: Item, peer: Peer) {
-        send_small(self, item, Step::Request, peer);
+    fn request_forgetfully(&mut self, item: Item, note: u8, peer: Peer) {
+        send_small(self, item, Step::Request, note, peer);
     }
 
     fn awaits(&self, item: Item) -> bool {
@@ -272,10 +278,10 @@ impl<P: Relayer> RelayContext for Context<P> {
 }
 
 #[inline(always)]
-fn send_small<P: Relayer>(cx: &mut Context<P>, item: Item, step: Step, peer: Peer) {
+fn send_small<P: Relayer>(cx: &mut Context<P>, item: Item, step: Step, note: u8, peer: Peer) {
     let me = cx.node();
     let (relay, out) = cx.network_mut();
-    let wire = relay.wire(item, step, 0);
+    let wire = relay.wire(item, step, note);
     relay.mesh.send_small(out, (me, peer), wire);
 }
 

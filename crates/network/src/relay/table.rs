@@ -177,6 +177,13 @@ impl Table {
         self.update(item, node, now, |flags| flags & MET);
     }
 
+    /// All nodes count as holders.
+    pub(super) fn retire(&mut self, item: u32) {
+        if self.row(item) >= UNIFORM.len() {
+            self.free_rows.push(std::mem::replace(&mut self.row_of[item as usize], 1));
+        }
+    }
+
     /// Returns the standing before.
     #[inline(always)]
     fn update(

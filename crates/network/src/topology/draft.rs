@@ -9,7 +9,7 @@ use super::geography::Spot;
 use super::{Pair, Site, Topology, graph};
 
 pub(super) const TOTAL_STAKE: u64 = 1_000_000_000_000_000;
-pub(super) const MAX_LINKS: usize = 20_000_000;
+pub(crate) const MAX_LINKS: usize = 20_000_000;
 
 /// A connected graph. Nodes go by the numbers in their names: `node-0`, `node-1` and so on.
 pub(super) struct Draft {
@@ -34,15 +34,28 @@ pub(super) struct Equipment {
 
 impl Draft {
     /// Ids follow the byte order of the names, as in a file.
-    pub(super) fn equip(self, Equipment { latency, bandwidth, cores }: Equipment) -> Topology {
-        let Self { spots, stakes, pools_make_txs, links, seed } = self;
-        let mut names: Vec<_> = (0..spots.len()).map(|n| (format!("node-{n}"), n)).collect();
+    pub(super) fn equip(self, equipment: Equipment) -> Topology {
+        let mut names: Vec<_> = (0..self.spots.len()).map(|n| (format!("node-{n}"), n)).collect();
         names.sort_unstable();
-        let (mut roster, mut ids) = (Roster::default(), vec![NodeId(0); names.len()]);
-        for (name, number) in &names {
-            ids[*number] = roster.add_node(name).expect("the numbers differ");
+        let mut roster = Roster::default();
+        for (name, _) in &names {
+            roster.add_node(name).expect("the numbers differ");
         }
-        let site = |&(_, number): &(String, usize)| {
+        self.equip_as(roster, names.into_iter().map(|(_, number)| number).collect(), equipment)
+    }
+
+    /// `numbers` says which node of the graph each id is.
+    pub(super) fn equip_as(
+        self,
+        roster: Roster,
+        numbers: Vec<usize>,
+        equipment: Equipment,
+    ) -> Topology {
+        let Self { spots, stakes, pools_make_txs, links, seed } = self;
+        let Equipment { latency, bandwidth, cores } = equipment;
+        let mut ids = vec![NodeId(0); numbers.len()];
+        NodeId::all(numbers.len()).zip(&numbers).for_each(|(id, &number)| ids[number] = id);
+        let site = |&number: &usize| {
             let stake = stakes.get(number).copied().unwrap_or(0);
             let tx_weight = u64::from(stake == 0 || pools_make_txs);
             Site { stake, tx_weight, cores: Some(cores), ..spots[number].site() }
@@ -55,6 +68,6 @@ impl Draft {
             Pair { feeds: [true; 2], ..one_way }
         };
         let pairs = graph::merge(links.into_iter().map(pair).collect());
-        Topology::new(roster, names.iter().map(site).collect(), pairs)
+        Topology::new(roster, numbers.iter().map(site).collect(), pairs)
     }
 }

@@ -14,10 +14,10 @@ const DETOUR: f64 = 1.5;
 /// Switching and the last mile, which even neighbours pay.
 const BASE_LATENCY: Span = Span::from_millis(1);
 
-pub(super) struct Region {
-    name: &'static str,
+pub(crate) struct Region {
+    pub(crate) name: &'static str,
     /// Its share of the nodes.
-    percent: u64,
+    pub(crate) percent: u64,
     /// Longitude and latitude, in degrees.
     centre: [f64; 2],
     /// The deviation of a node from the centre, along each axis.
@@ -25,7 +25,7 @@ pub(super) struct Region {
 }
 
 /// Round figures for a network that lives mostly in data centres; they are not a census.
-pub(super) const REGIONS: [Region; 8] = [
+pub(crate) const REGIONS: [Region; 8] = [
     Region { name: "europe", percent: 42, centre: [9.0, 50.0], spread_km: 500.0 },
     Region { name: "north-america-east", percent: 22, centre: [-82.0, 39.0], spread_km: 500.0 },
     Region { name: "north-america-west", percent: 10, centre: [-117.0, 40.0], spread_km: 450.0 },
@@ -35,6 +35,19 @@ pub(super) const REGIONS: [Region; 8] = [
     Region { name: "south-america", percent: 3, centre: [-50.0, -24.0], spread_km: 600.0 },
     Region { name: "africa", percent: 2, centre: [26.0, -27.0], spread_km: 500.0 },
 ];
+
+impl Region {
+    /// About the mean latency between its nodes and another region's.
+    pub(crate) fn latency(&self, other: &Region) -> Span {
+        // The mean distance between two nodes that are scattered about the same centre.
+        let scatter_km =
+            libm::hypot(self.spread_km, other.spread_km) * std::f64::consts::FRAC_PI_2.sqrt();
+        latency_over(libm::hypot(
+            distance_km(direction(self.centre), direction(other.centre)),
+            scatter_km,
+        ))
+    }
+}
 
 /// A place on the globe.
 #[derive(Clone, Copy)]
@@ -66,9 +79,7 @@ impl Spot {
 
     /// One way, and the same in both directions.
     pub(super) fn latency(self, other: Self) -> Span {
-        let chord = length([0, 1, 2].map(|axis| self.direction[axis] - other.direction[axis]));
-        let distance_km = 2.0 * asin((chord / 2.0).min(1.0)) * EARTH_RADIUS_KM;
-        BASE_LATENCY + Span::from_secs_f64(distance_km * DETOUR / FIBRE_KM_A_SECOND)
+        latency_over(distance_km(self.direction, other.direction))
     }
 
     /// A node here, with nothing else set.
@@ -78,6 +89,15 @@ impl Spot {
         let region = Name::from(REGIONS[self.region].name);
         Site { location: Some(location), region: Some(region), ..Site::default() }
     }
+}
+
+fn distance_km(one: [f64; 3], other: [f64; 3]) -> f64 {
+    let chord = length([0, 1, 2].map(|axis| one[axis] - other[axis]));
+    2.0 * asin((chord / 2.0).min(1.0)) * EARTH_RADIUS_KM
+}
+
+fn latency_over(distance_km: f64) -> Span {
+    BASE_LATENCY + Span::from_secs_f64(distance_km * DETOUR / FIBRE_KM_A_SECOND)
 }
 
 fn direction(degrees: [f64; 2]) -> [f64; 3] {

@@ -3,7 +3,7 @@
 mod draft;
 mod file;
 mod format;
-mod geography;
+pub(crate) mod geography;
 mod graph;
 mod plain;
 mod scenario;
@@ -14,6 +14,8 @@ mod write;
 use chainsim_engine::{NodeId, Span};
 use chainsim_model::{Name, Roster};
 
+pub(crate) use draft::MAX_LINKS;
+pub(crate) use scenario::{DEFAULT_BANDWIDTH, TCP_KEYS, read_or_generate};
 pub use tcp::TcpEnvelope;
 pub(crate) use tcp::{ReleaseShape, Tcp};
 

@@ -1,6 +1,6 @@
 //! The `nodes` and `network` sections of a family that runs on a topology.
 
-use chainsim_model::MAX_NODES;
+use chainsim_model::{MAX_NODES, Roster};
 use chainsim_settings::{Bandwidth, Catalog, Distribution, Duration, InputFile, Result, Value};
 use schemars::{Schema, SchemaGenerator, json_schema};
 use serde_json::{Map, Value as Json, json};
@@ -10,10 +10,11 @@ use super::plain::{Complete, RandomRegular, SmallWorld};
 use super::world::World;
 use super::{Pair, TcpEnvelope, Topology};
 
-const DEFAULT_BANDWIDTH: Bandwidth = Bandwidth(100e6 / 8.0);
+pub(crate) const DEFAULT_BANDWIDTH: Bandwidth = Bandwidth(100e6 / 8.0);
 const DEFAULT_CORES: u32 = 4;
 /// The keys of `network` that say what to generate.
 const GENERATOR_KEYS: [&str; 4] = ["topology", "latency", "bandwidth", "cores"];
+pub(crate) const TCP_KEYS: [&str; 2] = [CONGESTION_CONTROL, ENVELOPE];
 const CONGESTION_CONTROL: &str = "tcp-congestion-control";
 const ENVELOPE: &str = "tcp-envelope";
 
@@ -32,7 +33,7 @@ impl Topology {
     /// describes. Also returns those sections with defaults filled in.
     pub fn from_scenario(tree: &Value) -> Result<(Self, Map<String, Json>)> {
         if let Some(network) = tree.get("network") {
-            let known = [&GENERATOR_KEYS[..], &[CONGESTION_CONTROL, ENVELOPE]].concat();
+            let known = [&GENERATOR_KEYS[..], &TCP_KEYS].concat();
             network.expect_keys(&known).map_err(|error| error.under("network"))?;
         }
         let (mut topology, mut sections) = read_or_generate(tree)?;
@@ -45,8 +46,15 @@ impl Topology {
         Ok((topology, sections))
     }
 
+    /// Generates `network.topology` for nodes that are named elsewhere, and so has no roster.
+    /// Also returns the choice with its defaults filled in.
+    pub(crate) fn unnamed(tree: &Value, nodes: usize) -> Result<(Self, Json)> {
+        let (draft, choice) = generators().build(tree, "network.topology", "world", &nodes)?;
+        Ok((draft.equip_as(Roster::default(), (0..nodes).collect(), read_equipment(tree)?), choice))
+    }
+
     /// Returns the keys that are in use.
-    fn read_tcp(&mut self, tree: &Value) -> Result<Map<String, Json>> {
+    pub(crate) fn read_tcp(&mut self, tree: &Value) -> Result<Map<String, Json>> {
         let mut used = Map::new();
         let path = format!("network.{CONGESTION_CONTROL}");
         if tree.parse_at::<Option<bool>>(&path)? == Some(true) {
@@ -98,7 +106,7 @@ impl Topology {
     }
 }
 
-fn read_or_generate(tree: &Value) -> Result<(Topology, Map<String, Json>)> {
+pub(crate) fn read_or_generate(tree: &Value) -> Result<(Topology, Map<String, Json>)> {
     let expected = "expected a count such as `nodes: 100`, or the path of a topology file";
     let nodes = tree.get("nodes").and_then(|nodes| Some((nodes, nodes.text()?, nodes.file()?)));
     let (nodes, text, file) = nodes.ok_or_else(|| tree.error_at("nodes", expected))?;

@@ -8,7 +8,7 @@ use chainsim_settings::Hashes;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{DifficultyRule, RuleContext};
+use super::{DifficultyRule, RuleContext, TimestampLimits};
 
 const FLOOR: f64 = 131_072.0;
 const LEAST_ADJUSTMENT: i64 = -99;
@@ -92,6 +92,10 @@ impl DifficultyRule for Ethereum {
         let adjustments = (LEAST_ADJUSTMENT..self.first_adjustment(chain)).rev();
         let step = |(adjustment, steps)| (self.fork.step * steps, self.adjusted(chain, adjustment));
         adjustments.zip(1..).map(step).collect()
+    }
+
+    fn timestamp_limits(&self) -> TimestampLimits {
+        TimestampLimits { median_of: 1, ahead: Span::from_secs(15) }
     }
 
     fn target(&self) -> Option<Span> {

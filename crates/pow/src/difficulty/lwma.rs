@@ -6,7 +6,7 @@ use chainsim_settings::Hashes;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{DifficultyRule, RuleContext, check_window};
+use super::{DifficultyRule, RuleContext, TimestampLimits, check_window};
 
 /// LWMA-1. The first difficulty holds until the window is full.
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -41,6 +41,14 @@ impl Lwma {
 impl DifficultyRule for Lwma {
     fn lookback(&self) -> u64 {
         self.window
+    }
+
+    /// Its author advises a twentieth of the window.
+    fn timestamp_limits(&self) -> TimestampLimits {
+        TimestampLimits {
+            median_of: 11,
+            ahead: Span::from_nanos((self.block_interval * self.window).nanos() / 20),
+        }
     }
 
     fn next(&self, chain: &Ancestry<'_>) -> f64 {

@@ -35,6 +35,20 @@ pub trait DifficultyRule: Send + Sync {
     fn target(&self) -> Option<Span> {
         None
     }
+
+    /// Which timestamps are valid. By default, as in Bitcoin.
+    fn timestamp_limits(&self) -> TimestampLimits {
+        TimestampLimits { median_of: 11, ahead: Span::from_secs(7_200) }
+    }
+}
+
+/// The bounds on a block's timestamp.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct TimestampLimits {
+    /// It must be later than the median of this many ancestors.
+    pub median_of: u64,
+    /// It may be at most this far ahead of the true time.
+    pub ahead: Span,
 }
 
 /// What a rule may know of the scenario.

@@ -215,7 +215,10 @@ fn a_booking_promises_no_latest_arrival() {
     let link = || one_link(LATENCY, Some(BANDWIDTH));
     for topology in [congested(LATENCY, None), with_envelope(link(), "")] {
         let mut mesh = Mesh::new(&topology, Span::NANOSECOND, Seed::new(0, 0), false);
-        assert_eq!(mesh.book(Peer(0), 0, Time::ZERO, Span::ZERO, 8).latest(), Time::NEVER);
+        assert_eq!(
+            mesh.book((Default::default(), Peer(0)), 0, Time::ZERO, Span::ZERO, None).latest(),
+            Time::NEVER
+        );
     }
 }
 

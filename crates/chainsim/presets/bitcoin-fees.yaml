@@ -1,0 +1,22 @@
+# A fee market: a rush of transactions fills Bitcoin's blocks, and capped pools evict the cheapest.
+runs: 8
+stop: {time: 12h}
+nodes: 10
+network:
+  latency: {exponential: {mean: 420ms}}
+transactions:
+  model: full                 # light is faster, but has no latency and no pools
+  rate: 2/s
+  size: {exponential: {mean: 546 B}}
+  fee-per-byte: {log-normal: {mean: 0.0000001, sd: 0.0000001}}
+  delay: {exponential: {mean: 5.1s}}
+  max-pool-size: 10 MB
+protocol:
+  pow: {block-interval: 10min, difficulty: fixed, max-block-size: 1 MB}
+rewards: {block: 3.125}
+timeline:
+  - {at: 4h, set: {transactions.rate: 7/s}}
+  - {at: 7h, set: {transactions.rate: 2/s}}
+measure:
+  calm: {to: 4h}
+  rush: {from: 4h, to: 7h}

@@ -1,0 +1,26 @@
+# Ethereum before the merge: Byzantium's difficulty, uncles, and blocks filled by gas price.
+runs: 8
+stop: {time: 1d}
+nodes:                        # round shares, like those of the large pools in 2019
+  pool-a: {hash-power: 26}
+  pool-b: {hash-power: 24}
+  pool-c: {hash-power: 12}
+  pool-d: {hash-power: 10}
+  small: {count: 14, hash-power: 2}
+network:
+  latency: {exponential: {mean: 1s}}   # to send and to run a block; a round figure, not fitted
+transactions:
+  model: light
+  rate: 10/s
+  size: {exponential: {mean: 200 B}}
+  gas:
+    used: {pareto: {mean: 70000, shape: 1.43}}   # from 21,000 up
+    price: {log-normal: {mean: 0.00000002, sd: 0.00000002}}
+protocol:
+  pow:
+    block-interval: 13s       # for the first difficulty; the rule then finds its own interval
+    difficulty: byzantium
+    fork-choice: most-work    # or ghost
+    uncles: {rule: strict, per-block: 2}
+    gas-limit: 8000000
+rewards: {block: 2}

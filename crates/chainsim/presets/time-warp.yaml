@@ -1,0 +1,14 @@
+# Miners forge timestamps within Bitcoin's limits, and drive its difficulty down.
+runs: 10
+stop: {blocks: 14112}
+nodes:
+  cartel:
+    hash-power: 100
+    behaviour: {forged-timestamps: {time-warp: 2016}}   # or {ahead: 2h}, or {behind: 1h}
+  honest: {hash-power: 0}     # give it a little power, and its true timestamps spoil the attack
+network:
+  latency: 1s
+protocol:
+  pow: {block-interval: 10min, difficulty: bitcoin, fork-choice: most-work}
+measure:
+  last-period: {from: {height: 12097}}

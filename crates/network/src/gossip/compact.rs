@@ -1,0 +1,118 @@
+//! Compact blocks, as SimBlock models them.
+
+use chainsim_engine::{NodeId, Rng, Seed};
+use chainsim_settings::{Bytes, Fraction};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::quotas::deal;
+
+/// How much of a block an unsteady sender has to add: up to that per cent, each has that weight.
+#[rustfmt::skip]
+const MISSING_PERCENT: [(u8, usize); 19] = [
+    (1, 546), (2, 66), (3, 39), (4, 27), (5, 21), (6, 17), (7, 14), (8, 12), (9, 11), (10, 10),
+    (11, 9), (12, 8), (14, 7), (16, 6), (19, 5), (24, 4), (32, 3), (48, 2), (96, 1),
+];
+
+/// A short form of a block, from which a node may fail to rebuild it. The defaults are SimBlock's.
+#[derive(Clone, Copy, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub(super) struct CompactSettings {
+    /// The share of the nodes that use them. Both ends of a link must.
+    share: Fraction,
+    /// The size of one.
+    size: Bytes,
+    /// The share of the nodes that are always on, and so know most transactions.
+    steady_share: Fraction,
+    /// The chance that such a node cannot rebuild a block.
+    steady_failure: Fraction,
+    /// The chance that another cannot.
+    failure: Fraction,
+}
+
+impl Default for CompactSettings {
+    fn default() -> Self {
+        Self {
+            share: Fraction(0.964),
+            size: Bytes(18_000.0),
+            steady_share: Fraction(0.024),
+            steady_failure: Fraction(0.13),
+            failure: Fraction(0.27),
+        }
+    }
+}
+
+struct Habits {
+    uses_them: bool,
+    is_steady: bool,
+}
+
+/// Who uses compact blocks in one run, and how that goes.
+pub struct CompactBlocks {
+    settings: CompactSettings,
+    nodes: Vec<Habits>,
+    streams: Vec<Rng>,
+    /// One entry for each unit of weight.
+    missing_percent: Vec<u8>,
+}
+
+impl CompactBlocks {
+    pub(super) fn new(settings: CompactSettings, nodes: usize, seed: Seed) -> Self {
+        let chosen = |purpose, Fraction(share)| {
+            deal(nodes, &[share, 1.0 - share], &mut seed.stream(purpose, 0))
+                .into_iter()
+                .map(|class| class == 0)
+        };
+        let habits = chosen("compact nodes", settings.share)
+            .zip(chosen("steady nodes", settings.steady_share));
+        let weight = |percent: u8| {
+            MISSING_PERCENT.iter().find(|step| percent <= step.0).map_or(0, |step| step.1)
+        };
+        Self {
+            settings,
+            nodes: habits.map(|(uses_them, is_steady)| Habits { uses_them, is_steady }).collect(),
+            streams: seed.streams("compact blocks", nodes),
+            missing_percent: (1..=100)
+                .flat_map(|percent| std::iter::repeat_n(percent, weight(percent)))
+                .collect(),
+        }
+    }
+
+    /// The size of the compact form of a block, if both nodes use it and it is the smaller.
+    #[inline]
+    pub fn size(&self, ends: [NodeId; 2], block_bytes: u64) -> Option<u64> {
+        let size = self.settings.size.0 as u64;
+        (size < block_bytes && ends.iter().all(|end| self.nodes[end.index()].uses_them))
+            .then_some(size)
+    }
+
+    /// Draws whether a node rebuilds a block.
+    #[inline]
+    pub fn rebuilds(&mut self, node: NodeId) -> bool {
+        let CompactSettings { steady_failure, failure, .. } = self.settings;
+        let failure = if self.nodes[node.index()].is_steady { steady_failure } else { failure };
+        !self.streams[node.index()].chance(failure.0)
+    }
+
+    /// Draws how many bytes a sender adds after a failure.
+    pub fn missing_bytes(&mut self, sender: NodeId, block_bytes: u64) -> u64 {
+        let entry = match self.nodes[sender.index()].is_steady {
+            true => 0,
+            false => self.streams[sender.index()].below(self.missing_percent.len() as u64),
+        };
+        block_bytes / 100 * u64::from(self.missing_percent[entry as usize])
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_missing_part_has_simblocks_weights() {
+        let percent =
+            CompactBlocks::new(CompactSettings::default(), 1, Seed::new(0, 0)).missing_percent;
+        let mean = percent.iter().map(|&percent| f64::from(percent)).sum::<f64>() / 945.0;
+        assert!(percent.len() == 945 && (mean - 8.72).abs() < 0.005, "{mean}");
+    }
+}

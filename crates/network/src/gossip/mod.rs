@@ -1,0 +1,184 @@
+//! The network of a chain whose blocks hop from peer to peer.
+
+mod compact;
+mod peers;
+mod quotas;
+mod regions;
+mod settings;
+
+use chainsim_engine::{NodeId, Seed, Span};
+use chainsim_model::Roster;
+use chainsim_settings::{Result, Value};
+use schemars::{Schema, SchemaGenerator};
+use serde_json::{Value as Json, json};
+
+use crate::topology::{DEFAULT_BANDWIDTH, read_or_generate};
+use crate::{Mesh, Pair, Site, Topology};
+pub use compact::CompactBlocks;
+use peers::Openings;
+use regions::Region;
+use settings::GossipSettings;
+
+enum Graph {
+    Fixed(Topology),
+    Drawn(Openings),
+}
+
+/// A checked `network` section for gossip.
+pub struct Gossip {
+    settings: GossipSettings,
+    nodes: usize,
+    graph: Graph,
+    regions: Vec<Region>,
+    /// By node; empty if there are no regions.
+    region_of: Vec<usize>,
+}
+
+/// The network of one run.
+#[non_exhaustive]
+pub struct GossipRun {
+    /// The links.
+    pub mesh: Mesh,
+    /// Compact blocks, if nodes send them.
+    pub compact: Option<CompactBlocks>,
+    /// Whether every node can reach every other.
+    pub is_connected: bool,
+}
+
+impl Gossip {
+    /// The topology that `nodes` names, if that is a YAML or JSON file.
+    pub fn topology_of_nodes(tree: &Value) -> Result<Option<Topology>> {
+        let file = tree.get("nodes").and_then(Value::file);
+        let ending = file.as_ref().and_then(|file| file.0.extension()?.to_str());
+        let is_topology =
+            ending.is_some_and(|ending| ["yaml", "yml", "json"].contains(&&*ending.to_lowercase()));
+        is_topology.then(|| Ok(read_or_generate(tree)?.0)).transpose()
+    }
+
+    /// Reads the section, unless it describes the direct network. `given` is what
+    /// [`topology_of_nodes`](Self::topology_of_nodes) found. The roster learns each node's
+    /// region, which `seed` deals out for the whole study.
+    pub fn read(
+        tree: &Value,
+        roster: &mut Roster,
+        given: Option<Topology>,
+        seed: u64,
+    ) -> Result<Option<Self>> {
+        if given.is_none() && !GossipSettings::are_wanted(tree) {
+            return Ok(None);
+        }
+        let (mut settings, nodes) = (GossipSettings::read(tree, given.is_some())?, roster.len());
+        if nodes < 2 {
+            return Err(tree.error_at("nodes", "gossip needs at least two nodes"));
+        }
+        let mut graph = match (given, &settings.peers) {
+            (Some(topology), _) => Graph::Fixed(topology),
+            (None, Some(peers)) => Graph::Drawn(
+                peers.check(nodes).map_err(|cause| tree.error_at("network.peers", cause))?,
+            ),
+            (None, None) => {
+                let topology;
+                (topology, settings.topology) = Topology::unnamed(tree, nodes)?;
+                Graph::Fixed(topology)
+            }
+        };
+        if let Graph::Fixed(topology) = &mut graph {
+            topology.read_tcp(tree)?;
+            roster.place(topology.sites.iter().map(|site| site.region.clone()));
+        }
+        let place = tree.get("network.regions").unwrap_or(tree).place();
+        let regions = settings
+            .regions
+            .as_ref()
+            .map_or(Ok(Vec::new()), regions::read)
+            .map_err(|error| error.or_at(place))?;
+        let mut gossip = Self { settings, nodes, graph, regions, region_of: Vec::new() };
+        gossip.place_nodes(roster, seed).map_err(|cause| tree.error_at("network.nodes", cause))?;
+        Ok(Some(gossip))
+    }
+
+    fn place_nodes(&mut self, roster: &mut Roster, seed: u64) -> std::result::Result<(), String> {
+        if self.regions.is_empty() {
+            return self
+                .settings
+                .nodes
+                .as_ref()
+                .map_or(Ok(()), |_| Err("there are no `regions` to put nodes in".into()));
+        }
+        let shares: Vec<f64> = self.regions.iter().map(|region| region.share).collect();
+        self.region_of =
+            quotas::deal(self.nodes, &shares, &mut Seed::new(seed, 0).stream("regions", 0));
+        for (name, placement) in self.settings.nodes.iter().flatten() {
+            let region = regions::find(&self.regions, &placement.region)?;
+            roster.select(name)?.for_each(|node| self.region_of[node.index()] = region);
+        }
+        roster.place(self.region_of.iter().map(|&region| Some(self.regions[region].name.clone())));
+        Ok(())
+    }
+
+    /// The section with defaults filled in.
+    pub fn resolved(&self) -> Json {
+        json!(self.settings)
+    }
+
+    /// The schema of the section.
+    pub fn schema(generator: &mut SchemaGenerator) -> Schema {
+        const TOPOLOGY: &str = "/properties/topology";
+        let mut schema = generator.subschema_for::<GossipSettings>();
+        let generated = Topology::schema("network", generator);
+        if let (Some(own), Some(full)) = (schema.pointer_mut(TOPOLOGY), generated.pointer(TOPOLOGY))
+        {
+            own.clone_from(full);
+        }
+        schema
+    }
+
+    /// Lays out the network of one run. If `plain`, it takes no shortcut.
+    pub fn start(&self, seed: Seed, plain: bool) -> GossipRun {
+        let mesh = |topology: &Topology| Mesh::new(topology, Span::NANOSECOND, seed, plain);
+        let (mut mesh, is_connected) = match &self.graph {
+            Graph::Fixed(topology) => (mesh(topology), true),
+            Graph::Drawn(openings) => {
+                let links = openings.link(self.nodes, &mut seed.stream("peers", 0));
+                (mesh(&self.equip(&links, seed)), peers::connect_all(self.nodes, &links))
+            }
+        };
+        let GossipSettings { latency: own_latency, bandwidth: own_bandwidth, .. } = self.settings;
+        if !self.regions.is_empty() {
+            mesh.reshape(|from, to| {
+                let (latency, bandwidth) = self.regions[self.region_of[from.index()]]
+                    .link(&self.regions, self.region_of[to.index()]);
+                (
+                    own_latency.is_none().then_some(latency),
+                    bandwidth.filter(|_| own_bandwidth.is_none()),
+                )
+            });
+        }
+        if let Some(serial) = self.settings.serial() {
+            mesh.make_serial(serial, seed);
+        }
+        let compact =
+            self.settings.compact().map(|compact| CompactBlocks::new(compact, self.nodes, seed));
+        GossipRun { mesh, compact, is_connected }
+    }
+
+    fn equip(&self, links: &[[u32; 2]], seed: Seed) -> Topology {
+        let (mut rng, bandwidth) = (
+            seed.stream("link latencies", 0),
+            self.settings.bandwidth.unwrap_or(DEFAULT_BANDWIDTH),
+        );
+        let pair = |&[from, to]: &[u32; 2]| {
+            let latency =
+                self.settings.latency.map_or(Span::ZERO, |latency| latency.sample_span(&mut rng));
+            Pair {
+                feeds: [true; 2],
+                ..Pair::feeding(NodeId(from), NodeId(to), latency, Some(bandwidth.0))
+            }
+        };
+        Topology::new(
+            Roster::default(),
+            vec![Site::default(); self.nodes],
+            links.iter().map(pair).collect(),
+        )
+    }
+}

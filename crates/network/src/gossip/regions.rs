@@ -1,0 +1,193 @@
+//! Regions: their shares of the nodes, their bandwidths, and the latency between them.
+
+use chainsim_engine::Span;
+use chainsim_model::Name;
+use chainsim_settings::{
+    Bandwidth, Duration, HashRate, InputFile, Place, Result, Row, Shorthand, Table, same_key,
+    unknown,
+};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::topology::geography::{self, REGIONS};
+
+const NAME_COLUMNS: [&str; 2] = ["region", "name"];
+const SHARE_COLUMNS: [&str; 5] = ["share", "node-share", "bitcoin-node-share", "nodes", "weight"];
+/// What a column's name may end in, and the unit of its bare numbers then.
+const BANDWIDTH_UNITS: [(&str, &str); 4] =
+    [("-bps", "b/s"), ("-kbps", "kb/s"), ("-mbps", "Mb/s"), ("", "")];
+
+/// `world`, or tables of your own.
+pub(super) type RegionSettings = Shorthand<BuiltIn, RegionFiles>;
+
+#[derive(Clone, Copy, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+#[schemars(inline)]
+pub(super) enum BuiltIn {
+    /// Eight regions, with latency from distance.
+    World,
+}
+
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub(super) struct RegionFiles {
+    /// A table with the columns `region` and `share`, and perhaps `download` and `upload`.
+    file: InputFile,
+    /// A table of mean latencies: a row sends, a column receives.
+    latency_file: InputFile,
+    /// The unit of bare numbers in that table. By default, `ms`.
+    latency_unit: Option<String>,
+    /// Which rows to take, where a table has a column `year`.
+    year: Option<u32>,
+}
+
+pub(super) struct Region {
+    pub(super) name: Name,
+    pub(super) share: f64,
+    /// Bytes a second.
+    download: Option<f64>,
+    upload: Option<f64>,
+    /// To each region.
+    latencies: Vec<Span>,
+}
+
+impl Region {
+    /// The latency and the bandwidth from here to the region at that index.
+    #[inline]
+    pub(super) fn link(&self, regions: &[Region], to: usize) -> (Span, Option<f64>) {
+        (self.latencies[to], self.upload.into_iter().chain(regions[to].download).reduce(f64::min))
+    }
+}
+
+pub(super) fn read(settings: &RegionSettings) -> Result<Vec<Region>> {
+    let Shorthand::Long(files) = settings else {
+        let region = |from: &geography::Region| Region {
+            name: from.name.into(),
+            share: from.percent as f64,
+            download: None,
+            upload: None,
+            latencies: REGIONS.iter().map(|to| from.latency(to)).collect(),
+        };
+        return Ok(REGIONS.iter().map(region).collect());
+    };
+    let mut regions = files.read_regions()?;
+    files.read_latencies(&mut regions)?;
+    Ok(regions)
+}
+
+pub(super) fn find(regions: &[Region], name: &str) -> std::result::Result<usize, String> {
+    let found = regions.iter().position(|region| same_key(&region.name, name));
+    found.ok_or_else(|| unknown("region", name, regions.iter().map(|region| &*region.name)))
+}
+
+impl RegionFiles {
+    fn read_regions(&self) -> Result<Vec<Region>> {
+        let (mut table, file) = (Table::read(&self.file.0)?, Place::file(&self.file.0));
+        let any_of = |row: &Row, names: &[&str]| names.iter().find_map(|name| row.find(name));
+        let columns = |row: &Row| any_of(row, &NAME_COLUMNS).zip(any_of(row, &SHARE_COLUMNS));
+        let header = table.take_header(|row| columns(row).is_some());
+        let (Some((name, share)), Some(header)) = (header.as_ref().and_then(columns), header)
+        else {
+            return Err(
+                file.error("this table needs a header with the columns `region` and `share`")
+            );
+        };
+        let mut regions: Vec<Region> = Vec::new();
+        let rows = self.rows_of_year(&table, &header)?;
+        for row in &rows {
+            if row.cell(name).is_empty()
+                || regions.iter().any(|known| same_key(&known.name, row.cell(name)))
+            {
+                return Err(row.error("each region needs a name of its own"));
+            } else if row.cell(share).ends_with('%') != rows[0].cell(share).ends_with('%') {
+                return Err(row.error("some shares are in % and some are not; write them alike"));
+            }
+            regions.push(Region {
+                name: row.cell(name).into(),
+                // Any number or percentage serves as a share.
+                share: table.parse::<HashRate>(row, share, "")?.0,
+                download: bandwidth(&table, &header, row, "download")?,
+                upload: bandwidth(&table, &header, row, "upload")?,
+                latencies: Vec::new(),
+            });
+        }
+        let total: f64 = regions.iter().map(|region| region.share).sum();
+        match total > 0.0 && total.is_finite() {
+            true => Ok(regions),
+            false => Err(header.error("the shares must add up to a number above zero")),
+        }
+    }
+
+    fn read_latencies(&self, regions: &mut [Region]) -> Result<()> {
+        let (mut table, file) =
+            (Table::read(&self.latency_file.0)?, Place::file(&self.latency_file.0));
+        let is_region = |cell: &str| regions.iter().any(|region| same_key(&region.name, cell));
+        let names_regions = |row: &Row| {
+            let has_number = (0..row.cells().len())
+                .any(|column| row.is_numeric(column) && !is_region(row.cell(column)));
+            !has_number && row.cells().iter().skip(1).any(|cell| is_region(cell))
+        };
+        let header = table.take_header(names_regions);
+        let header =
+            header.ok_or_else(|| file.error("this table needs a header that names the regions"))?;
+        let columns =
+            regions.iter().map(|region| header.column(&region.name)).collect::<Result<Vec<_>>>()?;
+        let is_label =
+            |column: &usize| !columns.contains(column) && Some(*column) != header.find("year");
+        let label = header.find("from").or_else(|| (0..).find(is_label)).unwrap_or(0);
+        let unit = self.latency_unit.as_deref().unwrap_or("ms");
+        for row in self.rows_of_year(&table, &header)? {
+            let from = find(regions, row.cell(label)).map_err(|cause| row.error(cause))?;
+            let latencies =
+                columns.iter().map(|&column| Ok(table.parse::<Duration>(row, column, unit)?.0));
+            if !std::mem::replace(&mut regions[from].latencies, latencies.collect::<Result<_>>()?)
+                .is_empty()
+            {
+                return Err(row.error(format!("`{}` has two rows", regions[from].name)));
+            }
+        }
+        match regions.iter().find(|region| region.latencies.is_empty()) {
+            Some(region) => Err(file.error(format!("`{}` has no row", region.name))),
+            None => Ok(()),
+        }
+    }
+
+    fn rows_of_year<'a>(&self, table: &'a Table, header: &Row) -> Result<Vec<&'a Row>> {
+        let rows = table.rows()?;
+        let Some(column) = header.find("year") else { return Ok(rows.iter().collect()) };
+        let mut years: Vec<&str> = rows.iter().map(|row| row.cell(column)).collect();
+        years.sort_unstable();
+        years.dedup();
+        let wanted = self.year.map(|year| year.to_string());
+        let choice =
+            format!("this table has the years {}; choose one with `year`", years.join(", "));
+        match wanted.as_deref().or((years.len() == 1).then_some(years[0])) {
+            Some(year) if years.contains(&year) => {
+                Ok(rows.iter().filter(|row| row.cell(column) == year).collect())
+            }
+            _ => Err(header.error(choice)),
+        }
+    }
+}
+
+fn bandwidth(table: &Table, header: &Row, row: &Row, direction: &str) -> Result<Option<f64>> {
+    let column = |(ending, unit): (&str, &'static str)| {
+        Some((header.find(&format!("{direction}{ending}"))?, unit))
+    };
+    let fix = format!(
+        "call the column `{direction}_bps` or `{direction}_mbps`, or `{direction}` with units in its cells"
+    );
+    let Some((column, unit)) = BANDWIDTH_UNITS.into_iter().find_map(column) else {
+        return match header.cells().iter().find(|cell| cell.to_lowercase().starts_with(direction)) {
+            Some(cell) => Err(header.error(format!("the unit of `{cell}` is unclear; {fix}"))),
+            None => Ok(None),
+        };
+    };
+    if table.number(row, column, unit)?.parse::<f64>().is_ok() {
+        return Err(row.error(format!("`{}` may be bits or bytes; {fix}", row.cell(column))));
+    }
+    match table.parse::<Bandwidth>(row, column, unit)?.0 {
+        bytes if bytes >= 1.0 => Ok(Some(bytes)),
+        _ => Err(row.error("a bandwidth must be at least 1 B/s")),
+    }
+}

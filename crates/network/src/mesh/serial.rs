@@ -1,0 +1,145 @@
+//! SimBlock's links: each message draws its latency, and a node sends one block at a time.
+
+use chainsim_engine::{Dice, Key, Outbox, Seed, Span, Time};
+use chainsim_settings::Duration;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Audience, Booking, Mesh, Packet, Peer};
+use crate::Carried;
+
+/// The mini-protocol whose transfers wait for each other.
+const QUEUED_LANE: u8 = 0;
+
+/// A node starts to send a block when its last has arrived. The defaults are SimBlock's.
+#[derive(Clone, Copy, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub(crate) struct SerialSettings {
+    /// A message's latency is Pareto about its link's, and at most this much shorter.
+    jitter: Duration,
+    /// Added to each announcement and request.
+    message_overhead: Duration,
+    /// Added to each transfer.
+    transfer_overhead: Duration,
+    /// Latencies are rounded to this, and the time to send is rounded down to it.
+    resolution: Duration,
+}
+
+impl Default for SerialSettings {
+    fn default() -> Self {
+        let millis = |millis| Duration(Span::from_millis(millis));
+        Self {
+            jitter: millis(5),
+            message_overhead: millis(10),
+            transfer_overhead: millis(2),
+            resolution: millis(1),
+        }
+    }
+}
+
+impl SerialSettings {
+    #[inline]
+    fn latency(&self, mean: Span, draw: f64) -> Span {
+        let (mean, jitter) = (mean.nanos() as f64, self.jitter.0.nanos() as f64);
+        let drawn = match jitter < mean {
+            true => (mean - jitter) * libm::exp(-libm::log(1.0 - draw) * jitter / mean),
+            false => mean,
+        };
+        self.round_down((drawn + self.resolution.0.nanos() as f64 / 2.0) as u64)
+    }
+
+    #[inline]
+    fn round_down(&self, nanos: u64) -> Span {
+        Span::from_nanos(nanos - nanos % self.resolution.0.nanos().max(1))
+    }
+}
+
+pub(super) struct Serial {
+    settings: SerialSettings,
+    dice: Dice,
+    /// By sender: when its last block arrives.
+    busy_until: Vec<Time>,
+}
+
+impl Mesh {
+    /// From now on links are serial, not shared.
+    pub(crate) fn make_serial(&mut self, settings: SerialSettings, seed: Seed) {
+        let busy_until = vec![Time::ZERO; self.nodes()];
+        self.serial = Some(Box::new(Serial { settings, dice: seed.dice("latency"), busy_until }));
+        self.is_careful = true;
+    }
+
+    /// A small message has no time to `send`.
+    #[inline(never)]
+    pub(super) fn book_serial(
+        &mut self,
+        (key, peer): (Key, Peer),
+        lane: u8,
+        now: Time,
+        send: Option<Span>,
+    ) -> Booking {
+        let (link, has_ticket) = (&self.links[peer.0 as usize], !self.faults.are_none());
+        let mean =
+            if link.is_unusual() { self.details[peer.0 as usize].latency } else { link.latency() };
+        let Serial { settings, dice, busy_until } =
+            self.serial.as_deref_mut().expect("the links are serial");
+        let latency =
+            settings.latency(mean, dice.unit(key)) + self.faults.delay(key.origin(), link.to);
+        let transfer = send
+            .map(|send| latency + settings.round_down(send.nanos()) + settings.transfer_overhead.0);
+        let earliest = match transfer {
+            None => now + latency + settings.message_overhead.0,
+            Some(transfer) if lane == QUEUED_LANE => {
+                let busy_until = &mut busy_until[key.origin().index()];
+                *busy_until = now.max(*busy_until) + transfer;
+                *busy_until
+            }
+            Some(transfer) => now + transfer,
+        };
+        Booking { earliest, backlog: Span::ZERO, has_ticket }
+    }
+
+    /// A copy that could not matter even at its least latency needs no draw.
+    #[inline(never)]
+    pub(super) fn send_serial_round<M: Carried>(
+        &mut self,
+        out: &mut impl Outbox<Packet<M>>,
+        (first_key, except): (Key, Peer),
+        message: M,
+        mut audience: impl Audience,
+    ) {
+        let settings = self.serial.as_ref().expect("the links are serial").settings;
+        let (now, most_saved) = (out.now(), (settings.jitter.0 + settings.resolution.0).nanos());
+        let start = now + settings.message_overhead.0;
+        for (peer, rank) in self.consumers(first_key.origin()).zip(0..) {
+            let link = &mut self.links[peer.0 as usize];
+            let (to, least) = (link.to, link.latency().nanos().saturating_sub(most_saved));
+            if peer == except {
+                link.extra_smalls = link.extra_smalls.wrapping_sub(1);
+            } else if audience.heeds(to, start + Span::from_nanos(least)) {
+                let key = first_key.plus(rank);
+                let booking = self.book_serial((key, peer), message.lane(), now, None);
+                if audience.heeds(to, booking.earliest) {
+                    audience.await_copy(to, booking);
+                    self.dispatch(out, peer, booking, key, message.clone());
+                }
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn latency_is_pareto_with_the_links_mean() {
+        let (settings, mean) = (SerialSettings::default(), Span::from_millis(32));
+        let at = |draw| (settings.latency(mean, draw).nanos() / 1_000_000) as f64;
+        // The median of a Pareto law is its scale times 2^(1 / shape): 27 × 2^(1 / 6.4).
+        assert_eq!([at(0.0), at(0.5)], [27.0, 30.0]);
+        let average = (0..100_000).map(|step| at((f64::from(step) + 0.5) / 1e5)).sum::<f64>() / 1e5;
+        assert!((average - 32.0).abs() < 0.02, "{average}");
+        assert_eq!(settings.latency(Span::from_millis(4), 0.9), Span::from_millis(4));
+    }
+}

@@ -1,0 +1,147 @@
+//! Every node sends straight to every other.
+
+use chainsim_engine::{NodeId, Seed, Simulation};
+use chainsim_ledger::{BlockId, TxId, TxModel};
+use chainsim_model::Fault;
+use chainsim_network::{Carried, Direct, Network, NetworkChange};
+
+use super::{BLOCK, Cx, Diffusion, Subject, TRANSACTION};
+use crate::miner::Miner;
+use crate::model::PowModel;
+use crate::record::Seen;
+use crate::settings::MissingParent;
+
+pub(crate) struct Directly;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Message {
+    /// Here is my new block.
+    Publish(BlockId),
+    /// Here is a block with all its ancestors.
+    Share(BlockId),
+    /// Send me this block's ancestors: one of them was lost.
+    Ask(BlockId),
+    /// I am back. Here is my chain; send me yours.
+    Greet(BlockId),
+    Tx(TxId),
+}
+
+impl Carried for Message {
+    #[inline(always)]
+    fn lane(&self) -> u8 {
+        if matches!(self, Self::Tx(_)) { TRANSACTION } else { BLOCK }
+    }
+}
+
+impl Directly {
+    pub(crate) fn open(network: &Network, model: &PowModel, seed: Seed, plain: bool) -> Direct {
+        let direct = Direct::new(network, seed, plain);
+        match model.workload(TxModel::Full).and_then(|workload| workload.delay) {
+            Some(delay) => direct.with_latency_of(TRANSACTION, delay),
+            None => direct,
+        }
+    }
+
+    #[inline(never)]
+    fn receive_other<'a>(
+        miner: &mut Miner<'a, Self>,
+        from: NodeId,
+        message: Message,
+        cx: &mut Cx<'a, Self>,
+    ) {
+        let block = match message {
+            Message::Tx(tx) => return Miner::pool(tx, cx),
+            Message::Ask(block) => return cx.send(from, Message::Share(block), 0),
+            Message::Greet(block) => {
+                cx.send(from, Message::Share(miner.public_tip()), 0);
+                block
+            }
+            Message::Publish(block) | Message::Share(block) => block,
+        };
+        let me = cx.node();
+        if cx.shared().tree.knows(me, block) {
+            return;
+        }
+        cx.observe(Seen::Received { block, from });
+        let chain = cx.shared_mut();
+        let parent = chain.tree.parent(block);
+        let may_wait = message == Message::Publish(block)
+            && chain.model.settings.missing_parent == MissingParent::Hold;
+        if !may_wait || chain.tree.knows(me, parent) {
+            miner.accept(block, cx);
+        } else if chain.lost.contains(&(me, parent)) {
+            chain.lose(me, block);
+            cx.send(from, Message::Ask(block), 0);
+        } else {
+            chain.held[me.index()].push(block);
+        }
+    }
+}
+
+impl Diffusion for Directly {
+    type Message = Message;
+    type Network = Direct;
+
+    fn subject(message: &Message) -> Subject {
+        match *message {
+            Message::Tx(tx) => Subject::Tx(tx),
+            Message::Publish(block)
+            | Message::Share(block)
+            | Message::Ask(block)
+            | Message::Greet(block) => Subject::Block(block),
+        }
+    }
+
+    #[inline(always)]
+    fn receive<'a>(
+        miner: &mut Miner<'a, Self>,
+        from: NodeId,
+        message: Message,
+        cx: &mut Cx<'a, Self>,
+    ) {
+        if !matches!(message, Message::Publish(block) if miner.accept_routinely(block, from, cx)) {
+            Self::receive_other(miner, from, message, cx);
+        }
+    }
+
+    fn lose(message: Message, cx: &mut Cx<'_, Self>) {
+        let (to, chain) = (cx.node(), cx.shared_mut());
+        if let Message::Publish(block) = message
+            && chain.is_member[to.index()]
+            && !chain.tree.knows(to, block)
+        {
+            chain.lose(to, block);
+        }
+    }
+
+    #[inline(always)]
+    fn publish(block: BlockId, cx: &mut Cx<'_, Self>) {
+        cx.broadcast(Message::Publish(block), 0);
+    }
+
+    fn spread(tx: TxId, cx: &mut Cx<'_, Self>) {
+        cx.broadcast(Message::Tx(tx), 0);
+    }
+
+    fn share(tip: BlockId, cx: &mut Cx<'_, Self>) {
+        cx.broadcast(Message::Share(tip), 0);
+    }
+
+    fn reunite(sim: &mut Simulation<Miner<'_, Self>>, nodes: &[NodeId]) {
+        for &node in nodes {
+            sim.act(node, |miner, cx| cx.broadcast(Message::Greet(miner.public_tip()), 0));
+        }
+    }
+
+    fn inject(network: &mut Direct, fault: &Fault) {
+        network.inject(fault);
+    }
+
+    fn change(network: &mut Direct, change: &NetworkChange) {
+        network.change(change);
+    }
+
+    fn stored_copies(network: &Direct) -> usize {
+        network.stored_copies()
+    }
+}

@@ -1,0 +1,175 @@
+//! Blocks and transactions hop from peer to peer, by announce → request → item.
+
+use chainsim_engine::{NodeId, Simulation};
+use chainsim_ledger::{BlockId, TxId};
+use chainsim_model::Fault;
+use chainsim_network::{
+    Channel, Item, Mesh, Peer, Receipt, Relay, RelayContext, Relayer, Reply, Spare, Wire,
+};
+
+use super::{BLOCK, Cx, Diffusion, Subject, TRANSACTION};
+use crate::miner::Miner;
+use crate::record::Seen;
+use crate::settings::MissingParent;
+
+/// The notes of requests and answers.
+const WHOLE: u8 = 0;
+const COMPACT: u8 = 1;
+const MISSING_PART: u8 = 2;
+
+pub(crate) struct ByGossip;
+
+impl ByGossip {
+    /// `is_reliable` says that every message arrives, and on time.
+    pub(crate) fn open(mesh: Mesh, is_reliable: bool) -> Relay {
+        let spare = if is_reliable { Spare::AllButFirst } else { Spare::Holders };
+        Relay::new(mesh, [BLOCK, TRANSACTION].map(|lane| Channel { lane, asks_all: false, spare }))
+    }
+}
+
+#[inline(always)]
+fn item(block: BlockId) -> Item {
+    Item { channel: BLOCK, id: block.number() }
+}
+
+#[inline(always)]
+fn subject_of(item: Item) -> Subject {
+    match item.channel {
+        BLOCK => Subject::Block(BlockId::of_number(item.id)),
+        _ => Subject::Tx(TxId(item.id)),
+    }
+}
+
+impl<'a> Relayer for Miner<'a, ByGossip> {
+    #[inline]
+    fn serve(&mut self, item: Item, note: u8, to: Peer, cx: &mut Cx<'a, ByGossip>) -> Reply {
+        let ends = [cx.node(), cx.network().mesh.node_of(to)];
+        let chain = cx.shared_mut();
+        let bytes = match subject_of(item) {
+            Subject::Block(block) => chain.bytes(block),
+            Subject::Tx(tx) => {
+                return Reply {
+                    bytes: chain.pools().map_or(0, |pools| pools.get(tx).tx.bytes),
+                    note: WHOLE,
+                };
+            }
+        };
+        let shorter = chain.compact.as_mut().and_then(|compact| match note {
+            MISSING_PART => Some(Reply { bytes: compact.missing_bytes(ends[0], bytes), note }),
+            _ => Some(Reply { bytes: compact.size(ends, bytes)?, note: COMPACT }),
+        });
+        shorter.unwrap_or(Reply { bytes, note: WHOLE })
+    }
+
+    #[inline]
+    fn receive(&mut self, Receipt { item, note, from, .. }: Receipt, cx: &mut Cx<'a, ByGossip>) {
+        let me = cx.node();
+        if note == COMPACT
+            && cx.shared_mut().compact.as_mut().is_some_and(|compact| !compact.rebuilds(me))
+        {
+            return cx.request_forgetfully(item, MISSING_PART, from);
+        }
+        if !cx.hold(item) {
+            return;
+        }
+        match subject_of(item) {
+            Subject::Block(block) => self.receive_block(block, from, cx),
+            Subject::Tx(tx) => {
+                Self::pool(tx, cx);
+                cx.announce(item, from);
+            }
+        }
+    }
+}
+
+impl<'a> Miner<'a, ByGossip> {
+    #[inline]
+    fn receive_block(&mut self, block: BlockId, peer: Peer, cx: &mut Cx<'a, ByGossip>) {
+        let (me, from) = (cx.node(), cx.network().mesh.node_of(peer));
+        if self.accept_routinely(block, from, cx) {
+            return;
+        }
+        cx.observe(Seen::Received { block, from });
+        let chain = cx.shared_mut();
+        if chain.tree.knows(me, chain.tree.parent(block))
+            || chain.model.settings.missing_parent == MissingParent::Pull
+        {
+            return self.accept(block, cx);
+        }
+        chain.held[me.index()].push(block);
+        // Only tips are announced, so an ancestor may never come unasked.
+        let missing =
+            cx.shared().tree.lineage(block).map(item).find(|&ancestor| !cx.holds(ancestor));
+        if let Some(missing) = missing.filter(|&missing| !cx.awaits(missing)) {
+            cx.request(missing, peer);
+        }
+    }
+}
+
+impl Diffusion for ByGossip {
+    type Message = Wire;
+    type Network = Relay;
+
+    fn subject(wire: &Wire) -> Subject {
+        subject_of(wire.item())
+    }
+
+    #[inline(always)]
+    fn receive<'a>(miner: &mut Miner<'a, Self>, _: NodeId, wire: Wire, cx: &mut Cx<'a, Self>) {
+        miner.relay(wire, cx);
+    }
+
+    fn lose(wire: Wire, cx: &mut Cx<'_, Self>) {
+        let (to, now) = (cx.node(), cx.now());
+        cx.network_mut().0.withdraw_lost(to, wire, now);
+    }
+
+    fn publish(block: BlockId, cx: &mut Cx<'_, Self>) {
+        cx.announce(item(block), Peer::NONE);
+    }
+
+    fn spread(tx: TxId, cx: &mut Cx<'_, Self>) {
+        let item = Item { channel: TRANSACTION, id: tx.0 };
+        cx.hold(item);
+        cx.announce(item, Peer::NONE);
+    }
+
+    fn share(tip: BlockId, cx: &mut Cx<'_, Self>) {
+        Self::publish(tip, cx);
+    }
+
+    fn reunite(sim: &mut Simulation<Miner<'_, Self>>, nodes: &[NodeId]) {
+        for &node in nodes {
+            sim.act(node, |miner, cx| Self::publish(miner.public_tip(), cx));
+            let mesh = &sim.network().mesh;
+            let peers: Vec<_> =
+                mesh.producers(node).map(|peer| (mesh.node_of(peer), mesh.back(peer))).collect();
+            for (peer, back) in peers {
+                if sim.is_online(peer) {
+                    sim.act(peer, |miner, cx| cx.announce_to(item(miner.public_tip()), back));
+                }
+            }
+        }
+    }
+
+    #[inline]
+    fn keep(block: BlockId, cx: &mut Cx<'_, Self>) {
+        cx.hold(item(block));
+    }
+
+    #[inline]
+    fn pass_on(tip: BlockId, cx: &mut Cx<'_, Self>) {
+        Self::publish(tip, cx);
+    }
+
+    fn inject(relay: &mut Relay, fault: &Fault) {
+        relay.mesh.inject(fault);
+    }
+
+    fn retire(relay: &mut Relay, subject: Subject) {
+        relay.retire(match subject {
+            Subject::Block(block) => item(block),
+            Subject::Tx(tx) => Item { channel: TRANSACTION, id: tx.0 },
+        });
+    }
+}

@@ -1,0 +1,75 @@
+//! How blocks and transactions get from node to node.
+
+mod direct;
+mod gossip;
+
+use chainsim_engine::{Context, NodeId, Simulation, Transport};
+use chainsim_ledger::{BlockId, TxId};
+use chainsim_model::Fault;
+use chainsim_network::NetworkChange;
+
+use crate::miner::Miner;
+pub(crate) use direct::Directly;
+pub(crate) use gossip::ByGossip;
+
+/// The kinds of message, which are also the relay's channels and mini-protocols.
+pub(crate) const KINDS: &[&str] = &["block", "transaction"];
+const BLOCK: u8 = 0;
+const TRANSACTION: u8 = 1;
+
+/// What a message is about.
+#[derive(Clone, Copy)]
+pub(crate) enum Subject {
+    Block(BlockId),
+    Tx(TxId),
+}
+
+type Cx<'a, D> = Context<Miner<'a, D>>;
+
+pub(crate) trait Diffusion: Sized + 'static {
+    type Message;
+    type Network: Transport<Self::Message>;
+
+    fn subject(message: &Self::Message) -> Subject;
+
+    fn receive<'a>(
+        miner: &mut Miner<'a, Self>,
+        from: NodeId,
+        message: Self::Message,
+        cx: &mut Cx<'a, Self>,
+    );
+
+    fn lose(message: Self::Message, cx: &mut Cx<'_, Self>);
+
+    /// Sends out the node's own new block.
+    fn publish(block: BlockId, cx: &mut Cx<'_, Self>);
+
+    /// Sends out a transaction that was made at the node.
+    fn spread(tx: TxId, cx: &mut Cx<'_, Self>);
+
+    /// Offers the node's chain to others, after links have come back.
+    fn share(tip: BlockId, cx: &mut Cx<'_, Self>);
+
+    /// Has nodes that are back from a crash trade chains with the others.
+    fn reunite(sim: &mut Simulation<Miner<'_, Self>>, nodes: &[NodeId]);
+
+    /// The node has connected a block.
+    #[inline(always)]
+    fn keep(_block: BlockId, _cx: &mut Cx<'_, Self>) {}
+
+    /// The node has taken another's block as its tip.
+    #[inline(always)]
+    fn pass_on(_tip: BlockId, _cx: &mut Cx<'_, Self>) {}
+
+    fn inject(network: &mut Self::Network, fault: &Fault);
+
+    fn change(_network: &mut Self::Network, _change: &NetworkChange) {}
+
+    /// No message will be about this again.
+    fn retire(_network: &mut Self::Network, _subject: Subject) {}
+
+    /// At most how many messages are held outside the event queue.
+    fn stored_copies(_network: &Self::Network) -> usize {
+        0
+    }
+}

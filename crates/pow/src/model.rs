@@ -1,0 +1,301 @@
+//! A checked scenario, and what makes one contradict itself.
+
+use std::any::TypeId;
+use std::sync::Arc;
+
+use chainsim_engine::NodeId;
+use chainsim_ledger::{Capacity, Rewards, TxModel, Workload};
+use chainsim_model::{Assignment, Model, Nodes, Plan, Roster, Run, RunSetup, Sections};
+use chainsim_network::{Gossip, Network, NetworkChange};
+use chainsim_settings::{Amount, Bytes, Distribution, HashRate, Rate, Result, Value};
+use serde_json::json;
+
+use crate::behaviour::Attack;
+use crate::fork_choice::Choice;
+use crate::settings::{MinerGroup, PowSettings};
+use crate::{DifficultyRule, Event, LeaderRule};
+
+const USUAL_BLOCK_SIZE: Bytes = Bytes(1e6);
+const USUAL_GAS_LIMIT: Amount = Amount(8e6);
+/// Both a second and for one block.
+const MAX_TX_LOAD: f64 = 1e7;
+
+pub(crate) enum Links {
+    Direct(Network),
+    Gossip(Box<Gossip>),
+}
+
+/// One assignment of the timeline.
+pub(crate) enum Change {
+    Count {
+        group: usize,
+        count: u32,
+    },
+    /// Hash power or stake, whichever elects leaders.
+    Power(Vec<NodeId>, Distribution<HashRate>),
+    TotalHashPower(Option<HashRate>),
+    Network(NetworkChange),
+    FullRate(Rate),
+    BatchSize(usize),
+    /// Of a setting that only a sibling algorithm reads.
+    Unused,
+}
+
+pub(crate) struct PowModel {
+    pub(crate) settings: PowSettings,
+    pub(crate) rule: Arc<dyn DifficultyRule>,
+    pub(crate) choice: Choice,
+    /// None for the hash race.
+    pub(crate) leader: Option<Arc<dyn LeaderRule>>,
+    pub(crate) nodes: Nodes<MinerGroup>,
+    /// By group.
+    pub(crate) attacks: Vec<Option<Attack>>,
+    /// By node; empty if no miner has one.
+    pub(crate) tie_shares: Vec<Option<f64>>,
+    pub(crate) links: Links,
+    pub(crate) workload: Option<Workload>,
+    pub(crate) rewards: Rewards,
+    pub(crate) changes: Vec<Change>,
+}
+
+impl PowModel {
+    /// The workload, if it follows that model.
+    pub(crate) fn workload(&self, model: TxModel) -> Option<&Workload> {
+        self.workload.as_ref().filter(|workload| workload.model == model)
+    }
+
+    pub(crate) fn has_txs(&self) -> bool {
+        self.workload.as_ref().is_some_and(|workload| workload.model != TxModel::Off)
+    }
+
+    pub(crate) fn capacity(&self) -> Capacity {
+        Capacity {
+            bytes: self.settings.max_block_size.map_or(u64::MAX, |size| size.0 as u64),
+            gas: self.settings.gas_limit.map_or(u64::MAX, |gas| gas.0 as u64),
+        }
+    }
+
+    /// How many light transactions a block chooses from.
+    pub(crate) fn batch_size(&self, rate: Rate) -> usize {
+        // The product of two decimals may fall a hair short of a whole number.
+        (rate.0 * self.settings.block_interval.0.secs() * (1.0 + 1e-12)) as usize
+    }
+
+    /// By node.
+    pub(crate) fn attacks(&self) -> impl Iterator<Item = Option<&Attack>> {
+        let groups = self.nodes.groups.iter().zip(&self.attacks);
+        groups.flat_map(|(group, attack)| group.members().map(|_| attack.as_ref()))
+    }
+
+    pub(crate) fn has_attackers(&self) -> bool {
+        self.attacks.iter().any(Option::is_some)
+    }
+
+    /// What a group's chance of making a block goes by.
+    pub(crate) fn power<'g>(&self, group: &'g MinerGroup) -> &'g Distribution<HashRate> {
+        group.stake.as_ref().filter(|_| self.leader.is_some()).unwrap_or(&group.hash_power)
+    }
+
+    /// Fills in what depends on other settings, reads the changes, and checks the whole.
+    pub(crate) fn complete(
+        &mut self,
+        tree: &Value,
+        plan: &Plan,
+        assignments: &[Assignment],
+    ) -> Result<()> {
+        self.size_blocks(tree)?;
+        self.changes = assignments
+            .iter()
+            .map(|assignment| self.read_change(assignment))
+            .collect::<Result<_>>()?;
+        let share = |attack: Option<&Attack>| (attack?.make)().tie_share();
+        if self.attacks.iter().any(|attack| share(attack.as_ref()).is_some()) {
+            self.tie_shares = self.attacks().map(share).collect();
+        }
+        self.check_load(tree, plan)?;
+        self.check_consensus(tree)?;
+        self.check_power(tree)
+    }
+
+    fn size_blocks(&mut self, tree: &Value) -> Result<()> {
+        let refuse =
+            |key: &str, cause: &str| Err(tree.error_at(&format!("protocol.pow.{key}"), cause));
+        let (has_txs, has_gas) =
+            (self.has_txs(), self.workload.as_ref().is_some_and(Workload::has_gas));
+        let PowSettings { block_size, max_block_size, gas_limit, .. } = &mut self.settings;
+        if has_txs && block_size.is_some() {
+            return refuse(
+                "block-size",
+                "a block is as large as its transactions; give `max-block-size`",
+            );
+        } else if max_block_size.is_some() && self.workload.is_none() {
+            return refuse(
+                "max-block-size",
+                "there are no `transactions` to fill blocks; give those, or `block-size`",
+            );
+        } else if gas_limit.is_some() && !has_gas {
+            return refuse("gas-limit", "this has no effect without `transactions.gas`");
+        } else if has_txs && has_gas {
+            gas_limit.get_or_insert(USUAL_GAS_LIMIT);
+        } else if has_txs {
+            max_block_size.get_or_insert(USUAL_BLOCK_SIZE);
+        } else if matches!(self.links, Links::Gossip(_)) {
+            block_size.get_or_insert(max_block_size.unwrap_or(USUAL_BLOCK_SIZE));
+        }
+        Ok(())
+    }
+
+    fn read_change(&self, assignment: &Assignment) -> Result<Change> {
+        if let Some((group, count)) = self.nodes.resize(assignment)? {
+            return Ok(Change::Count { group, count });
+        } else if let Some(change) = NetworkChange::read(assignment, &self.nodes.roster)? {
+            return match self.links {
+                Links::Direct(_) => Ok(Change::Network(change)),
+                Links::Gossip(_) => {
+                    Err(assignment.error("under gossip, slow links down with `delay`"))
+                }
+            };
+        }
+        Ok(match assignment.pattern {
+            "transactions.rate" => {
+                let workload = self
+                    .workload
+                    .as_ref()
+                    .ok_or_else(|| assignment.error("the scenario has no `transactions`"))?;
+                let rate = assignment.parse()?;
+                self.check_rate(rate).map_err(|cause| assignment.error(cause))?;
+                match workload.model {
+                    TxModel::Off => Change::Unused,
+                    TxModel::Light => Change::BatchSize(self.batch_size(rate)),
+                    TxModel::Full => Change::FullRate(rate),
+                }
+            }
+            "protocol.pow.total-hash-power" => Change::TotalHashPower(assignment.parse()?),
+            pattern => {
+                let named =
+                    self.nodes.roster.select(&assignment.name).map_err(|e| assignment.error(e))?;
+                let counts = |node: &NodeId| {
+                    let group = &self.nodes.groups
+                        [self.nodes.groups.partition_point(|group| group.first <= *node) - 1];
+                    match pattern {
+                        "nodes.*.stake" => self.leader.is_some(),
+                        _ => self.leader.is_none() || group.settings.stake.is_none(),
+                    }
+                };
+                Change::Power(named.filter(counts).collect(), assignment.parse()?)
+            }
+        })
+    }
+
+    fn check_rate(&self, rate: Rate) -> std::result::Result<(), String> {
+        let batch = self.workload(TxModel::Light).map_or(0, |_| self.batch_size(rate));
+        match rate.0.max(batch as f64) > MAX_TX_LOAD {
+            true => Err(format!(
+                "this passes the limit of {MAX_TX_LOAD} transactions a second, or for one light block"
+            )),
+            false => Ok(()),
+        }
+    }
+
+    fn check_load(&self, tree: &Value, plan: &Plan) -> Result<()> {
+        let rate = self.workload.as_ref().map_or(Rate(0.0), |workload| workload.rate);
+        self.check_rate(rate).map_err(|cause| tree.error_at("transactions.rate", cause))?;
+        let may_rise = self
+            .changes
+            .iter()
+            .any(|change| matches!(change, Change::FullRate(_) | Change::BatchSize(_)));
+        let has_any = self.workload(TxModel::Full).is_some() && rate.0 > 0.0
+            || self.workload(TxModel::Light).is_some() && self.batch_size(rate) > 0;
+        if plan.stop.time.is_none() && plan.stop.blocks.is_none() && !has_any && !may_rise {
+            let cause = "this scenario makes no transactions, so it would never stop";
+            Err(tree.error_at("stop.transactions", cause))
+        } else if matches!(self.links, Links::Gossip(_))
+            && self.workload.as_ref().is_some_and(|load| load.delay.is_some())
+        {
+            Err(tree.error_at(
+                "transactions.delay",
+                "under gossip, transactions take what the links take",
+            ))
+        } else {
+            Ok(())
+        }
+    }
+
+    fn check_consensus(&self, tree: &Value) -> Result<()> {
+        let (has_slots, settings) = (self.leader.is_some(), &self.settings);
+        let (key, cause) = if has_slots && settings.difficulty != "fixed" {
+            ("difficulty", "leaders are elected in slots, so the difficulty must be `fixed`")
+        } else if has_slots && self.rewards.has_pools() {
+            ("leader", "mining pools pay for hashes, so they need `hash-race`")
+        } else if has_slots && self.attacks.iter().flatten().any(|attack| attack.needs_hash_race) {
+            ("leader", "a miner's `behaviour` plays on the difficulty, so it needs `hash-race`")
+        } else if settings.consensus_delay.is_some() && self.has_attackers() {
+            (
+                "consensus-delay",
+                "a miner with a `behaviour` decides itself when to publish, so there can be none",
+            )
+        } else if !self.tie_shares.is_empty()
+            && !matches!(self.choice, Choice::Longest | Choice::MostWork)
+        {
+            (
+                "fork-choice",
+                "a given `gamma` needs `longest` or `most-work`; leave it to the network",
+            )
+        } else {
+            return Ok(());
+        };
+        Err(tree.error_at(&format!("protocol.pow.{key}"), cause))
+    }
+
+    fn check_power(&self, tree: &Value) -> Result<()> {
+        let groups = self.nodes.groups.iter();
+        let sum: f64 = groups.map(|g| f64::from(g.count) * self.power(&g.settings).mean()).sum();
+        let (path, total) = match self.settings.total_hash_power {
+            Some(HashRate(total)) if sum > 0.0 => ("protocol.pow.total-hash-power", total),
+            _ => ("nodes", sum),
+        };
+        let power = if self.leader.is_some() { "stake" } else { "hash power" };
+        let may_come = self.changes.iter().any(|change| {
+            matches!(change, Change::Count { .. } | Change::Power(..) | Change::TotalHashPower(_))
+        });
+        if !(total * self.settings.block_interval.0.secs()).is_finite() || !sum.is_finite() {
+            Err(tree.error_at(path, format!("the {power} is too large to add up")))
+        } else if total > 0.0 || may_come && self.settings.initial_difficulty.is_some() {
+            Ok(())
+        } else if may_come {
+            let fix = "give some, or set `protocol.pow.initial-difficulty`";
+            Err(tree.error_at(path, format!("there is no {power} at the start; {fix}")))
+        } else {
+            Err(tree
+                .error_at(path, format!("there is no {power} at all, so no block can be found")))
+        }
+    }
+}
+
+impl Model for PowModel {
+    fn roster(&self) -> &Roster {
+        &self.nodes.roster
+    }
+
+    fn settings(&self) -> Sections {
+        let network = match &self.links {
+            Links::Direct(network) => network.resolved.clone(),
+            Links::Gossip(gossip) => gossip.resolved(),
+        };
+        Sections::from_iter([
+            ("nodes".into(), self.nodes.resolved.clone()),
+            ("network".into(), network),
+            ("transactions".into(), json!(self.workload)),
+            ("protocol".into(), json!({"pow": self.settings})),
+            ("rewards".into(), self.rewards.resolved()),
+        ])
+    }
+
+    fn event_type(&self) -> TypeId {
+        TypeId::of::<Event>()
+    }
+
+    fn start<'a>(&'a self, setup: RunSetup<'a>) -> Box<dyn Run + 'a> {
+        crate::run::start(self, setup)
+    }
+}

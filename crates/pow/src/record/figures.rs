@@ -1,0 +1,200 @@
+//! The figures of a proof-of-work run, and the tally that they come from.
+
+use chainsim_engine::Span;
+use chainsim_ledger::{Money, TxModel};
+use chainsim_model::{Figure, Figures, Sum, ratio};
+
+use super::nodes::Takings;
+use super::response::Response;
+use crate::Trials;
+use crate::model::PowModel;
+
+pub(crate) const FIGURES: &[Figure] = chainsim_model::figures! {
+    simulated_s: "Simulated time",
+    main_blocks: "Blocks on the final main chain, without genesis",
+    block_time_s: "Mean gap between main blocks",
+    confirmed_txs: "Transactions on the main chain",
+    throughput_tps: "Confirmed transactions per simulated second",
+    latency_s: "Mean time from a transaction's creation to the making of its main block",
+    total_blocks: "All blocks mined",
+    stale_blocks: "Blocks that are not on the main chain",
+    stale_rate: "Stale blocks as a share of all blocks",
+    uncle_rate: "Uncles that the main chain cites, as a share of all blocks",
+    final_difficulty: "Expected hashes for the last main block",
+    propagation_p50_s: "Mean time until half the nodes have a main block and its ancestors",
+    propagation_p90_s: "Mean time until nine tenths of the nodes have a main block and its ancestors",
+    longest_gap_s: "Longest gap between main blocks",
+    deadlines_moved: "Deadlines moved by a change of difficulty or hash power",
+    settling_time_s: "From the latest change of total hash power until the expected interval is within 10 % of its target",
+    overshoot: "How far the expected interval then swung past its target, as a share of the target",
+    longest_gap_after_change_s: "Longest gap between main blocks since that change",
+    deepest_reorg: "The most blocks that an honest node dropped from its chain at once",
+    uncles: "Uncles that the main chain cites; for a node, its own among them",
+    txs_per_block: "Confirmed transactions per main block",
+    block_bytes: "Mean size of the transactions in a main block",
+    generated_txs: "Transactions made",
+    pending_txs: "Those of them that are not confirmed, and that some node still has",
+    dropped_txs: "Those that are not confirmed, and that no node has",
+    rejected_txs: "Transactions that no block could hold; full ones also count as dropped",
+    evictions: "How often a full pool evicted a transaction, over all nodes",
+    fees: "Fees of the confirmed transactions",
+    fees_burnt: "Fees that the reward rule paid to nobody",
+    rewards_issued: "New coins that the main chain issued",
+    attacker_share: "The share of the main blocks that miners with a behaviour made",
+    tie_win_rate: "The share of a selfish miner's ties in which another miner built on its block: the measured γ",
+    tie_win_trials: "Ties that another miner's block ended",
+    double_spend_rate: "The share of the attempts at a double spend that succeeded",
+    double_spend_trials: "Attempts at a double spend that ended",
+    rewards_paid: "The sum of all nodes' rewards",
+    block_gini: "Gini coefficient of main blocks, among the nodes that mined or earned",
+    reward_gini: "Gini coefficient of their rewards",
+    hash_share: "A node's share of the hash power or stake, averaged over time",
+    main_share: "A node's share of the main blocks",
+    reward_share: "A node's share of the rewards",
+    reward: "A node's earnings from blocks, fees, uncles and its mining pool",
+    balance: "Its reward, plus the value that it received, less the value and fees that it paid",
+    income_mean: "Its mean reward in a period",
+    income_sd: "The standard deviation of its reward from period to period",
+    block_and_uncle_share: "Its share of the main blocks and their uncles together",
+};
+
+/// Which figures a scenario has a use for.
+pub(super) struct Shown {
+    flat_reward: Option<Money>,
+    has_uncles: bool,
+    has_txs: bool,
+    has_pools: bool,
+    has_attackers: bool,
+    may_burn: bool,
+    trials: Vec<&'static str>,
+}
+
+impl Shown {
+    pub(super) fn new(model: &PowModel, flat_reward: Option<Money>) -> Self {
+        let mut trials: Vec<_> = model
+            .attacks
+            .iter()
+            .flatten()
+            .filter_map(|attack| (attack.make)().trial_name())
+            .collect();
+        trials.sort_unstable();
+        trials.dedup();
+        Self {
+            flat_reward,
+            has_uncles: model.settings.uncles().is_some(),
+            has_txs: model.has_txs(),
+            has_pools: model.workload(TxModel::Full).is_some(),
+            has_attackers: model.has_attackers(),
+            may_burn: !model.rewards.is_standard(),
+            trials,
+        }
+    }
+}
+
+/// What happened in one period.
+#[derive(Default)]
+pub(super) struct Tally {
+    pub(super) total_blocks: u64,
+    /// One for each main block.
+    pub(super) gaps: Sum,
+    pub(super) longest_gap: Span,
+    pub(super) difficulty: Option<f64>,
+    pub(super) propagation: [Sum; 2],
+    pub(super) deadlines_moved: u64,
+    pub(super) response: Option<Response>,
+    pub(super) deepest_reorg: u64,
+    pub(super) uncles: u64,
+    pub(super) attacker_blocks: u64,
+    trials: Vec<(&'static str, Trials)>,
+    pub(super) confirmed_txs: u64,
+    pub(super) tx_bytes: u128,
+    pub(super) latency: Sum,
+    pub(super) generated_txs: u64,
+    pub(super) pending_txs: u64,
+    pub(super) dropped_txs: u64,
+    pub(super) rejected_txs: u64,
+    pub(super) evictions: u64,
+    pub(super) fees: Money,
+    pub(super) burnt: Money,
+    pub(super) issued: Money,
+    pub(super) takings: Takings,
+}
+
+impl Tally {
+    pub(super) fn add_trials(&mut self, name: &'static str, more: Trials) {
+        match self.trials.iter_mut().find(|(known, _)| *known == name) {
+            Some((_, all)) => {
+                *all = Trials {
+                    count: all.count + more.count,
+                    successes: all.successes + more.successes,
+                }
+            }
+            None => self.trials.push((name, more)),
+        }
+    }
+
+    pub(super) fn add_figures(&self, length: Span, shown: &Shown, figures: &mut Figures) {
+        let (main, total) = (self.gaps.count(), self.total_blocks);
+        figures.count("main_blocks", main);
+        figures.put("block_time_s", self.gaps.mean_secs());
+        figures.count("confirmed_txs", self.confirmed_txs);
+        figures.put("throughput_tps", self.confirmed_txs as f64 / length.secs());
+        figures.put("latency_s", self.latency.mean_secs());
+        figures.count("total_blocks", total);
+        figures.count("stale_blocks", total - main);
+        figures.put("stale_rate", ratio(total - main, total));
+        figures.put("uncle_rate", ratio(self.uncles, total));
+        if shown.has_uncles {
+            figures.count("uncles", self.uncles);
+        }
+        figures.count("deepest_reorg", self.deepest_reorg);
+        figures.put("final_difficulty", self.difficulty);
+        figures.put("propagation_p50_s", self.propagation[0].mean_secs());
+        figures.put("propagation_p90_s", self.propagation[1].mean_secs());
+        figures.put("longest_gap_s", (main > 0).then(|| self.longest_gap.secs()));
+        figures.count("deadlines_moved", self.deadlines_moved);
+        let settled = self.response.filter(|response| response.settling_time.is_some());
+        figures.put("settling_time_s", settled.and_then(|r| r.settling_time).map(Span::secs));
+        figures.put("overshoot", settled.map(|response| response.overshoot));
+        figures.put("longest_gap_after_change_s", self.response.map(|r| r.longest_gap.secs()));
+        if shown.has_attackers {
+            self.add_attack_figures(shown, figures);
+        }
+        if shown.has_txs {
+            self.add_tx_figures(shown, figures);
+        }
+        figures.put(
+            "rewards_issued",
+            shown.flat_reward.map_or(self.issued, |reward| reward.part(main, 1)).coins(),
+        );
+    }
+
+    fn add_attack_figures(&self, shown: &Shown, figures: &mut Figures) {
+        figures.put("attacker_share", ratio(self.attacker_blocks, self.gaps.count()));
+        for name in &shown.trials {
+            let trials = self
+                .trials
+                .iter()
+                .find(|(known, _)| known == name)
+                .map_or(Trials::default(), |found| found.1);
+            figures.put(format!("{name}_rate"), ratio(trials.successes, trials.count));
+            figures.count(format!("{name}_trials"), trials.count);
+        }
+    }
+
+    fn add_tx_figures(&self, shown: &Shown, figures: &mut Figures) {
+        figures.put("txs_per_block", ratio(self.confirmed_txs, self.gaps.count()));
+        figures.put("block_bytes", self.tx_bytes as f64 / self.gaps.count() as f64);
+        if shown.has_pools {
+            figures.count("generated_txs", self.generated_txs);
+            figures.count("pending_txs", self.pending_txs);
+            figures.count("dropped_txs", self.dropped_txs);
+            figures.count("evictions", self.evictions);
+        }
+        figures.count("rejected_txs", self.rejected_txs);
+        figures.put("fees", self.fees.coins());
+        if shown.may_burn {
+            figures.put("fees_burnt", self.burnt.coins());
+        }
+    }
+}

@@ -1,0 +1,74 @@
+//! Turns what miners report into events.
+
+use chainsim_engine::{NodeId, Time};
+use chainsim_ledger::Transfer;
+
+use super::{Recorder, Seen, name};
+use crate::Event;
+use crate::chain::Chain;
+
+impl Recorder<'_> {
+    #[cold]
+    pub(super) fn emit(&mut self, now: Time, node: NodeId, seen: Seen, chain: &Chain<'_>) {
+        let (roster, events, tree) = (&self.model.nodes.roster, &mut self.events, &chain.tree);
+        let me = || roster.name(node).clone();
+        let named = |block| name(roster, chain.facts[block].origin);
+        match seen {
+            Seen::Mined(block) => events.emit("BlockMined", now, || Event::BlockMined {
+                block: named(block),
+                parent: named(tree.parent(block)),
+                miner: me(),
+                height: tree.header(block).height,
+                difficulty: tree.header(block).difficulty,
+            }),
+            Seen::Received { block, from } => {
+                events.emit("BlockReceived", now, || Event::BlockReceived {
+                    block: named(block),
+                    sender: roster.name(from).clone(),
+                    node: me(),
+                })
+            }
+            Seen::TipChanged { old, new } => events.emit("TipChanged", now, || Event::TipChanged {
+                node: me(),
+                tip: named(new),
+                height: tree.header(new).height,
+                dropped: tree.header(old).height
+                    - tree.header(tree.common_ancestor(old, new)).height,
+            }),
+            Seen::DeadlineMoved { cause, old, new, .. } => {
+                events.emit("DeadlineMoved", now, || Event::DeadlineMoved {
+                    miner: me(),
+                    cause,
+                    old_difficulty: old.0,
+                    new_difficulty: new.0,
+                    old_deadline_s: old.1.map(Time::secs),
+                    new_deadline_s: new.1.map(Time::secs),
+                });
+            }
+            Seen::HashPower { old, new } => events.emit("HashPowerChanged", now, || {
+                Event::HashPowerChanged { miner: me(), old_hash_power: old, new_hash_power: new }
+            }),
+            Seen::Joined(hash_power) => {
+                events.emit("MinerJoined", now, || Event::MinerJoined { miner: me(), hash_power });
+            }
+            Seen::Published(block) => events.emit("BlockPublished", now, || {
+                Event::BlockPublished { block: named(block), miner: me() }
+            }),
+            Seen::TxCreated(id) => events.emit("TxCreated", now, || {
+                let Transfer { tx, recipient, value, .. } =
+                    *chain.pools().expect("it is in a pool").get(id);
+                let recipient = roster.name(recipient).clone();
+                Event::TxCreated {
+                    tx: id.0,
+                    sender: me(),
+                    recipient,
+                    value,
+                    bytes: tx.bytes,
+                    fee: tx.fee,
+                }
+            }),
+            Seen::Reorganised { .. } | Seen::Evicted(_) | Seen::Tried { .. } => {}
+            Seen::Left => events.emit("MinerLeft", now, || Event::MinerLeft { miner: me() }),
+        }
+    }
+}

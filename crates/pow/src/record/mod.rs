@@ -1,0 +1,251 @@
+//! Turns what miners report, and the history that settles, into figures, rows and events.
+
+mod figures;
+mod journal;
+mod nodes;
+mod response;
+mod tables;
+
+use chainsim_engine::{NodeId, Observer, Time};
+use chainsim_ledger::{Accounts, BlockId, Fate, Money, PaidUncle, Transfer, TxId};
+use chainsim_model::{Events, Finding, Measurements, Periods, Roster, RunSetup, TableWriter};
+
+use crate::body::Body;
+use crate::chain::{Chain, Origin};
+use crate::diffusion::Diffusion;
+use crate::miner::Miner;
+use crate::model::PowModel;
+use crate::{BlockName, Cause, Event, Trials};
+pub(crate) use figures::FIGURES;
+use figures::Tally;
+use nodes::MinerTally;
+use response::Responses;
+pub(crate) use tables::TABLES;
+
+/// What a miner reports.
+pub(crate) enum Seen {
+    Mined(BlockId),
+    /// Some time after it was mined.
+    Published(BlockId),
+    Received {
+        block: BlockId,
+        from: NodeId,
+    },
+    TipChanged {
+        old: BlockId,
+        new: BlockId,
+    },
+    /// An honest node has dropped blocks for a new tip.
+    Reorganised {
+        tip: BlockId,
+        dropped: u64,
+    },
+    /// The pairs are a difficulty and a deadline.
+    DeadlineMoved {
+        cause: Cause,
+        tip: BlockId,
+        old: (f64, Option<Time>),
+        new: (f64, Option<Time>),
+    },
+    HashPower {
+        old: f64,
+        new: f64,
+    },
+    Joined(f64),
+    Left,
+    TxCreated(TxId),
+    Evicted(u64),
+    Tried {
+        name: &'static str,
+        trials: Trials,
+    },
+}
+
+pub(crate) struct Recorder<'a> {
+    model: &'a PowModel,
+    periods: Periods<Tally>,
+    miners: Vec<MinerTally>,
+    /// By node; empty if all are honest.
+    is_attacker: Vec<bool>,
+    /// What each main block earns, if that is all there is to count.
+    flat_reward: Option<Money>,
+    accounts: Accounts<'a>,
+    /// When the last settled main block was mined.
+    settled_at: Time,
+    pub(crate) responses: Responses,
+    blocks: Option<TableWriter<'a>>,
+    transactions: Option<TableWriter<'a>>,
+    events: Events<'a, Event>,
+}
+
+impl<'a, D: Diffusion> Observer<Miner<'a, D>> for Recorder<'a> {
+    #[inline(always)]
+    fn observe(&mut self, now: Time, node: NodeId, seen: Seen, chain: &Chain<'a>) {
+        let height = |block| chain.tree.header(block).height;
+        match seen {
+            Seen::DeadlineMoved { tip, .. } => {
+                self.periods.record(now, height(tip) + 1, |tally| tally.deadlines_moved += 1)
+            }
+            Seen::Reorganised { tip, dropped } => self.periods.record(now, height(tip), |tally| {
+                tally.deepest_reorg = tally.deepest_reorg.max(dropped)
+            }),
+            Seen::Evicted(count @ 1..) => {
+                self.periods.record(now, chain.height() + 1, |tally| tally.evictions += count)
+            }
+            Seen::Tried { name, trials } => {
+                self.periods.record(now, chain.height(), |tally| tally.add_trials(name, trials))
+            }
+            _ => {}
+        }
+        if self.events.are_wanted() {
+            self.emit(now, node, seen, chain);
+        }
+    }
+}
+
+impl<'a> Recorder<'a> {
+    pub(crate) fn new(model: &'a PowModel, mut setup: RunSetup<'a>) -> Self {
+        let (nodes, has_bodies) =
+            (model.nodes.roster.len(), model.has_txs() || model.settings.uncles().is_some());
+        let transactions = setup.tables.pop();
+        Self {
+            model,
+            periods: setup.periods(),
+            miners: vec![MinerTally::default(); nodes],
+            is_attacker: if model.has_attackers() {
+                model.attacks().map(|attack| attack.is_some()).collect()
+            } else {
+                Vec::new()
+            },
+            flat_reward: model.rewards.flat().filter(|_| !has_bodies && !setup.plain),
+            accounts: Accounts::new(&model.rewards, nodes),
+            settled_at: Time::ZERO,
+            responses: Responses::new(
+                model.rule.target().unwrap_or(model.settings.block_interval.0),
+            ),
+            blocks: setup.tables.pop(),
+            transactions,
+            events: Events::new(setup.trace, setup.observers),
+        }
+    }
+
+    pub(crate) fn set_hash_rates(&mut self, now: Time, rates: impl Iterator<Item = f64>) {
+        self.accounts.set_hash_rates(now, rates);
+    }
+
+    /// Counts a block whose fate is final. Blocks come in the order of their making.
+    #[inline]
+    pub(crate) fn settle(&mut self, chain: &Chain<'_>, block: BlockId, is_main: bool) {
+        let (header, facts) = (chain.tree.header(block), &chain.facts[block]);
+        let (time, height) = (facts.mined_at, header.height);
+        let was_never_agreed =
+            self.model.settings.consensus_delay.is_some() && !chain.is_published(block);
+        let Some(miner) = header.miner.filter(|_| !was_never_agreed) else { return };
+        if let Some(table) = &mut self.blocks {
+            tables::write_block(table, chain, block, is_main);
+        }
+        if self.flat_reward.is_none() {
+            self.settle_body(chain, block, is_main);
+        }
+        if !is_main {
+            self.miners[miner.index()].stale += 1;
+            return self.periods.record(time, height, |tally| tally.total_blocks += 1);
+        }
+        self.periods.record_coarsely(time, height, |tally| tally.takings.add_block(miner));
+        let since = std::mem::replace(&mut self.settled_at, time);
+        let response = self.responses.block(since, time, header.difficulty);
+        let is_attackers = self.is_attacker.get(miner.index()) == Some(&true);
+        self.periods.reach(height, time);
+        self.periods.record(time, height, |tally| {
+            tally.total_blocks += 1;
+            tally.attacker_blocks += u64::from(is_attackers);
+            tally.gaps.add(time - since);
+            tally.longest_gap = tally.longest_gap.max(time - since);
+            tally.difficulty = Some(header.difficulty);
+            tally.response = response;
+            for (sum, taken) in tally.propagation.iter_mut().zip(facts.spread.times) {
+                taken.inspect(|&taken| sum.add(taken));
+            }
+        });
+    }
+
+    #[inline(never)]
+    fn settle_body(&mut self, chain: &Chain<'_>, block: BlockId, is_main: bool) {
+        let (header, facts, empty) =
+            (chain.tree.header(block), &chain.facts[block], Body::default());
+        let (body, time) = (facts.body.as_deref().unwrap_or(&empty), facts.mined_at);
+        self.periods.record(time, header.height, |tally| tally.rejected_txs += body.rejected);
+        if !is_main {
+            return;
+        }
+        let paid = |uncle: &crate::uncles::Uncle| {
+            Some(PaidUncle { maker: uncle.origin?.0, age: header.height - uncle.height })
+        };
+        let uncles: Vec<PaidUncle> = body.uncles.iter().filter_map(paid).collect();
+        uncles.iter().for_each(|uncle| self.miners[uncle.maker.index()].uncles += 1);
+        let (issued, burnt) = self.accounts.pay(header, time, body.fees, &uncles);
+        self.credit(time, header.height);
+        self.periods.record(time, header.height, |tally| {
+            tally.uncles += uncles.len() as u64;
+            tally.confirmed_txs += body.tx_count;
+            tally.tx_bytes += u128::from(body.bytes);
+            tally.fees += body.fees;
+            tally.issued += issued;
+            tally.burnt += burnt;
+        });
+    }
+
+    fn credit(&mut self, time: Time, height: u64) {
+        let credits = self.accounts.take_credits();
+        self.periods.record_coarsely(time, height, |tally| tally.takings.add_rewards(&credits));
+    }
+
+    /// Counts a full transaction whose fate is final. They come in the order of their making.
+    pub(crate) fn settle_tx(&mut self, id: TxId, transfer: &Transfer, fate: Fate) {
+        if let Some(table) = &mut self.transactions {
+            tables::write_tx(table, &self.model.nodes.roster, id, transfer, fate);
+        }
+        self.periods.record(transfer.created, transfer.height, |tally| {
+            tally.generated_txs += 1;
+            tally.pending_txs += u64::from(fate == Fate::Pending);
+            tally.dropped_txs += u64::from(matches!(fate, Fate::Dropped | Fate::Rejected));
+            tally.rejected_txs += u64::from(fate == Fate::Rejected);
+        });
+        if let Fate::Confirmed(height, time) = fate {
+            self.periods.record(time, height, |tally| tally.latency.add(time - transfer.created));
+            let value = Money::from_coins(transfer.value);
+            self.miners[transfer.sender.index()].transfers +=
+                -(value + Money::from_coins(transfer.tx.fee));
+            self.miners[transfer.recipient.index()].transfers += value;
+        }
+    }
+
+    pub(crate) fn finish(mut self, end: Time, hash_shares: Vec<Option<f64>>) -> Measurements {
+        if end < Time::NEVER {
+            self.accounts.advance(end);
+            self.credit(end, self.periods.whole().gaps.count() + 1);
+        }
+        let shown = figures::Shown::new(self.model, self.flat_reward);
+        let mut measured = self.periods.finish(end, |tally, length, figures| {
+            tally.add_figures(length, &shown, figures);
+            tally.takings.add_figures(self.flat_reward, &hash_shares, figures);
+        });
+        measured.nodes = self.node_figures(hash_shares);
+        let whole = self.periods.whole();
+        if whole.gaps.count() == 0 {
+            measured.findings.push(Finding::new("no-blocks", "No block was found."));
+        }
+        if whole.rejected_txs > 0 {
+            let text = format!(
+                "{} transactions were rejected, as no block could hold them.",
+                whole.rejected_txs
+            );
+            measured.findings.push(Finding::new("rejected-txs", text));
+        }
+        measured
+    }
+}
+
+fn name(roster: &Roster, origin: Origin) -> BlockName {
+    BlockName(origin.map(|(miner, number)| (roster.name(miner).clone(), number)))
+}

@@ -1,0 +1,108 @@
+//! Folding history into tallies once its fate is final, so that memory stays flat.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use chainsim_engine::Simulation;
+use chainsim_ledger::{BlockId, TxId};
+
+use crate::chain::Chain;
+use crate::diffusion::{Diffusion, Subject};
+use crate::miner::Miner;
+use crate::record::Recorder;
+
+/// Settling looks at every node and every message, so it waits for this many blocks.
+pub(crate) fn batch(chain: &Chain<'_>) -> usize {
+    if chain.pools().is_some() { 16 } else { 256 }
+}
+
+fn members<'s, 'a, D: Diffusion>(
+    sim: &'s Simulation<Miner<'a, D>>,
+) -> impl Iterator<Item = &'s Miner<'a, D>> {
+    sim.nodes()
+        .iter()
+        .zip(&sim.shared().is_member)
+        .filter(|(_, is_member)| **is_member)
+        .map(|(miner, _)| miner)
+}
+
+/// Counts and drops the blocks before the last one that everything in use descends from.
+pub(crate) fn settle<D: Diffusion>(sim: &mut Simulation<Miner<'_, D>>) {
+    let (chain, mut oldest_tx) = (sim.shared(), TxId(u32::MAX));
+    let in_flight = sim.pending_messages().filter_map(|(_, message)| match D::subject(message) {
+        Subject::Block(block) => Some(block),
+        Subject::Tx(tx) => {
+            oldest_tx = oldest_tx.min(tx);
+            None
+        }
+    });
+    let tips = members(sim).flat_map(|miner| [miner.tip, miner.public_tip()]);
+    let delayed = chain.model.settings.consensus_delay.iter().flat_map(|_| chain.tree.blocks());
+    let delayed = delayed
+        .filter(|&block| chain.facts[block].mined_at >= sim.now() && !chain.is_published(block));
+    let in_use = tips.chain(in_flight).chain(delayed).chain(chain.held.iter().flatten().copied());
+    let shared = in_use.fold(chain.best, |one, other| chain.tree.common_ancestor(one, other));
+    let root = chain.tree.ancestor(shared, chain.lookback());
+    for block in chain.tree.blocks().take_while(|&block| block != root) {
+        D::retire(sim.network_mut(), Subject::Block(block));
+    }
+    let (chain, recorder) = sim.parts_mut();
+    if root != chain.tree.root() {
+        count(chain, recorder, root, Some(root));
+        chain.settle(root);
+    }
+    chain.pause_size = chain.tree.held() + batch(chain).max(chain.tree.held() / 2);
+    for tx in retire_txs(chain, recorder, oldest_tx) {
+        D::retire(sim.network_mut(), Subject::Tx(tx));
+    }
+}
+
+/// Counts the blocks after the root, up to `last`, by whether they lead to `tip`.
+pub(crate) fn count(
+    chain: &mut Chain<'_>,
+    recorder: &mut Recorder<'_>,
+    tip: BlockId,
+    last: Option<BlockId>,
+) {
+    for (block, is_main) in chain.tree.fates(tip) {
+        recorder.settle(chain, block, is_main);
+        if is_main
+            && let Some(pools) = chain.makings.as_mut().and_then(|makings| makings.pools.as_mut())
+        {
+            let (facts, height) = (&chain.facts[block], chain.tree.header(block).height);
+            facts.txs().iter().for_each(|&tx| pools.confirm(tx, height, facts.mined_at));
+        }
+        if Some(block) == last {
+            break;
+        }
+    }
+}
+
+fn retire_txs(
+    chain: &mut Chain<'_>,
+    recorder: &mut Recorder<'_>,
+    oldest_in_flight: TxId,
+) -> Vec<TxId> {
+    let Some(next) = chain.pools().map(|pools| pools.next_id()) else { return Vec::new() };
+    let in_blocks = chain.tree.blocks().skip(1).flat_map(|block| chain.facts[block].txs());
+    let (in_use, mut retired) =
+        (in_blocks.fold(next.min(oldest_in_flight), |oldest, &tx| oldest.min(tx)), Vec::new());
+    if let Some(pools) = chain.pools_mut() {
+        pools.retire(in_use, |id, transfer, fate| {
+            recorder.settle_tx(id, transfer, fate);
+            retired.push(id);
+        });
+    }
+    retired
+}
+
+/// The best chain. Among equals, that whose tip's miner is commonest among the nodes' tips,
+/// and then that of the first miner.
+pub(crate) fn final_tip<D: Diffusion>(sim: &Simulation<Miner<'_, D>>) -> BlockId {
+    let (chain, mut counts) = (sim.shared(), BTreeMap::new());
+    for tip in members(sim).map(Miner::public_tip).filter(|&tip| chain.rivals_best(tip)) {
+        counts.entry(chain.tree.header(tip).miner).or_insert((0, tip)).0 += 1;
+    }
+    let commonest = counts.into_iter().max_by_key(|&(miner, (count, _))| (count, Reverse(miner)));
+    commonest.map_or(chain.best, |(_, (_, tip))| tip)
+}
