@@ -14,7 +14,7 @@ transactions:
   rate: 10/s
   size: {exponential: {mean: 200 B}}
   gas:
-    used: {pareto: {mean: 70000, shape: 1.43}}   # from 21,000 up
+    used: {uniform: {min: 21000, max: 120000}}
     price: {log-normal: {mean: 0.00000002, sd: 0.00000002}}
 protocol:
   pow:

@@ -5,7 +5,7 @@ nodes:
   cartel:
     hash-power: 100
     behaviour: {forged-timestamps: {time-warp: 2016}}   # or {ahead: 2h}, or {behind: 1h}
-  honest: {hash-power: 0}     # give it a little power, and its true timestamps spoil the attack
+  honest: {hash-power: 0}     # give it power to see how large the cartel has to be
 network:
   latency: 1s
 protocol:

@@ -24,6 +24,7 @@ mod simulation;
 mod stamp;
 mod time;
 mod transport;
+mod ziggurat;
 
 pub use agenda::TimerId;
 pub use prefetch::prefetch;

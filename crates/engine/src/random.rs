@@ -48,7 +48,7 @@ impl Dice {
 }
 
 #[inline]
-fn unit(bits: u64) -> f64 {
+pub(crate) fn unit(bits: u64) -> f64 {
     (bits >> 11) as f64 * (1.0 / (1u64 << 53) as f64)
 }
 
@@ -98,8 +98,7 @@ impl Rng {
     /// Exponential with mean 1.
     #[inline]
     pub fn exponential(&mut self) -> f64 {
-        // The subtraction is exact, as the draw is a multiple of 2^-53.
-        -libm::log(1.0 - self.unit())
+        crate::ziggurat::exponential(self)
     }
 
     /// Normal with mean 0 and deviation 1 (Marsaglia's polar method).

@@ -16,7 +16,9 @@ impl Money {
     /// The nearest amount to that many coins.
     #[inline]
     pub fn from_coins(coins: f64) -> Self {
-        Self((coins * UNITS_PER_COIN).round() as i128)
+        let units = coins * UNITS_PER_COIN + 0.5f64.copysign(coins);
+        // The narrow conversion is one instruction.
+        Self(if units.abs() < 1e18 { (units as i64).into() } else { units as i128 })
     }
 
     /// The amount in coins.

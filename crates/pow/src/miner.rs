@@ -311,7 +311,7 @@ impl<D: Diffusion> Miner<'_, D> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn draw(&mut self, cx: &mut Context<Self>) {
         self.race.outlook = self.outlook(cx.shared());
         self.race.restart(cx.now(), cx.rng().exponential());
