@@ -35,10 +35,11 @@ def leios(name: str, topology: str, arguments: str) -> Case:
 
 
 def gossip(nodes: int) -> Case:
-    files = (
-        "{file: DATA/pow/regions6.csv, latency-file: DATA/pow/regions6_latency_ms.csv, year: 2019}"
+    arguments = (
+        f"run scenarios/gossip.yaml --set nodes.miners.count={nodes}"
+        " --set network.regions.file=DATA/pow/regions6.csv"
+        " --set network.regions.latency-file=DATA/pow/regions6_latency_ms.csv"
     )
-    arguments = f"run scenarios/gossip.yaml --set nodes.miners.count={nodes} --set 'network.regions={files}'"
     return Case(f"gossip, {nodes:,} nodes", arguments, unit="node and block", scale=nodes)
 
 
