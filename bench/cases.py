@@ -17,6 +17,8 @@ HUNDRED_MINERS = "run scenarios/blocksim-bitcoin.yaml --runs 1 --set nodes=100"
 
 FULL = "run scenarios/blocksim-transactions.yaml --set transactions.model=full"
 
+THOUSAND = "--set nodes=1000 --set 'stop={blocks: 100}'"
+
 CIP = "-p bench/cip.yaml -p bench/cip-short.yaml"
 STAGES = f"{CIP} -p bench/long-stages.yaml"
 VARIANTS = (
@@ -43,6 +45,10 @@ def gossip(nodes: int) -> Case:
     return Case(f"gossip, {nodes:,} nodes", arguments, unit="node and block", scale=nodes)
 
 
+def bft(name: str, arguments: str) -> Case:
+    return Case(name, f"run scenarios/pbft.yaml {arguments}", ("messages",), "message")
+
+
 CASES = [
     Case("nine-miners", "run scenarios/nine-miners.yaml"),
     Case(
@@ -67,6 +73,14 @@ CASES = [
     Case("full transactions, 100 nodes for a day", FULL),
     gossip(6000),
     gossip(100_000),
+    bft("pbft, 64 nodes", "--set nodes=64 --set stop.time=60s"),
+    bft("pbft, 64 nodes, 600s", "--set nodes=64 --set stop.time=600s"),
+    bft("pbft, 64 nodes, 6000s", "--set nodes=64 --set stop.time=6000s"),
+    bft("pbft, 1,000 nodes", THOUSAND),
+    bft(
+        "pbft, 1,000 nodes, drawn latency",
+        f"{THOUSAND} --set network.latency.exponential.mean=50ms",
+    ),
     leios("cip, short", "topology-v2-cip", f"{CIP} -s 8"),
     leios("cip, short, traced", "topology-v2-cip", f"SCRATCH/trace.jsonl --force {CIP} -s 8"),
     leios("cip, whole", "topology-v2-cip", "-p bench/cip.yaml -s 1500"),

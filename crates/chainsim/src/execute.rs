@@ -125,6 +125,7 @@ impl<'a> Execution<'a> {
                 plan: &driver.plan,
                 series: self.study.folder.is_some(),
                 plain: self.study.plain,
+                has_faults: driver.plan.has_faults(),
                 tables: self.outputs.tables(run),
                 trace: self.outputs.trace(run),
                 observers,

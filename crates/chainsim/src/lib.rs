@@ -13,6 +13,7 @@
 //! ```
 //!
 //! - [`Study::events`] gives one run's typed events, and an [`Observer`] adds figures.
+//! - [`Study::step`] goes through a run by hand.
 //! - [`pow::Pow`] takes difficulty rules and fork choices of your own.
 //! - A [`model::Family`] in a [`Registry`] makes your own protocol a kind of scenario.
 
@@ -24,11 +25,12 @@ mod registry;
 mod scenario;
 mod schema;
 mod statistics;
+mod stepper;
 mod study;
 mod summary;
 mod text;
 
-pub use chainsim_model::{Figures, Finding, Observer, StopReason};
+pub use chainsim_model::{Figures, Finding, Observer, PendingMessage, StopReason};
 pub use error::Error;
 pub use execute::Status;
 pub use output::TraceFormat;
@@ -36,11 +38,13 @@ pub use presets::{PRESETS, Preset};
 pub use registry::Registry;
 pub use scenario::Scenario;
 pub use statistics::Estimate;
+pub use stepper::Stepper;
 pub use study::Study;
 pub use summary::{Estimates, Results, RunFinding, RunResult, Summary};
 pub use {
-    chainsim_engine as engine, chainsim_leios as leios, chainsim_model as model,
-    chainsim_network as network, chainsim_pow as pow, chainsim_settings as settings,
+    chainsim_bft as bft, chainsim_engine as engine, chainsim_leios as leios,
+    chainsim_model as model, chainsim_network as network, chainsim_pow as pow,
+    chainsim_settings as settings,
 };
 
 #[cfg(doctest)]

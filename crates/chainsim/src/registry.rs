@@ -1,5 +1,6 @@
 //! The protocol families that scenarios can choose from.
 
+use chainsim_bft::Bft;
 use chainsim_leios::Leios;
 use chainsim_model::Family;
 use chainsim_pow::Pow;
@@ -10,7 +11,7 @@ pub struct Registry(Vec<Box<dyn Family>>);
 
 impl Default for Registry {
     fn default() -> Self {
-        Self(vec![Box::new(Pow::default()), Box::new(Leios::default())])
+        Self(vec![Box::new(Pow::default()), Box::new(Bft::default()), Box::new(Leios::default())])
     }
 }
 

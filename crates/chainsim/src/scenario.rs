@@ -32,7 +32,21 @@ impl Scenario {
             );
             return Err(Error::input(format!("there is no file or preset `{name}`; {hint}")));
         }
-        Self::from_tree(Value::read(path)?)
+        let tree = Value::read(path)?;
+        if tree.get("set_up").is_none() || tree.get("intervals").is_none() {
+            return Self::from_tree(tree);
+        }
+        // A scenario file of SymBChainSim holds conditions, and leaves the protocol to defaults.
+        let mut wrapper =
+            Value::from_yaml("protocol: {bft: {}}", &Place::file(path))?.without_positions();
+        wrapper.set(
+            "conditions.file",
+            Value::scalar(
+                std::path::absolute(path).unwrap_or(path.into()).to_string_lossy(),
+                tree.place().clone(),
+            ),
+        )?;
+        Self::from_tree(wrapper)
     }
 
     /// Parses YAML or JSON, which errors call `name`. Paths in it are relative to the working

@@ -13,7 +13,7 @@ use chainsim_model::{AnyObserver, Driver, Event, Input, Model, Observer, Plan, T
 use chainsim_settings::unknown;
 
 use crate::execute::{self, Status};
-use crate::{Error, Registry, Results, Scenario, Summary, TraceFormat, output};
+use crate::{Error, Registry, Results, Scenario, Stepper, Summary, TraceFormat, output};
 
 type MakeObserver = Box<dyn Fn(u32) -> Box<dyn AnyObserver> + Send + Sync>;
 
@@ -48,6 +48,7 @@ impl Study {
         tree.expect_keys(
             &[&Plan::SECTIONS[..], family.sections(), &["protocol", "vars"]].concat(),
         )?;
+        family.fill_in(&mut tree)?;
         let (mut plan, assignments) = Plan::read(&mut tree, family.changeable())?;
         let model =
             family.prepare(Input { tree: &tree, plan: &plan, assignments: &assignments })?;
@@ -58,7 +59,7 @@ impl Study {
             protocol: family.name(),
             tables: family.tables(),
             digest: family.digest(),
-            driver: Driver::new(plan, model.roster(), family.message_kinds(), &tree)?,
+            driver: Driver::new(plan, model.roster(), family, &tree)?,
             model,
             threads: None,
             plain: false,
@@ -157,6 +158,11 @@ impl Study {
         let collector = Collector { kinds: wanted.copied().collect(), events: events.clone() };
         execute::one(self, run, Box::new(collector))?;
         Ok(events.take())
+    }
+
+    /// Starts one run, to go through by hand. It writes no files.
+    pub fn step(&self, run: u32) -> Stepper<'_> {
+        Stepper::new(self, run)
     }
 
     fn check_kinds<E: Event>(&self, kinds: &[&str]) -> Result<(), Error> {

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use chainsim::{Error, Registry, Scenario, Study};
 use clap::{Args, Parser, Subcommand};
 
+use crate::conditions::ConditionsArguments;
 use crate::leios::LeiosArguments;
 use crate::topology::TopologyArguments;
 
@@ -33,6 +34,8 @@ pub(crate) enum Command {
     Leios(LeiosArguments),
     /// Generate a topology, and write it in the format that sim-rs also reads
     Topology(TopologyArguments),
+    /// Generate bandwidths, crashes and transactions, as a scenario file of SymBChainSim
+    Conditions(ConditionsArguments),
     /// Validate a scenario, and print it with its defaults filled in
     Check {
         #[command(flatten)]

@@ -2,8 +2,10 @@
 //! or rule, and it gets every command.
 
 mod arguments;
+mod conditions;
 mod leios;
 mod progress;
+mod saving;
 mod topology;
 
 use std::io::{self, BufWriter, StdoutLock, Write};
@@ -42,6 +44,7 @@ fn execute(command: Command, registry: &Registry) -> Result<ExitCode, Error> {
             return run(study, &arguments.options, arguments.length());
         }
         Command::Topology(arguments) => arguments.execute()?,
+        Command::Conditions(arguments) => arguments.execute()?,
         Command::Check { scenario } => print(&scenario.check(registry)?.resolved())?,
         Command::Presets { name: Some(name) } => print(Preset::find(&name)?.text)?,
         Command::Presets { name: None } => {

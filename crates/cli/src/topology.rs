@@ -1,16 +1,12 @@
 //! `chainsim topology`: a generated topology, as a file.
 
-use std::fs::{self, File};
-use std::io::{self, BufWriter, Write};
-use std::path::{Path, PathBuf};
-
 use chainsim::Error;
 use chainsim::network::Topology;
 use chainsim::settings::{self, Place, Value};
 use clap::Args;
 use serde_json::json;
 
-use crate::print_with;
+use crate::saving::Destination;
 
 #[derive(Args)]
 pub(crate) struct TopologyArguments {
@@ -34,12 +30,8 @@ pub(crate) struct TopologyArguments {
     /// Picks the graph [default: 0]
     #[arg(long, value_name = "N")]
     seed: Option<String>,
-    /// The file to write [default: standard output]
-    #[arg(long, value_name = "FILE")]
-    out: Option<PathBuf>,
-    /// Replace the file if it exists
-    #[arg(long, requires = "out")]
-    force: bool,
+    #[command(flatten)]
+    destination: Destination,
 }
 
 fn key_and_value(text: &str) -> Result<(String, String), &'static str> {
@@ -50,16 +42,7 @@ fn key_and_value(text: &str) -> Result<(String, String), &'static str> {
 impl TopologyArguments {
     pub(crate) fn execute(&self) -> Result<(), Error> {
         let (topology, _) = Topology::from_scenario(&self.sections()?)?;
-        let Some(path) = &self.out else { return print_with(|out| topology.write(out)) };
-        let failure = |cause| Error::Write { path: path.clone(), cause };
-        fs::create_dir_all(path.parent().unwrap_or(path)).map_err(failure)?;
-        self.save(&topology, path).map_err(|cause| match cause.kind() {
-            io::ErrorKind::AlreadyExists => {
-                let fix = "choose another place, or give --force to replace it";
-                settings::Error::new(format!("{} already exists; {fix}", path.display())).into()
-            }
-            _ => failure(cause),
-        })
+        self.destination.write(|out| topology.write(out))
     }
 
     /// The sections of a scenario that describes the same topology.
@@ -82,12 +65,5 @@ impl TopologyArguments {
             }
         }
         Ok(tree)
-    }
-
-    fn save(&self, topology: &Topology, path: &Path) -> io::Result<()> {
-        let file = if self.force { File::create(path) } else { File::create_new(path) }?;
-        let mut out = BufWriter::new(file);
-        topology.write(&mut out)?;
-        out.flush()
     }
 }

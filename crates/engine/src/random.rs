@@ -40,6 +40,12 @@ impl Seed {
 pub struct Dice(u64);
 
 impl Dice {
+    /// A stream for a pair of numbers.
+    #[inline]
+    pub fn stream(self, one: u64, other: u64) -> Rng {
+        Rng(Xoshiro256PlusPlus::seed_from_u64(absorb(absorb(self.0, one), other)))
+    }
+
     /// Uniform in [0, 1).
     #[inline]
     pub fn unit(self, key: Key) -> f64 {

@@ -209,6 +209,19 @@ impl<P: Protocol> Simulation<P> {
         !agenda.queue.iter().any(|entry| entry.stamp.time < Time::NEVER && agenda.is_live(entry))
     }
 
+    /// Each copy of a message that is under way, with its receiver, in order of arrival.
+    pub fn pending_copies(&self) -> Vec<(Stamp, NodeId, &P::Message)> {
+        let (network, mut copies) = (&self.cx.network, Vec::new());
+        for entry in self.cx.agenda.queue.iter() {
+            if let Event::Packet(packet) = &entry.event {
+                let receivers = network.receivers(packet, entry.stamp).into_iter();
+                copies.extend(receivers.map(|(stamp, to)| (stamp, to, network.message(packet))));
+            }
+        }
+        copies.sort_by_key(|copy| copy.0);
+        copies
+    }
+
     /// The messages under way, in no order. A broadcast appears once.
     pub fn pending_messages(&self) -> impl Iterator<Item = (Stamp, &P::Message)> {
         self.cx.agenda.queue.iter().filter_map(|entry| match &entry.event {

@@ -29,6 +29,11 @@ pub trait Transport<M> {
     /// The message in a waiting packet.
     fn message<'a>(&'a self, packet: &'a Self::Packet) -> &'a M;
 
+    /// Who waits for the copies in a packet, and when each will arrive at the earliest.
+    fn receivers(&self, _packet: &Self::Packet, _stamp: Stamp) -> Vec<(Stamp, NodeId)> {
+        Vec::new()
+    }
+
     /// When work that `node` starts now is done. By default work never queues.
     fn compute(&mut self, _node: NodeId, now: Time, work: Span) -> Time {
         now + work

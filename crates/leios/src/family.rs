@@ -40,7 +40,7 @@ impl Family for Leios {
     }
 
     fn message_kinds(&self) -> &'static [&'static str] {
-        &["tx", "rb", "ib", "eb", "vote"]
+        &record::PREFIXES
     }
 
     fn figures(&self) -> &'static [Figure] {

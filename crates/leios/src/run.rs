@@ -1,10 +1,13 @@
 //! One run: the slots and the transactions, which come from outside the nodes.
 
 use chainsim_engine::{Halt, NodeId, Simulation, Span, Time};
-use chainsim_model::{Fault, Goal, Measurements, Position, Progress, Run, RunSetup};
+use chainsim_model::{
+    Fault, Goal, Measurements, PendingMessage, Position, Progress, Run, RunSetup,
+};
 use chainsim_network::{Mesh, Peer, Relay};
+use serde_json::{Value as Json, json};
 
-use crate::channels::channels;
+use crate::channels::{Cargo, channels};
 use crate::family::LeiosModel;
 use crate::node::{Birth, Node, Rules, Shared};
 use crate::record::Recorder;
@@ -14,7 +17,7 @@ use crate::store::{Kind, Store};
 
 const EVENTS_PER_SLICE: u64 = 1 << 18;
 /// Slots and transactions between two pauses.
-const STEPS_PER_SLICE: usize = 32;
+const STEPS_PER_SLICE: u64 = 32;
 const MAX_EVENTS: usize = 100_000_000;
 const MAX_TXS: usize = 200_000_000;
 
@@ -42,7 +45,7 @@ impl<'a, R: Rules> LeiosRun<'a, R> {
             consumers: mesh.consumers(node).len(),
         };
         let nodes = NodeId::all(topology.sites.len()).map(birth).map(Node::new).collect();
-        let relay = Relay::new(mesh, channels(parameters, !plan.has_faults()));
+        let relay = Relay::new(mesh, channels(parameters, !setup.has_faults));
         let shared = Shared {
             parameters,
             topology,
@@ -95,11 +98,7 @@ impl<'a, R: Rules> LeiosRun<'a, R> {
 impl<R: Rules> Run for LeiosRun<'_, R> {
     fn position(&self) -> Position {
         let recorder = self.sim.observer();
-        Position {
-            time: self.sim.now(),
-            height: recorder.height(),
-            transactions: recorder.confirmed(),
-        }
+        Position::new(self.sim.now(), recorder.height(), recorder.confirmed())
     }
 
     fn advance(&mut self, goal: Goal) -> Progress {
@@ -112,10 +111,12 @@ impl<R: Rules> Run for LeiosRun<'_, R> {
             return Progress::Overloaded(format!("it made more than {MAX_TXS} transactions"));
         }
         let limit = goal.before.min(self.stop);
-        for _ in 0..STEPS_PER_SLICE {
+        for _ in 0..STEPS_PER_SLICE.min(goal.events) {
             let tx_due = self.on_grain(self.source.due());
             let next = tx_due.min(self.on_grain(Time::ZERO + Span::SECOND * self.next_slot));
-            if self.sim.run_before(next.min(limit), EVENTS_PER_SLICE) == Halt::Paused {
+            if self.sim.run_before(next.min(limit), EVENTS_PER_SLICE.min(goal.events))
+                == Halt::Paused
+            {
                 R::collude(&mut self.sim);
                 break;
             }
@@ -156,6 +157,24 @@ impl<R: Rules> Run for LeiosRun<'_, R> {
             _ => self.sim.network_mut().mesh.inject(fault),
         }
         Relay::mend(&mut self.sim, true);
+    }
+
+    fn describe(&self, node: NodeId) -> Json {
+        let (store, roster) = (&self.sim.shared().store, &self.model.topology.roster);
+        let tip = self.sim.nodes()[node.index()].praos.tip;
+        json!({
+            "online": self.sim.is_online(node),
+            "height": std::iter::successors(tip, |&rb| store[rb].parent).count(),
+            "tip": tip.map(|rb| format!("{}-{}", store[rb].slot, roster.name(store[rb].producer))),
+            "stake": self.model.topology.sites[node.index()].stake,
+        })
+    }
+
+    fn pending_messages(&self) -> Vec<PendingMessage> {
+        PendingMessage::all(&self.sim, |wire| {
+            let (item, cargo) = (wire.item(), Cargo::of(wire.item()));
+            json!({"kind": crate::record::PREFIXES[cargo.kind() as usize], "header": cargo.is_header(), "step": wire.step(), "number": item.id})
+        })
     }
 
     fn finish(self: Box<Self>) -> Measurements {

@@ -6,7 +6,7 @@ use std::collections::BinaryHeap;
 use chainsim_engine::{Halt, Span, Time};
 use chainsim_settings::{Result, Value};
 
-use crate::{Fault, Finding, Goal, Plan, Position, Progress, Roster, Run};
+use crate::{Family, Fault, Finding, Goal, Plan, Position, Progress, Roster, Run};
 
 /// Why a run ended.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -24,6 +24,8 @@ pub enum StopReason {
     ClockLimit,
     /// It outgrew a limit, which the text names.
     Overloaded(String),
+    /// The chain stood still, and would never have reached its stop.
+    Stalled,
     /// The user ended it.
     Interrupted,
 }
@@ -38,6 +40,7 @@ impl StopReason {
             Self::EmptyQueue => "empty-queue",
             Self::ClockLimit => "clock-limit",
             Self::Overloaded(_) => "overloaded",
+            Self::Stalled => "stalled",
             Self::Interrupted => "interrupted",
         }
     }
@@ -49,6 +52,7 @@ impl StopReason {
             Self::EmptyQueue => "the event queue was empty, so nothing more could happen",
             Self::ClockLimit => "its next event lay beyond the clock's limit of 584 years",
             Self::Overloaded(cause) => cause,
+            Self::Stalled => "its nodes kept timing out, and nothing was committed",
             Self::Interrupted => "it was interrupted",
         };
         let (secs, height) = (end.time.secs(), end.height);
@@ -74,15 +78,21 @@ fn next(due: &Due) -> u64 {
 }
 
 impl Driver {
-    /// Checks the timeline's faults against the nodes and the kinds of message.
-    pub fn new(plan: Plan, roster: &Roster, kinds: &[&str], tree: &Value) -> Result<Self> {
+    /// Checks the timeline's faults against the nodes and the family.
+    pub fn new(plan: Plan, roster: &Roster, family: &dyn Family, tree: &Value) -> Result<Self> {
         let mut faults = Vec::new();
         for entry in &plan.timeline.entries {
+            if entry.round.is_some() && !family.has_rounds() {
+                return Err(tree.error_at(
+                    &format!("{}.at", entry.path),
+                    format!("`{}` has no rounds", family.name()),
+                ));
+            }
             let mut resolved = Vec::new();
             for fault in &entry.faults {
                 let locate =
                     |cause| tree.error_at(&format!("{}.{}", entry.path, fault.key()), cause);
-                resolved.extend(fault.resolve(roster, kinds).map_err(locate)?);
+                resolved.extend(fault.resolve(roster, family).map_err(locate)?);
             }
             faults.push(resolved);
         }
@@ -91,84 +101,171 @@ impl Driver {
 
     /// Runs to the stop. `go_on` is asked often, and may end the run by answering false.
     pub fn drive(&self, run: &mut dyn Run, mut go_on: impl FnMut(Position) -> bool) -> StopReason {
-        let stop = self.plan.stop;
-        let stop_time = stop.time.map(|time| time.time());
-        let after_stop = stop_time.map_or(Time::NEVER, |time| time + Span::NANOSECOND);
-        let (mut by_time, mut by_height) = (self.due(true), self.due(false));
-        let mut futile_until = None;
+        let mut journey = self.start();
         loop {
             let position = run.position();
-            if stop.blocks.is_some_and(|blocks| position.height >= blocks) {
-                return StopReason::Blocks;
+            let interrupted = || (!go_on(position)).then_some(StopReason::Interrupted);
+            if let Some(stop) = journey
+                .has_arrived(position)
+                .or_else(interrupted)
+                .or_else(|| journey.go(run, position, Time::NEVER, u64::MAX))
+            {
+                return stop;
             }
-            if stop.transactions.is_some_and(|count| position.transactions >= count) {
-                return StopReason::Transactions;
-            }
-            if !go_on(position) {
-                return StopReason::Interrupted;
-            }
-            self.fire(&mut by_height, position.height, run);
-            let next_entry = Time::from_nanos(next(&by_time));
-            let goal = Goal {
-                before: next_entry.min(after_stop),
-                height: next(&by_height).min(stop.blocks.unwrap_or(u64::MAX)),
-                transactions: stop.transactions.unwrap_or(u64::MAX),
-            };
-            let halt = match run.advance(goal) {
-                Progress::Overloaded(cause) => return StopReason::Overloaded(cause),
-                Progress::Halted(halt) => halt,
-            };
-            if halt == Halt::Paused || !run.is_idle() {
-                futile_until = None;
-            } else if futile_until.is_none() || run.position().time > position.time {
-                futile_until = Some(self.last_new_firing(&by_time));
-            }
-            if halt == Halt::Paused {
-                continue;
-            }
-            if next_entry < after_stop && futile_until.is_none_or(|last| next_entry <= last) {
-                run.skip_to(next_entry);
-                self.fire(&mut by_time, next_entry.nanos(), run);
-                continue;
-            }
-            if halt == Halt::Empty {
-                return StopReason::EmptyQueue;
-            }
-            run.skip_to(stop_time.unwrap_or(Time::NEVER));
-            return if stop_time.is_some() { StopReason::Time } else { StopReason::ClockLimit };
         }
     }
 
-    /// When every waiting entry will have fired once more, and those that repeat twice. If the
-    /// run is still idle then, repeating them will not wake it.
-    fn last_new_firing(&self, by_time: &Due) -> Time {
-        let entries = &self.plan.timeline.entries;
-        let last = by_time.iter().map(|entry| entry.0.0).max().unwrap_or(0);
-        let period = by_time.iter().filter_map(|entry| entries[entry.0.1].every).max();
-        Time::from_nanos(last.saturating_add(period.unwrap_or(0)))
+    /// The timeline of a run that has not started.
+    pub fn start(&self) -> Journey<'_> {
+        let entries = || self.plan.timeline.entries.iter().enumerate();
+        let due = |by_time: bool| {
+            let wanted = entries()
+                .filter(|(_, entry)| entry.at.is_time() == by_time && entry.round.is_none());
+            wanted.map(|(index, entry)| Reverse((entry.at.ticks(), index))).collect()
+        };
+        let by_round = entries()
+            .filter(|(_, entry)| entry.round.is_some())
+            .map(|(index, entry)| (index, entry.at.ticks()));
+        Journey {
+            driver: self,
+            by_time: due(true),
+            by_height: due(false),
+            by_round: by_round.collect(),
+            futile_until: None,
+            passed: None,
+        }
     }
 
-    fn due(&self, by_time: bool) -> Due {
-        let entries = self.plan.timeline.entries.iter().enumerate();
-        let wanted = entries.filter(|(_, entry)| entry.at.is_time() == by_time);
-        wanted.map(|(index, entry)| Reverse((entry.at.ticks(), index))).collect()
+    /// Fires entries together: all changes of settings, then the faults.
+    fn fire(&self, indices: &[usize], run: &mut dyn Run) {
+        let assignments: Vec<_> = indices
+            .iter()
+            .flat_map(|&index| self.plan.timeline.entries[index].assignments.clone())
+            .collect();
+        if !assignments.is_empty() {
+            run.assign(&assignments);
+        }
+        indices.iter().flat_map(|&index| &self.faults[index]).for_each(|fault| run.inject(fault));
     }
 
-    /// Fires what is due by `now`: all changes of settings together, then the faults.
-    fn fire(&self, due: &mut Due, now: u64, run: &mut dyn Run) {
-        let (mut assignments, mut faults) = (Vec::new(), Vec::new());
+    /// Takes the entries that are due by `now`.
+    fn take_due(&self, due: &mut Due, now: u64) -> Vec<usize> {
+        let mut indices = Vec::new();
         while next(due) <= now
             && let Some(Reverse((at, index))) = due.pop()
         {
             let entry = &self.plan.timeline.entries[index];
-            assignments.extend(entry.assignments.clone());
-            faults.extend(&self.faults[index]);
             let again = entry.every.and_then(|every| at.checked_add(every));
             due.extend(again.filter(|&at| at <= entry.until).map(|at| Reverse((at, index))));
+            indices.push(index);
         }
-        if !assignments.is_empty() {
-            run.assign(&assignments);
+        indices
+    }
+}
+
+/// What is left of the timeline in one run.
+pub struct Journey<'a> {
+    driver: &'a Driver,
+    by_time: Due,
+    by_height: Due,
+    /// Entries, each with the least height at which it may fire.
+    by_round: Vec<(usize, u64)>,
+    futile_until: Option<Time>,
+    /// The latest time up to which every event has run.
+    passed: Option<Time>,
+}
+
+impl Journey<'_> {
+    /// The count that the run has reached, if any.
+    pub fn has_arrived(&self, position: Position) -> Option<StopReason> {
+        let stop = self.driver.plan.stop;
+        let blocks = stop
+            .blocks
+            .is_some_and(|blocks| position.height >= blocks)
+            .then_some(StopReason::Blocks);
+        blocks.or(stop
+            .transactions
+            .is_some_and(|count| position.transactions >= count)
+            .then_some(StopReason::Transactions))
+    }
+
+    /// Whether [`go`](Self::go) has run every event up to a time.
+    pub fn has_passed(&self, time: Time) -> bool {
+        self.passed >= Some(time)
+    }
+
+    /// Takes a run from its `position` a little further: by at most that many events, and to no
+    /// time after `until`. Returns why it has ended, if it has.
+    pub fn go(
+        &mut self,
+        run: &mut dyn Run,
+        position: Position,
+        until: Time,
+        events: u64,
+    ) -> Option<StopReason> {
+        let (driver, stop) = (self.driver, self.driver.plan.stop);
+        let stop_time = stop.time.map(|time| time.time());
+        let after_stop = stop_time.map_or(Time::NEVER, |time| time + Span::NANOSECOND);
+        driver.fire(&driver.take_due(&mut self.by_height, position.front), run);
+        driver.fire(&self.take_rounds(position), run);
+        let next_entry = Time::from_nanos(next(&self.by_time));
+        let goal = Goal {
+            before: next_entry.min(after_stop).min(until + Span::NANOSECOND),
+            height: next(&self.by_height).min(stop.blocks.unwrap_or(u64::MAX)),
+            transactions: stop.transactions.unwrap_or(u64::MAX),
+            events,
+        };
+        let halt = match run.advance(goal) {
+            Progress::Overloaded(cause) => return Some(StopReason::Overloaded(cause)),
+            Progress::Stalled => return Some(StopReason::Stalled),
+            Progress::Halted(halt) => halt,
+        };
+        if halt == Halt::Paused || !run.is_idle() {
+            self.futile_until = None;
+        } else if self.futile_until.is_none() || run.position().time > position.time {
+            self.futile_until = Some(self.last_new_firing());
         }
-        faults.into_iter().for_each(|fault| run.inject(fault));
+        if halt == Halt::Paused {
+            None
+        } else if until < next_entry.min(stop_time.unwrap_or(Time::NEVER)) {
+            run.skip_to(until);
+            self.passed = Some(until);
+            None
+        } else if next_entry < after_stop && self.futile_until.is_none_or(|last| next_entry <= last)
+        {
+            run.skip_to(next_entry);
+            driver.fire(&driver.take_due(&mut self.by_time, next_entry.nanos()), run);
+            None
+        } else if halt == Halt::Empty {
+            Some(StopReason::EmptyQueue)
+        } else {
+            run.skip_to(stop_time.unwrap_or(Time::NEVER));
+            Some(if stop_time.is_some() { StopReason::Time } else { StopReason::ClockLimit })
+        }
+    }
+
+    /// An entry whose height is decided in an earlier round does not fire for that height.
+    fn take_rounds(&mut self, position: Position) -> Vec<usize> {
+        let (height, mut indices) = (position.front + 1, Vec::new());
+        for (index, least) in &mut self.by_round {
+            let entry = &self.driver.plan.timeline.entries[*index];
+            let (first, every) = (entry.at.ticks(), entry.every.unwrap_or(u64::MAX));
+            let is_due = (*least..=entry.until).contains(&height)
+                && (first == 0 || (height - first).is_multiple_of(every));
+            if is_due && position.round >= entry.round {
+                *least = height.saturating_add(every);
+                indices.push(*index);
+            }
+        }
+        indices
+    }
+
+    /// When every waiting entry will have fired once more, and those that repeat twice. If the
+    /// run is still idle then, repeating them will not wake it.
+    fn last_new_firing(&self) -> Time {
+        let entries = &self.driver.plan.timeline.entries;
+        let last = self.by_time.iter().map(|entry| entry.0.0).max().unwrap_or(0);
+        let period = self.by_time.iter().filter_map(|entry| entries[entry.0.1].every).max();
+        Time::from_nanos(last.saturating_add(period.unwrap_or(0)))
     }
 }

@@ -2,7 +2,7 @@
 
 use std::any::TypeId;
 
-use chainsim_engine::{Halt, Seed, Time};
+use chainsim_engine::{Halt, NodeId, Protocol, Seed, Simulation, Time};
 use chainsim_settings::{Result, Value};
 use schemars::{Schema, SchemaGenerator};
 
@@ -31,6 +31,16 @@ pub trait Family: Send + Sync {
     /// The kinds of message that the timeline can drop, in the order of their numbers. At most 64.
     fn message_kinds(&self) -> &'static [&'static str] {
         &[]
+    }
+
+    /// Whether heights are decided in rounds, so that the timeline can name those and the proposer.
+    fn has_rounds(&self) -> bool {
+        false
+    }
+
+    /// Adds the settings that follow from others, before any is read.
+    fn fill_in(&self, _tree: &mut Value) -> Result<()> {
+        Ok(())
     }
 
     /// The figures that its runs report.
@@ -100,6 +110,8 @@ pub struct RunSetup<'a> {
     pub series: bool,
     /// Whether to take no shortcut. Results are the same; tests use it to show that.
     pub plain: bool,
+    /// Whether any fault may be injected, by the timeline or by hand.
+    pub has_faults: bool,
     /// One writer for each of [`Family::tables`], or none at all.
     pub tables: Vec<TableWriter<'a>>,
     /// Where to write the trace.
@@ -117,6 +129,7 @@ impl RunSetup<'_> {
 
 /// How far a run has come.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Position {
     /// The simulated time.
     pub time: Time,
@@ -124,10 +137,59 @@ pub struct Position {
     pub height: u64,
     /// Confirmed transactions.
     pub transactions: u64,
+    /// The greatest height that has been reached, where some nodes lag behind.
+    pub front: u64,
+    /// The latest round that has started at the height after that.
+    pub round: Option<u32>,
+}
+
+impl Position {
+    /// For a chain with one height, and no rounds.
+    pub fn new(time: Time, height: u64, transactions: u64) -> Self {
+        Self { time, height, transactions, front: height, round: None }
+    }
+
+    /// With the height and the round of the nodes that lead.
+    pub fn led_by(self, front: u64, round: Option<u32>) -> Self {
+        Self { front, round, ..self }
+    }
+}
+
+/// A copy of a message that is under way.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct PendingMessage {
+    /// The earliest that it will arrive.
+    pub time: Time,
+    /// The sender.
+    pub from: NodeId,
+    /// The receiver.
+    pub to: NodeId,
+    /// What it says.
+    pub message: serde_json::Value,
+}
+
+impl PendingMessage {
+    /// Those of a simulation, in order of arrival.
+    pub fn all<P: Protocol>(
+        sim: &Simulation<P>,
+        describe: impl Fn(&P::Message) -> serde_json::Value,
+    ) -> Vec<Self> {
+        let copies = sim.pending_copies().into_iter();
+        copies
+            .map(|(stamp, to, message)| Self {
+                time: stamp.time,
+                from: stamp.key.origin(),
+                to,
+                message: describe(message),
+            })
+            .collect()
+    }
 }
 
 /// How far a run may go before it hands back control.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub struct Goal {
     /// Run only the events before this time.
     pub before: Time,
@@ -135,15 +197,20 @@ pub struct Goal {
     pub height: u64,
     /// Pause after the event that confirms this many transactions.
     pub transactions: u64,
+    /// Pause after at most this many events.
+    pub events: u64,
 }
 
 /// Why [`Run::advance`] returned.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Progress {
     /// As the engine says. A run pauses every few milliseconds, to notice Ctrl-C.
     Halted(Halt),
     /// The run has outgrown a limit and cannot go on. The text says which.
     Overloaded(String),
+    /// The chain has stood still for so long that it would never reach its stop.
+    Stalled,
 }
 
 /// One run of a model.
@@ -165,6 +232,16 @@ pub trait Run {
 
     /// Applies a fault, or ends one.
     fn inject(&mut self, fault: &Fault);
+
+    /// What there is to see of a node, for someone who steps through the run.
+    fn describe(&self, _node: NodeId) -> serde_json::Value {
+        serde_json::Value::Null
+    }
+
+    /// The messages under way, in order of arrival.
+    fn pending_messages(&self) -> Vec<PendingMessage> {
+        Vec::new()
+    }
 
     /// Ends the run at the present time.
     fn finish(self: Box<Self>) -> Measurements;

@@ -5,7 +5,7 @@ use chainsim_settings::{Duration, Fraction, Shorthand, same_key, unknown};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::Roster;
+use crate::{Family, Roster};
 
 /// Nodes: by name, by group, as `all`, `pools` or `relays`, by region or by share of stake.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -33,6 +33,11 @@ pub(crate) enum OneOrMore<T> {
 }
 
 impl Selector {
+    /// Whether it is the role, and no node or group of that name.
+    fn is_proposer(&self, roster: &Roster) -> bool {
+        matches!(&self.0[..], [Shorthand::Short(name)] if same_key(name, "proposer") && roster.select(name).is_err())
+    }
+
     /// The chosen nodes, in order of their ids.
     pub fn resolve(&self, roster: &Roster) -> Result<Vec<NodeId>, String> {
         let mut nodes = Vec::new();
@@ -134,6 +139,10 @@ pub enum Fault {
     Crash(Vec<NodeId>),
     /// These nodes come back.
     Recover(Vec<NodeId>),
+    /// The proposer of the present round goes offline.
+    CrashProposer,
+    /// The nodes that were crashed as proposers come back.
+    RecoverProposers,
     /// The side that each node is on. It replaces an earlier partition.
     Partition(Vec<u32>),
     /// Every partition, cut, delay and loss ends.
@@ -172,7 +181,12 @@ impl FaultSettings {
         }
     }
 
-    pub(crate) fn resolve(&self, roster: &Roster, kinds: &[&str]) -> Result<Vec<Fault>, String> {
+    pub(crate) fn resolve(
+        &self,
+        roster: &Roster,
+        family: &dyn Family,
+    ) -> Result<Vec<Fault>, String> {
+        let is_role = |nodes: &Selector| family.has_rounds() && nodes.is_proposer(roster);
         let on_links = |from: &Selector, to: &Selector, back, fault: &dyn Fn(_, _) -> Fault| {
             let (from, to) = (from.resolve(roster)?, to.resolve(roster)?);
             if from.len() == 1 && from == to {
@@ -182,11 +196,13 @@ impl FaultSettings {
             Ok(std::iter::once(fault(from, to)).chain(back).collect())
         };
         match self {
+            Self::Crash(nodes) if is_role(nodes) => Ok(vec![Fault::CrashProposer]),
+            Self::Recover(nodes) if is_role(nodes) => Ok(vec![Fault::RecoverProposers]),
             Self::Crash(nodes) => Ok(vec![Fault::Crash(nodes.resolve(roster)?)]),
             Self::Recover(nodes) => Ok(vec![Fault::Recover(nodes.resolve(roster)?)]),
             Self::Partition(sides) => Ok(vec![Fault::Partition(side_of_each(sides, roster)?)]),
             Self::Heal => Ok(vec![Fault::Heal]),
-            Self::Drop(loss) => Ok(vec![loss.resolve(roster, kinds)?]),
+            Self::Drop(loss) => Ok(vec![loss.resolve(roster, family.message_kinds())?]),
             Self::Cut(link) => on_links(&link.from, &link.to, link.both_ways, &Fault::Cut),
             Self::Restore(link) => on_links(&link.from, &link.to, link.both_ways, &Fault::Restore),
             Self::Delay(Delay { from, to, by, both_ways }) => {

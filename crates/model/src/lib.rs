@@ -18,9 +18,11 @@ mod series_file;
 mod tables;
 mod timeline;
 
-pub use driver::{Driver, StopReason};
+pub use driver::{Driver, Journey, StopReason};
 pub use events::{AnyObserver, Encoding, Event, Events, Observer, Trace};
-pub use family::{Family, Goal, Input, Model, Position, Progress, Run, RunSetup, Sections};
+pub use family::{
+    Family, Goal, Input, Model, PendingMessage, Position, Progress, Run, RunSetup, Sections,
+};
 pub use faults::{Fault, Selector};
 pub use figures::{Figure, Figures, Finding, Measurements, Sum, gini, ratio};
 pub use nodes::{Group, MAX_NODES, NodeGroup, Nodes};

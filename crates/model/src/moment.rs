@@ -54,3 +54,36 @@ impl Moment {
         matches!(self, Self::Time(_))
     }
 }
+
+/// A moment, or a round such as `{height: 5, round: 1}`.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Trigger(Shorthand<Duration, TriggerKeys>);
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(inline)]
+struct TriggerKeys {
+    time: Option<Duration>,
+    height: Option<u64>,
+    blocks: Option<u64>,
+    /// The round that has started at that height or, with none, at any.
+    round: Option<u32>,
+}
+
+impl Trigger {
+    /// A round at any height has height 0.
+    pub(crate) fn split(self) -> Result<(Moment, Option<u32>), &'static str> {
+        let TriggerKeys { time, height, blocks, round } = match self.0 {
+            Shorthand::Short(time) => return Ok((Moment::Time(time), None)),
+            Shorthand::Long(keys) => keys,
+        };
+        match (time, height, blocks, round) {
+            (Some(time), None, None, None) => Ok((Moment::Time(time), None)),
+            (None, Some(height), None, _) | (None, None, Some(height), _) => {
+                Ok((Moment::Height(height), round))
+            }
+            (None, None, None, Some(_)) => Ok((Moment::Height(0), round)),
+            _ => Err("give a time, a height, a round, or a height and a round"),
+        }
+    }
+}

@@ -102,6 +102,11 @@ impl<T: Default> Periods<T> {
         &self.whole
     }
 
+    /// The same, for what belongs to no other period.
+    pub fn whole_mut(&mut self) -> &mut T {
+        &mut self.whole
+    }
+
     /// Updates every tally whose period holds something at this time and height.
     #[inline]
     pub fn record(&mut self, time: Time, height: u64, mut update: impl FnMut(&mut T)) {

@@ -108,6 +108,11 @@ impl Plan {
         self.timeline.entries.iter().any(|entry| !entry.faults.is_empty())
     }
 
+    /// Whether an entry of the timeline waits for a round.
+    pub fn watches_rounds(&self) -> bool {
+        self.timeline.entries.iter().any(|entry| entry.round.is_some())
+    }
+
     /// The whole scenario with defaults filled in, given the family's sections.
     pub fn resolve(&self, family: Sections) -> serde_json::Value {
         let mut scenario =

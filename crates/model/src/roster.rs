@@ -117,6 +117,21 @@ impl Roster {
         &self.names
     }
 
+    /// The one node of that name or, failing that, of that number from 0.
+    pub fn one(&self, name: &str) -> Result<NodeId, String> {
+        let by_number = name.parse().ok().filter(|&number: &u32| {
+            (number as usize) < self.len() && !self.members.contains_key(name)
+        });
+        match by_number.map_or_else(
+            || Ok::<Vec<_>, String>(self.select(name)?.take(2).collect()),
+            |number| Ok(vec![NodeId(number)]),
+        )?[..]
+        {
+            [node] => Ok(node),
+            _ => Err(format!("`{name}` is not one node")),
+        }
+    }
+
     /// The node of that name, or the members of that group, or `all`. Letter case is ignored
     /// where that leaves no doubt.
     pub fn select(

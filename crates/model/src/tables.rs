@@ -1,5 +1,6 @@
 //! Tidy CSV tables, written row by row.
 
+use std::cell::RefCell;
 use std::io::Write;
 
 use serde::{Serialize, Serializer};
@@ -8,7 +9,7 @@ use serde::{Serialize, Serializer};
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct TableLayout {
-    /// The file's name, without `.csv`.
+    /// The file's name, without its ending.
     pub name: &'static str,
     /// The other columns.
     pub columns: &'static [&'static str],
@@ -26,6 +27,16 @@ impl TableLayout {
         text_columns: &'static [&'static str],
     ) -> Self {
         Self { name, columns, text_columns, is_optional: false }
+    }
+
+    /// A file of JSON Lines, for records that do not fit in rows.
+    pub const fn json_lines(name: &'static str) -> Self {
+        Self::new(name, &[], &[])
+    }
+
+    /// The name of its file.
+    pub fn file_name(&self) -> String {
+        format!("{}.{}", self.name, if self.columns.is_empty() { "jsonl" } else { "csv" })
     }
 
     /// Leaves the file out if it has no rows.
@@ -74,17 +85,43 @@ impl Serialize for Cell<'_> {
     }
 }
 
+/// The CSV writer lends its output for reading only, and JSON Lines go past it.
+struct Output<'a>(RefCell<Box<dyn Write + 'a>>);
+
+impl Write for Output<'_> {
+    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
+        self.0.get_mut().write(bytes)
+    }
+
+    fn flush(&mut self) -> std::io::Result<()> {
+        self.0.get_mut().flush()
+    }
+}
+
 /// Writes rows. A failure is for the output to remember and report: a run just goes on.
 pub struct TableWriter<'a> {
-    csv: csv::Writer<Box<dyn Write + 'a>>,
+    csv: csv::Writer<Output<'a>>,
     run: Option<u32>,
 }
 
 impl<'a> TableWriter<'a> {
     /// A writer that starts each row with the run's number, if it is given one.
     pub fn new(output: impl Write + 'a, run: Option<u32>) -> Self {
-        let output: Box<dyn Write> = Box::new(output);
+        let output = Output(RefCell::new(Box::new(output)));
         Self { csv: csv::WriterBuilder::new().has_headers(false).from_writer(output), run }
+    }
+
+    /// Writes one object to a file of JSON Lines, with the run's number in it.
+    pub fn line(&mut self, object: &impl Serialize) {
+        #[derive(Serialize)]
+        struct Line<'a, T> {
+            run: Option<u32>,
+            #[serde(flatten)]
+            object: &'a T,
+        }
+        let line =
+            serde_json::to_string(&Line { run: self.run, object }).expect("records are plain data");
+        self.csv.get_ref().0.borrow_mut().write_all((line + "\n").as_bytes()).ok();
     }
 
     /// Writes one row.

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 
 use crate::faults::{Delay, FaultSettings, Heal, Link, Loss, OneOrMore, Selector};
-use crate::moment::Moment;
+use crate::moment::{Moment, Trigger};
 use crate::series_file;
 
 /// Something that happens during the run.
@@ -17,8 +17,8 @@ use crate::series_file;
 #[serde(deny_unknown_fields)]
 #[schemars(rename = "TimelineEntry")]
 pub(crate) struct EntrySettings {
-    /// When it fires: at a time, or when the main chain first has a height.
-    at: Moment,
+    /// When it fires: at a time, when the main chain first has a height, or when a round starts.
+    at: Trigger,
     /// Fires again after each such time, or each `{blocks: N}`.
     every: Option<Moment>,
     /// The last moment at which it may fire again.
@@ -77,6 +77,8 @@ impl Assignment {
 
 pub(crate) struct Entry {
     pub(crate) at: Moment,
+    /// With one, `at` is the height that is being decided, or 0 for any.
+    pub(crate) round: Option<u32>,
     pub(crate) every: Option<u64>,
     pub(crate) until: u64,
     pub(crate) assignments: Range<usize>,
@@ -143,6 +145,7 @@ impl Timeline {
             for (time, value) in steps {
                 self.entries.push(Entry {
                     at: Moment::Time(time),
+                    round: None,
                     every: None,
                     until: u64::MAX,
                     assignments: assignments.len()..assignments.len() + 1,
@@ -174,7 +177,9 @@ impl Timeline {
             changes.sort_by_key(|(entry, _)| entry.at.ticks());
             let (first, index) = changes[0];
             let in_known_order = (changes.iter()).all(|(entry, _)| {
-                entry.every.is_none() && entry.at.is_time() == first.at.is_time()
+                entry.every.is_none()
+                    && entry.round.is_none()
+                    && entry.at.is_time() == first.at.is_time()
             });
             if !in_known_order && changes.iter().any(|&(_, other)| inner(other) != inner(index)) {
                 return Err(assignments[index].error(
@@ -211,7 +216,9 @@ fn entry(
     settings: EntrySettings,
     assignments: Range<usize>,
 ) -> Result<Entry> {
-    let EntrySettings { at, every, until, .. } = settings;
+    let EntrySettings { every, until, .. } = settings;
+    let (at, round) =
+        settings.at.split().map_err(|cause| tree.error_at(&format!("{path}.at"), cause))?;
     let error = |key: &str, message: &str| Err(tree.error_at(&format!("{path}.{key}"), message));
     for (key, moment) in [("every", every), ("until", until)] {
         if moment.is_some_and(|moment| moment.is_time() != at.is_time()) {
@@ -237,7 +244,7 @@ fn entry(
         return Err(tree.error_at(&path, "this entry does nothing; add `set` or a fault"));
     }
     let (every, until) = (every.map(Moment::ticks), until.map_or(u64::MAX, Moment::ticks));
-    Ok(Entry { at, every, until, assignments, faults, path })
+    Ok(Entry { at, round, every, until, assignments, faults, path })
 }
 
 /// Reads a `set`, whose paths may be dotted or nested.

@@ -2,20 +2,27 @@
 
 use std::cmp::Reverse;
 
-use chainsim_engine::{Arrival, Delivery, Key, NodeId, Outbox, Rng, Seed, Stamp, Time, Transport};
+use chainsim_engine::{
+    Arrival, Delivery, Key, NodeId, Outbox, Rng, Seed, Span, Stamp, Time, Transport,
+};
 use chainsim_model::Fault;
-use chainsim_settings::{Distribution, Duration};
+use chainsim_settings::{Bandwidth, Distribution, Duration};
 
 use crate::faults::LinkFaults;
 use crate::latency::Latencies;
+use crate::wan::Bandwidths;
 use crate::{Carried, Network, NetworkChange};
 
-/// A network in which a message takes one latency, whatever its size and whatever else is sent.
+/// A network in which every node has a link to every other. Unless it has bandwidths, a message
+/// takes one latency, whatever its size and whatever else is sent.
 ///
 /// A broadcast is one entry in the event queue, which walks its receivers in order of arrival.
 pub struct Direct {
     nodes: u32,
-    latencies: Latencies,
+    pub(crate) latencies: Latencies,
+    bandwidths: Option<Box<Bandwidths>>,
+    /// Added to every message.
+    overhead: Span,
     /// A kind of message that has a latency of its own.
     apart: Option<(u8, Distribution<Duration>)>,
     faults: LinkFaults,
@@ -25,6 +32,15 @@ pub struct Direct {
     walks: Vec<Vec<Leg>>,
     free_walks: Vec<u32>,
     plain: bool,
+}
+
+/// What makes a message take longer than its link's latency.
+#[derive(Clone, Copy, Debug)]
+pub struct Parcel {
+    /// Its size.
+    pub bytes: u64,
+    /// A time to add, such as that of checking it.
+    pub lag: Span,
 }
 
 /// One copy of a message.
@@ -57,6 +73,8 @@ impl Direct {
         Self {
             nodes: network.nodes as u32,
             latencies: network.latencies.clone(),
+            bandwidths: None,
+            overhead: Span::ZERO,
             apart: None,
             faults: LinkFaults::new(seed),
             streams: seed.streams("latency", network.nodes),
@@ -70,6 +88,82 @@ impl Direct {
     pub fn with_latency_of(mut self, kind: u8, latency: Distribution<Duration>) -> Self {
         self.apart = Some((kind, latency));
         self
+    }
+
+    pub(crate) fn with_bandwidths(self, bandwidths: Bandwidths, overhead: Span) -> Self {
+        Self { bandwidths: Some(Box::new(bandwidths)), overhead, ..self }
+    }
+
+    /// Draws the bandwidth of some nodes anew, or of all that have none of their own.
+    pub fn set_bandwidth(
+        &mut self,
+        nodes: Option<&[NodeId]>,
+        law: Option<Distribution<Bandwidth>>,
+    ) {
+        self.bandwidths.iter_mut().for_each(|bandwidths| bandwidths.set(nodes, law));
+    }
+
+    /// A node's bytes a second, if it has a limit.
+    pub fn bandwidth(&self, node: NodeId) -> Option<f64> {
+        self.bandwidths.as_ref()?.of(node)
+    }
+
+    /// Draws how long a message would take on an idle link.
+    #[inline]
+    pub fn link_delay(&self, from: NodeId, to: NodeId, bytes: u64, rng: &mut Rng) -> Span {
+        let sending =
+            self.bandwidths.as_ref().map_or(Span::ZERO, |all| all.time(from, to, bytes, rng));
+        sending + self.latencies.sample(from, to, rng) + self.overhead + self.faults.delay(from, to)
+    }
+
+    /// Whether a fault loses every message of a kind between two nodes.
+    pub fn blocks(&self, from: NodeId, to: NodeId, kind: u8) -> bool {
+        self.faults.blocks(from, to, kind)
+    }
+
+    /// Sends a message to one node.
+    pub fn send_parcel<M: Carried>(
+        &mut self,
+        out: &mut impl Outbox<Packet<M>>,
+        delivery: Delivery<M>,
+        parcel: Parcel,
+    ) {
+        let key = out.reserve(delivery.from, 1);
+        let Leg { stamp, to, lost } =
+            self.copy(out, key, delivery.to, delivery.message.kind(), parcel);
+        out.post(stamp, Packet { message: delivery.message, route: Route::One { to, lost } });
+    }
+
+    /// Sends a message to every other node.
+    #[inline]
+    pub fn broadcast_parcel<M: Carried>(
+        &mut self,
+        out: &mut impl Outbox<Packet<M>>,
+        from: NodeId,
+        message: M,
+        parcel: Parcel,
+    ) {
+        let key = out.reserve(from, self.nodes);
+        let latency = match &self.apart {
+            Some((own, latency)) if *own == message.kind() => {
+                latency.as_constant().map(|time| time.0)
+            }
+            _ => self.latencies.constant(),
+        };
+        let sending = self
+            .bandwidths
+            .as_ref()
+            .map_or(Some(Span::ZERO), |all| Some(all.uniform_time(parcel.bytes)? + self.overhead));
+        match (latency, sending, self.receiver(from, 0)) {
+            (Some(latency), Some(sending), Some(first))
+                if self.faults.are_none() && !self.plain =>
+            {
+                let time = (out.now() + sending + latency + parcel.lag).round_up(out.grain());
+                let stamp = Stamp { time, key: key.plus(first.0) };
+                out.post(stamp, Packet { message, route: Route::From(first) });
+            }
+            _ => self.broadcast_unevenly(out, key, message, parcel),
+        }
     }
 
     /// Makes a change of settings.
@@ -88,14 +182,24 @@ impl Direct {
     }
 
     #[inline]
-    fn copy<P>(&mut self, out: &impl Outbox<P>, key: Key, to: NodeId, kind: u8) -> Leg {
+    fn copy<P>(
+        &mut self,
+        out: &impl Outbox<P>,
+        key: Key,
+        to: NodeId,
+        kind: u8,
+        parcel: Parcel,
+    ) -> Leg {
         let from = key.origin();
         let rng = &mut self.streams[from.index()];
         let latency = match &self.apart {
             Some((own, latency)) if *own == kind => latency.sample_span(rng),
             _ => self.latencies.sample(from, to, rng),
         };
-        let time: Time = out.now() + latency + self.faults.delay(from, to);
+        let left: Time = self.bandwidths.as_mut().map_or(out.now(), |all| {
+            all.send(from, to, parcel.bytes, out.now(), rng) + self.overhead
+        });
+        let time = left + latency + parcel.lag + self.faults.delay(from, to);
         let stamp = Stamp { time: time.round_up(out.grain()), key };
         Leg { stamp, to, lost: self.faults.loses(key, to, kind) }
     }
@@ -113,6 +217,7 @@ impl Direct {
         out: &mut impl Outbox<Packet<M>>,
         key: Key,
         message: M,
+        parcel: Parcel,
     ) {
         let from = key.origin();
         let index = self.free_walks.pop().unwrap_or_else(|| {
@@ -121,7 +226,7 @@ impl Direct {
         });
         let mut walk = std::mem::take(&mut self.walks[index as usize]);
         let receivers = NodeId::all(self.nodes as usize).filter(|&to| to != from);
-        walk.extend(receivers.map(|to| self.copy(out, key.plus(to.0), to, message.kind())));
+        walk.extend(receivers.map(|to| self.copy(out, key.plus(to.0), to, message.kind(), parcel)));
         if self.plain {
             for Leg { stamp, to, lost } in walk.drain(..) {
                 out.post(
@@ -142,29 +247,19 @@ impl Direct {
 impl<M: Carried> Transport<M> for Direct {
     type Packet = Packet<M>;
 
-    fn send(&mut self, out: &mut impl Outbox<Packet<M>>, delivery: Delivery<M>, _bytes: u64) {
-        let key = out.reserve(delivery.from, 1);
-        let Leg { stamp, to, lost } = self.copy(out, key, delivery.to, delivery.message.kind());
-        out.post(stamp, Packet { message: delivery.message, route: Route::One { to, lost } });
+    fn send(&mut self, out: &mut impl Outbox<Packet<M>>, delivery: Delivery<M>, bytes: u64) {
+        self.send_parcel(out, delivery, Parcel { bytes, lag: Span::ZERO });
     }
 
     #[inline]
-    fn broadcast(&mut self, out: &mut impl Outbox<Packet<M>>, from: NodeId, message: M, _: u64) {
-        let key = out.reserve(from, self.nodes);
-        let constant = match &self.apart {
-            Some((own, latency)) if *own == message.kind() => {
-                latency.as_constant().map(|time| time.0)
-            }
-            _ => self.latencies.constant(),
-        };
-        match (constant, self.receiver(from, 0)) {
-            (Some(latency), Some(first)) if self.faults.are_none() && !self.plain => {
-                let time = (out.now() + latency).round_up(out.grain());
-                let stamp = Stamp { time, key: key.plus(first.0) };
-                out.post(stamp, Packet { message, route: Route::From(first) });
-            }
-            _ => self.broadcast_unevenly(out, key, message),
-        }
+    fn broadcast(
+        &mut self,
+        out: &mut impl Outbox<Packet<M>>,
+        from: NodeId,
+        message: M,
+        bytes: u64,
+    ) {
+        self.broadcast_parcel(out, from, message, Parcel { bytes, lag: Span::ZERO });
     }
 
     #[inline(always)]
@@ -190,6 +285,20 @@ impl<M: Carried> Transport<M> for Direct {
         };
         let delivery = Some(Delivery { from, to, message: packet.message.clone() });
         Arrival { delivery, lost, again }
+    }
+
+    fn receivers(&self, packet: &Packet<M>, stamp: Stamp) -> Vec<(Stamp, NodeId)> {
+        match packet.route {
+            Route::One { to, .. } => vec![(stamp, to)],
+            Route::From(first) => {
+                let rest = (first.0..self.nodes).filter(|&to| to != stamp.key.origin().0);
+                rest.map(|to| (Stamp { key: stamp.key.plus(to - first.0), ..stamp }, NodeId(to)))
+                    .collect()
+            }
+            Route::Walk(index) => {
+                self.walks[index as usize].iter().map(|leg| (leg.stamp, leg.to)).collect()
+            }
+        }
     }
 
     fn message<'a>(&'a self, packet: &'a Packet<M>) -> &'a M {

@@ -92,6 +92,11 @@ impl LinkFaults {
         self.sides.get(from.index()) != self.sides.get(to.index()) || self.cuts.get(from, to, 0)
     }
 
+    /// Whether every message of a kind is lost.
+    pub(crate) fn blocks(&self, from: NodeId, to: NodeId, kind: u8) -> bool {
+        self.severs(from, to) || self.drops.get(from, to, kind) >= 1.0
+    }
+
     /// Whether the message with that key is lost.
     #[inline]
     pub(crate) fn loses(&self, key: Key, to: NodeId, kind: u8) -> bool {

@@ -11,12 +11,14 @@ mod mesh;
 mod relay;
 mod settings;
 mod topology;
+mod wan;
 
 pub use carried::Carried;
 pub use cpus::Cpus;
-pub use direct::Direct;
+pub use direct::{Direct, Parcel};
 pub use gossip::{CompactBlocks, Gossip, GossipRun};
 pub use mesh::{LANES, LinkUse, Mesh, Peer};
 pub use relay::{Channel, Item, Receipt, Relay, RelayContext, Relayer, Reply, Spare, Wire};
 pub use settings::{Network, NetworkChange};
 pub use topology::{Pair, Site, TcpEnvelope, Topology};
+pub use wan::{Wan, WanChange, WanRun};

@@ -69,6 +69,11 @@ impl Matrix {
         Ok(Self { row_of, column_of, means, sd: settings.sd.0.secs() })
     }
 
+    /// For nodes that each have a place, with a row and a column.
+    pub(crate) fn between(place_of: Vec<u32>, means: Vec<Vec<Span>>) -> Self {
+        Self { row_of: place_of.clone(), column_of: place_of, means, sd: 0.0 }
+    }
+
     #[inline]
     pub(crate) fn sample(&self, from: NodeId, to: NodeId, rng: &mut Rng) -> Span {
         let row = &self.means[self.row_of[from.index()] as usize];

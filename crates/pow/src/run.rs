@@ -1,15 +1,18 @@
 //! One run: advancing it, and the timeline's changes.
 
 use chainsim_engine::{Halt, NodeId, Simulation, Time};
-use chainsim_model::{Fault, Finding, Goal, Measurements, Position, Progress, Run, RunSetup};
+use chainsim_model::{
+    Fault, Finding, Goal, Measurements, PendingMessage, Position, Progress, Run, RunSetup,
+};
 use chainsim_network::CompactBlocks;
+use serde_json::{Value as Json, json};
 
 use crate::chain::Chain;
-use crate::diffusion::{ByGossip, Diffusion, Directly};
+use crate::diffusion::{ByGossip, Diffusion, Directly, Subject};
 use crate::miner::Miner;
 use crate::model::{Change, Links, PowModel};
 use crate::population::Population;
-use crate::record::{Recorder, Seen};
+use crate::record::{Recorder, Seen, name};
 use crate::settling;
 use crate::sources::Sources;
 
@@ -32,7 +35,7 @@ pub(crate) fn start<'a>(model: &'a PowModel, setup: RunSetup<'a>) -> Box<dyn Run
             let network = gossip.start(setup.seed, setup.plain);
             let has_absences =
                 model.changes.iter().any(|change| matches!(change, Change::Count { .. }));
-            let relay = ByGossip::open(network.mesh, !has_absences && !setup.plan.has_faults());
+            let relay = ByGossip::open(network.mesh, !has_absences && !setup.has_faults);
             let mut run = PowRun::<ByGossip>::new(model, relay, network.compact, setup);
             let text = "The links do not join all nodes; give them more `peers`.";
             run.findings
@@ -174,11 +177,7 @@ impl<'a, D: Diffusion> PowRun<'a, D> {
 impl<D: Diffusion> Run for PowRun<'_, D> {
     fn position(&self) -> Position {
         let chain = self.sim.shared();
-        Position {
-            time: self.sim.now(),
-            height: chain.height(),
-            transactions: chain.facts[chain.best].chain_txs(),
-        }
+        Position::new(self.sim.now(), chain.height(), chain.facts[chain.best].chain_txs())
     }
 
     fn advance(&mut self, goal: Goal) -> Progress {
@@ -191,13 +190,13 @@ impl<D: Diffusion> Run for PowRun<'_, D> {
         }
         let chain = self.sim.parts_mut().0;
         (chain.pause_height, chain.pause_txs) = (goal.height, goal.transactions);
-        for _ in 0..STEPS_PER_SLICE {
+        for _ in 0..STEPS_PER_SLICE.min(goal.events) {
             let due = if self.sources_matter() || goal.before < Time::NEVER {
                 self.sources.due()
             } else {
                 Time::NEVER
             };
-            let halt = self.sim.run_before(due.min(goal.before), EVENTS_PER_SLICE);
+            let halt = self.sim.run_before(due.min(goal.before), EVENTS_PER_SLICE.min(goal.events));
             if halt == Halt::Paused || due == Time::NEVER {
                 return Progress::Halted(halt);
             } else if due >= goal.before {
@@ -262,6 +261,28 @@ impl<D: Diffusion> Run for PowRun<'_, D> {
             Fault::Heal => self.share_tips(self.nodes()),
             _ => {}
         }
+    }
+
+    fn describe(&self, node: NodeId) -> Json {
+        let (miner, chain) = (&self.sim.nodes()[node.index()], self.sim.shared());
+        // A node that has left may stand on a block that is long dropped.
+        let tip = chain.is_member[node.index()].then_some(miner.tip);
+        json!({
+            "online": self.sim.is_online(node),
+            "height": tip.map(|tip| chain.tree.header(tip).height),
+            "tip": tip.map(|tip| name(&self.model.nodes.roster, chain.facts[tip].origin)),
+            "hash_power": self.population.members[node.index()].hash_rate,
+            "withheld": miner.attacker.as_ref().map_or(0, |attacker| attacker.withheld.len()),
+        })
+    }
+
+    fn pending_messages(&self) -> Vec<PendingMessage> {
+        PendingMessage::all(&self.sim, |message| match D::subject(message) {
+            Subject::Block(block) => {
+                json!({"kind": "block", "step": D::step(message), "block": name(&self.model.nodes.roster, self.sim.shared().facts[block].origin)})
+            }
+            Subject::Tx(tx) => json!({"kind": "transaction", "step": D::step(message), "tx": tx.0}),
+        })
     }
 
     fn finish(self: Box<Self>) -> Measurements {

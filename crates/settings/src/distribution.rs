@@ -68,6 +68,21 @@ impl<Q: Quantity> Distribution<Q> {
         Self(Law::Constant(value))
     }
 
+    /// Exponential.
+    pub const fn exponential(mean: Q) -> Self {
+        Self(Law::Exponential(Mean { mean }))
+    }
+
+    /// Normal.
+    pub const fn normal(mean: Q, sd: Q) -> Self {
+        Self(Law::Normal(MeanAndSd { mean, sd }))
+    }
+
+    /// Uniform between two values.
+    pub const fn uniform(min: Q, max: Q) -> Self {
+        Self(Law::Uniform(Bounds { min, max }))
+    }
+
     /// The value, if nothing is drawn.
     #[inline]
     pub fn as_constant(&self) -> Option<Q> {

@@ -40,7 +40,7 @@ pub(super) struct Folder {
 
 impl Folder {
     pub(super) fn create(path: &Path, study: &Study) -> Result<Self, Error> {
-        let own = study.tables.iter().map(|table| format!("{}.csv", table.name));
+        let own = study.tables.iter().map(|table| table.file_name());
         let names: Vec<String> = COMMON.map(String::from).into_iter().chain(own).collect();
         if path.exists() && !path.is_dir() {
             return Err(Error::input(format!("{} is not a folder", path.display())));
@@ -57,7 +57,7 @@ impl Folder {
         let staging = TempDir::with_prefix_in("partial-", path)?;
         let mut tables = Vec::new();
         for table in study.tables {
-            let mut file = File::create(staging.path().join(format!("{}.csv", table.name)))?;
+            let mut file = File::create(staging.path().join(table.file_name()))?;
             file.write_all(header_line(table).as_bytes())?;
             tables.push(Ordered::new(file));
         }
@@ -120,7 +120,7 @@ impl Folder {
         }
         fs::write(staged("series.csv"), series_table(fold))?;
         for table in study.tables.iter().filter(|table| table.is_optional) {
-            let file = staged(&format!("{}.csv", table.name));
+            let file = staged(&table.file_name());
             if fs::metadata(&file)?.len() == header_line(table).len() as u64 {
                 fs::remove_file(file)?;
             }
@@ -167,7 +167,11 @@ fn copy_name(inputs: &mut IndexMap<PathBuf, PathBuf>, original: &Path) -> PathBu
 }
 
 fn header_line(table: &TableLayout) -> String {
-    format!("run,{}\n", table.columns.join(","))
+    if table.columns.is_empty() {
+        String::new()
+    } else {
+        format!("run,{}\n", table.columns.join(","))
+    }
 }
 
 fn header<'a>(table: &mut TableWriter<'_>, columns: impl IntoIterator<Item = &'a str>) {

@@ -1,5 +1,8 @@
 //! Whole studies, through the public API.
 
+mod bft_model;
+mod bft_oracles;
+mod bft_swarm;
 mod extension;
 mod input;
 mod leios_attacks;
@@ -15,6 +18,7 @@ mod pow_ledger;
 mod pow_model;
 mod pow_reference;
 mod shortcuts;
+mod stepping;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};

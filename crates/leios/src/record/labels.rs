@@ -6,7 +6,7 @@ use crate::store::Kind;
 pub(super) const KINDS: usize = Kind::ALL.len();
 
 /// How the figures of each kind start, by [`Kind`].
-pub(super) const PREFIXES: [&str; KINDS] = ["tx", "rb", "ib", "eb", "vote"];
+pub(crate) const PREFIXES: [&str; KINDS] = ["tx", "rb", "ib", "eb", "vote"];
 
 pub(super) struct TaskLabel {
     pub(super) in_trace: &'static str,

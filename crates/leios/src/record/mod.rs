@@ -15,6 +15,8 @@ mod snapshots;
 mod statistics;
 mod tally;
 
+pub(crate) use labels::PREFIXES;
+
 use chainsim_engine::{NodeId, Time};
 use chainsim_model::{Events, Measurements, RunSetup, TableWriter};
 use chainsim_network::{LinkUse, Topology};

@@ -482,6 +482,10 @@ impl<M: Carried> Transport<M> for Mesh {
         &packet.message
     }
 
+    fn receivers(&self, packet: &Packet<M>, stamp: Stamp) -> Vec<(Stamp, NodeId)> {
+        vec![(stamp, self.node_of(packet.link))]
+    }
+
     #[inline]
     fn compute(&mut self, node: NodeId, now: Time, work: Span) -> Time {
         self.cpus.queue(node, now, work).1

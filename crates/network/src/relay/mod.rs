@@ -72,6 +72,11 @@ impl Wire {
     pub fn item(&self) -> Item {
         Item { channel: self.channel, id: self.id }
     }
+
+    /// `announce`, `request` or `item`.
+    pub fn step(&self) -> &'static str {
+        ["announce", "request", "item"][self.step as usize]
+    }
 }
 
 impl Carried for Wire {
@@ -316,6 +321,10 @@ impl Transport<Wire> for Relay {
 
     fn message<'a>(&'a self, packet: &'a Self::Packet) -> &'a Wire {
         self.mesh.message(packet)
+    }
+
+    fn receivers(&self, packet: &Self::Packet, stamp: Stamp) -> Vec<(Stamp, NodeId)> {
+        self.mesh.receivers(packet, stamp)
     }
 
     #[inline(always)]

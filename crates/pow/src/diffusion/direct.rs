@@ -82,6 +82,10 @@ impl Diffusion for Directly {
     type Message = Message;
     type Network = Direct;
 
+    fn step(message: &Message) -> &'static str {
+        if matches!(message, Message::Ask(_)) { "request" } else { "item" }
+    }
+
     fn subject(message: &Message) -> Subject {
         match *message {
             Message::Tx(tx) => Subject::Tx(tx),

@@ -110,6 +110,10 @@ impl Diffusion for ByGossip {
     type Message = Wire;
     type Network = Relay;
 
+    fn step(wire: &Wire) -> &'static str {
+        wire.step()
+    }
+
     fn subject(wire: &Wire) -> Subject {
         subject_of(wire.item())
     }

@@ -32,6 +32,9 @@ pub(crate) trait Diffusion: Sized + 'static {
 
     fn subject(message: &Self::Message) -> Subject;
 
+    /// `announce`, `request` or `item`.
+    fn step(message: &Self::Message) -> &'static str;
+
     fn receive<'a>(
         miner: &mut Miner<'a, Self>,
         from: NodeId,

@@ -246,6 +246,6 @@ impl<'a> Recorder<'a> {
     }
 }
 
-fn name(roster: &Roster, origin: Origin) -> BlockName {
+pub(crate) fn name(roster: &Roster, origin: Origin) -> BlockName {
     BlockName(origin.map(|(miner, number)| (roster.name(miner).clone(), number)))
 }

@@ -1,0 +1,93 @@
+//! The four protocols. Each holds only its own rules, and acts through a [`Host`].
+
+mod collusion;
+mod hotstuff;
+mod pbft;
+mod quorum;
+mod tendermint;
+
+use std::rc::Rc;
+
+use crate::Algorithm;
+use crate::block::Block;
+use crate::message::Message;
+use crate::node::Host;
+use hotstuff::HotStuff;
+use pbft::Pbft;
+use tendermint::Tendermint;
+
+/// A protocol's timer. It comes with the round that it was set for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Alarm {
+    Round,
+    Resend,
+    FastPath,
+    Propose,
+    Prevote,
+    Precommit,
+    /// HotStuff's leader has waited the block interval.
+    Lead,
+}
+
+/// One height of a protocol or, for HotStuff, one epoch.
+pub(crate) enum Consensus {
+    Pbft(Pbft),
+    Tendermint(Tendermint),
+    HotStuff(Box<HotStuff>),
+}
+
+macro_rules! each {
+    ($self:ident.$method:ident($($argument:expr),*)) => {
+        match $self {
+            Self::Pbft(state) => state.$method($($argument),*),
+            Self::Tendermint(state) => state.$method($($argument),*),
+            Self::HotStuff(state) => state.$method($($argument),*),
+        }
+    };
+}
+
+impl Consensus {
+    pub(crate) fn new(algorithm: Algorithm, tip: &Rc<Block>) -> Self {
+        match algorithm {
+            Algorithm::Pbft | Algorithm::BigFoot => {
+                Self::Pbft(Pbft::new(algorithm == Algorithm::BigFoot))
+            }
+            Algorithm::Tendermint => Self::Tendermint(Tendermint::default()),
+            Algorithm::HotStuff => Self::HotStuff(Box::new(HotStuff::new(tip))),
+        }
+    }
+
+    /// Starts the timers of the present round: at first, and again after a crash or a sync.
+    pub(crate) fn resume(&mut self, host: &mut Host<'_, '_>) {
+        each!(self.resume(host))
+    }
+
+    #[inline]
+    pub(crate) fn on_message(&mut self, message: &Message, host: &mut Host<'_, '_>) {
+        each!(self.on_message(message, host))
+    }
+
+    pub(crate) fn on_alarm(&mut self, alarm: Alarm, round: u32, host: &mut Host<'_, '_>) {
+        each!(self.on_alarm(alarm, round, host))
+    }
+
+    /// A transaction that the node waited for has arrived.
+    pub(crate) fn on_work(&mut self, host: &mut Host<'_, '_>) {
+        each!(self.on_work(host))
+    }
+
+    pub(crate) fn on_built(&mut self, block: Rc<Block>, host: &mut Host<'_, '_>) {
+        each!(self.on_built(block, host))
+    }
+
+    pub(crate) fn round(&self) -> u32 {
+        each!(self.round())
+    }
+
+    pub(crate) fn proposer(&self, host: &Host<'_, '_>) -> chainsim_engine::NodeId {
+        match self {
+            Self::HotStuff(state) => state.leader(state.round(), host),
+            _ => host.proposer(self.round()),
+        }
+    }
+}

@@ -1,0 +1,128 @@
+//! Counting votes, and the rounds that nodes ask for.
+
+use std::collections::BTreeMap;
+
+use chainsim_engine::NodeId;
+
+use crate::block::Digest;
+
+/// The votes of one kind in one round: one for each author, counted by digest.
+#[derive(Default)]
+pub(super) struct Votes {
+    authors: Vec<u64>,
+    counts: Vec<(Digest, u32)>,
+    total: u32,
+}
+
+impl Votes {
+    /// Returns how many the digest now has, or 0 if the author has voted before.
+    #[inline]
+    pub(super) fn add(&mut self, author: NodeId, digest: Digest) -> u32 {
+        let (word, bit) = (author.index() / 64, 1 << (author.0 % 64));
+        if self.authors.len() <= word {
+            self.authors.resize(word + 1, 0);
+        }
+        if self.authors[word] & bit != 0 {
+            return 0;
+        }
+        self.authors[word] |= bit;
+        self.total += 1;
+        match self.counts.iter_mut().find(|count| count.0 == digest) {
+            Some((_, count)) => {
+                *count += 1;
+                *count
+            }
+            None => {
+                self.counts.push((digest, 1));
+                1
+            }
+        }
+    }
+
+    #[inline]
+    pub(super) fn count(&self, digest: Digest) -> u32 {
+        self.counts.iter().find(|count| count.0 == digest).map_or(0, |count| count.1)
+    }
+
+    /// Whatever they are for.
+    pub(super) fn total(&self) -> u32 {
+        self.total
+    }
+}
+
+/// The state of each round that a node has heard of.
+#[derive(Default)]
+pub(super) struct Rounds<T> {
+    /// Nearly every height ends in it.
+    first: T,
+    later: BTreeMap<u32, T>,
+}
+
+impl<T: Default> Rounds<T> {
+    #[inline]
+    pub(super) fn at(&mut self, round: u32) -> &mut T {
+        if round == 0 { &mut self.first } else { self.later.entry(round).or_default() }
+    }
+
+    pub(super) fn iter(&self) -> impl Iterator<Item = (u32, &T)> {
+        std::iter::once((0, &self.first))
+            .chain(self.later.iter().map(|(&round, state)| (round, state)))
+    }
+}
+
+/// The highest round that each node has asked for, or reached.
+#[derive(Default)]
+pub(super) struct Asks {
+    by_author: Vec<u32>,
+    authors_by_round: BTreeMap<u32, u32>,
+}
+
+impl Asks {
+    pub(super) fn note(&mut self, author: NodeId, round: u32) {
+        if self.by_author.len() <= author.index() {
+            self.by_author.resize(author.index() + 1, 0);
+        }
+        let before = self.by_author[author.index()];
+        if round > before {
+            self.by_author[author.index()] = round;
+            *self.authors_by_round.entry(round).or_default() += 1;
+            self.authors_by_round.entry(before).and_modify(|authors| *authors -= 1);
+            self.authors_by_round.retain(|_, authors| *authors > 0);
+        }
+    }
+
+    /// The highest round that this many nodes have at least reached.
+    pub(super) fn reached_by(&self, nodes: u32) -> u32 {
+        let mut counted = 0;
+        let is_enough = |(_, authors): &(&u32, &u32)| {
+            counted += **authors;
+            counted >= nodes
+        };
+        self.authors_by_round.iter().rev().find(is_enough).map_or(0, |(&round, _)| round)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_author_has_one_vote() {
+        let mut votes = Votes::default();
+        let counts = [(0, 7), (70, 7), (0, 7), (0, 8), (1, 8)]
+            .map(|(author, digest)| votes.add(NodeId(author), digest));
+        assert_eq!(
+            (counts, votes.count(7), votes.count(9), votes.total()),
+            ([1, 2, 0, 0, 1], 2, 0, 3)
+        );
+    }
+
+    #[test]
+    fn only_a_nodes_highest_ask_counts() {
+        let mut asks = Asks::default();
+        for (author, round) in [(0, 1), (1, 5), (0, 3), (1, 2), (2, 3)] {
+            asks.note(NodeId(author), round);
+        }
+        assert_eq!([1, 2, 3, 4].map(|nodes| asks.reached_by(nodes)), [5, 3, 3, 0]);
+    }
+}

@@ -1,0 +1,105 @@
+//! What can be switched while the chain runs.
+
+use chainsim_engine::{NodeId, Span};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// A protocol.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Algorithm {
+    /// PBFT, one height at a time, with a rotating proposer.
+    Pbft,
+    /// PBFT with a fast path of two message delays.
+    BigFoot,
+    /// Tendermint.
+    Tendermint,
+    /// Chained HotStuff.
+    HotStuff,
+}
+
+impl Algorithm {
+    pub(crate) const ALL: [Self; 4] = [Self::Pbft, Self::BigFoot, Self::Tendermint, Self::HotStuff];
+
+    /// Its name in scenarios.
+    pub fn name(self) -> &'static str {
+        ["pbft", "bigfoot", "tendermint", "hotstuff"][self as usize]
+    }
+}
+
+/// Changes to the configuration. What is unset stays.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Reconfiguration {
+    /// The protocol.
+    pub algorithm: Option<Algorithm>,
+    /// The most bytes in a block.
+    pub max_block_bytes: Option<u64>,
+    /// The wait after each commit.
+    pub block_interval: Option<Span>,
+    /// The nodes that vote. An empty list changes nothing.
+    pub members: Option<Vec<NodeId>>,
+}
+
+/// The rules of one epoch.
+#[derive(Clone, PartialEq)]
+pub(crate) struct Config {
+    pub(crate) algorithm: Algorithm,
+    pub(crate) max_block_bytes: u64,
+    pub(crate) block_interval: Span,
+    /// Sorted, and not empty.
+    pub(crate) members: Vec<NodeId>,
+}
+
+impl Config {
+    pub(crate) fn changed(&self, change: Reconfiguration) -> Self {
+        let mut members = change
+            .members
+            .filter(|members| !members.is_empty())
+            .unwrap_or_else(|| self.members.clone());
+        members.sort_unstable();
+        members.dedup();
+        Self {
+            algorithm: change.algorithm.unwrap_or(self.algorithm),
+            max_block_bytes: change.max_block_bytes.unwrap_or(self.max_block_bytes),
+            block_interval: change.block_interval.unwrap_or(self.block_interval),
+            members,
+        }
+    }
+
+    pub(crate) fn has(&self, node: NodeId) -> bool {
+        self.members.binary_search(&node).is_ok()
+    }
+
+    /// f: the most faulty nodes that are tolerated.
+    pub(crate) fn faults(&self) -> u32 {
+        (self.members.len() as u32 - 1) / 3
+    }
+
+    /// n − f. Any two quorums share an honest node.
+    pub(crate) fn quorum(&self) -> u32 {
+        self.members.len() as u32 - self.faults()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn oracle_2_quorums() {
+        for (nodes, faults, quorum) in
+            [(4, 1, 3), (5, 1, 4), (6, 1, 5), (7, 2, 5), (16, 5, 11), (64, 21, 43)]
+        {
+            let members = NodeId::all(nodes).collect();
+            let config = Config {
+                algorithm: Algorithm::Pbft,
+                max_block_bytes: 0,
+                block_interval: Span::ZERO,
+                members,
+            };
+            assert_eq!((config.faults(), config.quorum()), (faults, quorum));
+        }
+    }
+}

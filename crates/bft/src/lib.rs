@@ -1,0 +1,26 @@
+//! Vote-based consensus, message by message: PBFT, BigFoot, Tendermint and chained HotStuff.
+//!
+//! [`Bft`] is the family. Add a [`Policy`] to it to let scenarios switch protocols by your rule.
+
+mod algorithms;
+mod block;
+mod conditions;
+mod config;
+mod events;
+mod family;
+mod load;
+mod message;
+mod model;
+mod node;
+mod record;
+mod run;
+mod settings;
+mod switching;
+mod world;
+
+pub use conditions::generate_conditions;
+pub use config::{Algorithm, Reconfiguration};
+pub use events::{Event, Path};
+pub use family::Bft;
+pub use record::{BlockSnapshot, NodeSnapshot, Snapshot};
+pub use switching::Policy;

@@ -1,0 +1,106 @@
+//! Recorded workloads, as JSON or CSV.
+
+use std::path::Path;
+
+use chainsim_engine::{NodeId, Time};
+use chainsim_model::Roster;
+use chainsim_settings::{Bytes, Duration, Place, Result, Row, Table, Value};
+use serde::Deserialize;
+
+use super::Tx;
+
+const TIME_COLUMNS: [&str; 6] = ["timestamp", "time", "sent", "sent-s", "time-s", "timestamp-s"];
+const SIZE_COLUMNS: [&str; 3] = ["size", "size-bytes", "bytes"];
+const NODE_COLUMNS: [&str; 3] = ["node", "creator", "sender"];
+/// A first time from 2001 on is a date, and the run starts then.
+const FIRST_DATE: Time = Time::from_secs(1_000_000_000);
+
+/// A transaction as a file gives it.
+pub(crate) struct Recorded {
+    /// By name or by number. With none, the first node.
+    pub(crate) node: Option<String>,
+    pub(crate) time: Duration,
+    pub(crate) size: Bytes,
+    pub(crate) place: Place,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Entry {
+    node: Option<String>,
+    #[serde(rename = "id")]
+    _id: Option<String>,
+    timestamp: Duration,
+    size: Bytes,
+}
+
+pub(crate) fn read_workload(path: &Path) -> Result<Vec<Recorded>> {
+    let is_json = path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("json"));
+    let mut txs = if is_json { read_json(path) } else { read_table(path) }?;
+    if let Some(start) =
+        txs.first().map(|first| first.time.time()).filter(|&start| start >= FIRST_DATE)
+    {
+        Recorded::check_order(&txs)?;
+        txs.iter_mut().for_each(|tx| tx.time = Duration(tx.time.time() - start));
+    }
+    Ok(txs)
+}
+
+fn read_json(path: &Path) -> Result<Vec<Recorded>> {
+    let list = Value::read(path)?;
+    let items = list.items().filter(|items| !items.is_empty());
+    let read = |item: &Value| {
+        let Entry { node, timestamp: time, size, .. } = item.parse()?;
+        Ok(Recorded { node, time, size, place: item.place().clone() })
+    };
+    items
+        .ok_or_else(|| list.error("expected a list of {node, id, timestamp, size}"))?
+        .iter()
+        .map(read)
+        .collect()
+}
+
+fn read_table(path: &Path) -> Result<Vec<Recorded>> {
+    let mut table = Table::read(path)?;
+    let any_of = |row: &Row, names: &[&str]| names.iter().find_map(|name| row.find(name));
+    let columns = |row: &Row| any_of(row, &TIME_COLUMNS).zip(any_of(row, &SIZE_COLUMNS));
+    let header = table.take_header(|row| columns(row).is_some());
+    let (Some((time, size)), Some(header)) = (header.as_ref().and_then(columns), header) else {
+        return Err(Place::file(path)
+            .error("this table needs a header with the columns `timestamp` and `size`"));
+    };
+    let node = any_of(&header, &NODE_COLUMNS);
+    let read = |row: &Row| {
+        Ok(Recorded {
+            node: node.map(|column| row.cell(column).to_owned()),
+            time: Duration(table.time(row, time)?),
+            size: table.parse(row, size, "")?,
+            place: row.place().clone(),
+        })
+    };
+    table.rows()?.iter().map(read).collect()
+}
+
+impl Recorded {
+    fn check_order(txs: &[Self]) -> Result<()> {
+        match txs.windows(2).find(|pair| pair[1].time < pair[0].time) {
+            Some(pair) => Err(pair[1]
+                .place
+                .error("this transaction is earlier than the one before; sort them by time")),
+            None => Ok(()),
+        }
+    }
+
+    pub(crate) fn resolve(txs: &[Self], roster: &Roster) -> Result<Vec<Tx>> {
+        Self::check_order(txs)?;
+        let resolve = |tx: &Self| {
+            let creator = tx.node.as_deref().map_or(Ok(NodeId(0)), |node| roster.one(node));
+            Ok(Tx {
+                sent: tx.time.time(),
+                creator: creator.map_err(|cause| tx.place.error(cause))?,
+                bytes: tx.size.0.round() as u64,
+            })
+        };
+        txs.iter().map(resolve).collect()
+    }
+}

@@ -1,0 +1,131 @@
+//! What nodes send each other. Nobody can forge another's message, so a proof that a node says
+//! it holds is taken as shown.
+
+use std::cell::Cell;
+use std::rc::Rc;
+
+use chainsim_engine::NodeId;
+use chainsim_network::Carried;
+
+use crate::block::{Block, Digest};
+
+/// By `Kind`.
+pub(crate) const KINDS: &[&str] = &[
+    "proposal",
+    "prepare",
+    "commit",
+    "prevote",
+    "precommit",
+    "vote",
+    "round-change",
+    "decided",
+    "config",
+    "sync",
+];
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Kind {
+    #[default]
+    Proposal,
+    Prepare,
+    Commit,
+    Prevote,
+    Precommit,
+    Vote,
+    /// Also HotStuff's NEW-VIEW.
+    RoundChange,
+    Decided,
+    /// Its `round` is the version of a new configuration.
+    Config,
+    /// Never sent: a sync is one local event, but the timeline can drop it.
+    Sync,
+}
+
+impl Kind {
+    pub(crate) fn name(self) -> &'static str {
+        KINDS[self as usize]
+    }
+}
+
+/// A block for which a quorum voted in a round.
+#[derive(Clone)]
+pub(crate) struct Certificate {
+    pub(crate) round: u32,
+    pub(crate) block: Rc<Block>,
+}
+
+/// What a node reports when it asks for a round.
+#[derive(Clone, Default)]
+pub(crate) struct Report {
+    /// Its highest.
+    pub(crate) certificate: Option<Certificate>,
+    /// BigFoot: its vote in round 0. HotStuff: its last vote.
+    pub(crate) vote: Option<Rc<Block>>,
+}
+
+/// What only some messages hold.
+#[derive(Default)]
+pub(crate) struct Payload {
+    pub(crate) block: Option<Rc<Block>>,
+    /// A round change has its author's. A proposal of a later round has those that justify it.
+    pub(crate) reports: Vec<Report>,
+}
+
+/// Which nodes a gossiped message has reached.
+pub(crate) struct Flood {
+    pub(crate) reached: Vec<Cell<bool>>,
+    pub(crate) bytes: u64,
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Message {
+    pub(crate) kind: Kind,
+    /// Which face of an equivocator sent it.
+    pub(crate) face: Option<bool>,
+    /// Its author is stuck, and would welcome a block that is already decided.
+    pub(crate) is_plea: bool,
+    pub(crate) epoch: u32,
+    pub(crate) round: u32,
+    pub(crate) author: NodeId,
+    /// The height that its author is deciding.
+    pub(crate) height: u64,
+    pub(crate) digest: Digest,
+    pub(crate) payload: Option<Rc<Payload>>,
+    pub(crate) flood: Option<Rc<Flood>>,
+}
+
+impl Message {
+    pub(crate) fn new(kind: Kind, round: u32, digest: Digest) -> Self {
+        Self { kind, round, digest, ..Self::default() }
+    }
+
+    pub(crate) fn with_block(
+        kind: Kind,
+        round: u32,
+        block: &Rc<Block>,
+        reports: Vec<Report>,
+    ) -> Self {
+        let payload = Some(Rc::new(Payload { block: Some(block.clone()), reports }));
+        Self { payload, ..Self::new(kind, round, block.digest) }
+    }
+
+    pub(crate) fn round_change(round: u32, report: Report) -> Self {
+        let payload = Some(Rc::new(Payload { block: None, reports: vec![report] }));
+        Self { kind: Kind::RoundChange, round, payload, is_plea: true, ..Self::default() }
+    }
+
+    pub(crate) fn block(&self) -> Option<&Rc<Block>> {
+        self.payload.as_ref()?.block.as_ref()
+    }
+
+    pub(crate) fn reports(&self) -> &[Report] {
+        self.payload.as_ref().map_or(&[], |payload| &payload.reports)
+    }
+}
+
+impl Carried for Message {
+    #[inline(always)]
+    fn kind(&self) -> u8 {
+        self.kind as u8
+    }
+}

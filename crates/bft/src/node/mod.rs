@@ -1,0 +1,134 @@
+//! One node: it receives, forwards and checks messages, and hands them to its replica.
+//!
+//! An equivocator runs two honest replicas, its *faces*. Both hear the honest nodes, and each
+//! speaks to half of them. That makes two blocks and two votes wherever a protocol can have them.
+
+mod host;
+mod replica;
+mod sending;
+mod sync;
+
+use std::rc::Rc;
+
+use chainsim_engine::{Context, NodeId, Protocol};
+use chainsim_network::Direct;
+
+use crate::algorithms::Alarm;
+use crate::block::Block;
+use crate::message::Message;
+use crate::record::{Recorder, Seen};
+use crate::settings::Conduct;
+use crate::world::World;
+pub(crate) use host::Host;
+pub(crate) use replica::{Phase, Replica};
+
+pub(crate) type Cx<'a> = Context<Node<'a>>;
+
+pub(crate) enum Timer {
+    Checked(Message),
+    /// It is void unless the replica is still in that generation.
+    Replica {
+        face: Option<bool>,
+        generation: u32,
+        task: Task,
+    },
+}
+
+pub(crate) enum Task {
+    Alarm(Alarm, u32),
+    Rested,
+    /// A transaction may have arrived.
+    Work,
+    Built(Rc<Block>),
+    /// The missing blocks of a chain that is decided have come.
+    Fetched(Rc<Block>),
+    /// That version of the configuration has come.
+    Config(u32),
+    Sync(sync::Step),
+}
+
+pub(crate) struct Node<'a> {
+    pub(crate) replica: Replica,
+    twin: Option<Box<Replica>>,
+    run: std::marker::PhantomData<&'a ()>,
+}
+
+impl<'a> Protocol for Node<'a> {
+    type Message = Message;
+    type Timer = Timer;
+    type Network = Direct;
+    type Shared = World<'a>;
+    type Observation = Seen;
+    type Observer = Recorder<'a>;
+
+    #[inline]
+    fn on_message(&mut self, _: NodeId, message: Message, cx: &mut Cx<'a>) {
+        if !cx.shared().checks_apart {
+            self.deliver(message, cx);
+        } else if sending::forward_if_new(&message, cx) {
+            let (me, now, work) = (cx.node(), cx.now(), sending::check_time(&message, cx));
+            let done = cx.shared_mut().check(me, now, work);
+            cx.set_timer(done, Timer::Checked(message));
+        }
+    }
+
+    fn on_timer(&mut self, timer: Timer, cx: &mut Cx<'a>) {
+        match timer {
+            Timer::Checked(message) => self.deliver(message, cx),
+            Timer::Replica { face, generation, task } => match &mut self.twin {
+                Some(twin) if face == Some(true) => twin.on_task(generation, task, cx),
+                _ => self.replica.on_task(generation, task, cx),
+            },
+        }
+    }
+}
+
+impl<'a> Node<'a> {
+    pub(crate) fn new(node: NodeId, genesis: &Rc<Block>, world: &World<'_>) -> Self {
+        let is_liar = matches!(world.model.conduct[node.index()], Conduct::Equivocate { .. });
+        let replica = |face| Replica::new(node, face, genesis, world);
+        Self {
+            replica: replica(is_liar.then_some(false)),
+            twin: is_liar.then(|| Box::new(replica(Some(true)))),
+            run: std::marker::PhantomData,
+        }
+    }
+
+    pub(crate) fn replicas(&self) -> impl Iterator<Item = &Replica> {
+        std::iter::once(&self.replica).chain(self.twin.as_deref())
+    }
+
+    pub(crate) fn for_each(&mut self, cx: &mut Cx<'a>, action: impl Fn(&mut Replica, &mut Cx<'a>)) {
+        action(&mut self.replica, cx);
+        if let Some(twin) = &mut self.twin {
+            action(twin, cx);
+        }
+    }
+
+    #[inline(always)]
+    fn deliver(&mut self, message: Message, cx: &mut Cx<'a>) {
+        if message.face.is_some() || self.twin.is_some() {
+            return self.deliver_to_faces(message, cx);
+        }
+        cx.observe(Seen::received(&message));
+        self.replica.receive(message, cx);
+    }
+
+    #[inline(never)]
+    fn deliver_to_faces(&mut self, message: Message, cx: &mut Cx<'a>) {
+        let (model, me) = (cx.shared().model, cx.node());
+        let is_for = |replica: &Replica| {
+            message
+                .face
+                .is_none_or(|face| model.hears(me, replica.state.face, message.author, face))
+        };
+        if self.replicas().any(is_for) {
+            cx.observe(Seen::received(&message));
+        }
+        self.for_each(cx, |replica, cx| {
+            if is_for(replica) {
+                replica.receive(message.clone(), cx);
+            }
+        });
+    }
+}

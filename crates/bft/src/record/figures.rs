@@ -1,0 +1,171 @@
+//! The figures of a run, and the tally that they come from.
+
+use chainsim_engine::{NodeId, Span};
+use chainsim_model::{Figure, Figures, ratio};
+use hdrhistogram::Histogram;
+
+use super::commits::{Commits, Proposers};
+use crate::Algorithm;
+use crate::message::{KINDS, Kind};
+
+pub(crate) const FIGURES: &[Figure] = chainsim_model::figures! {
+    simulated_s: "Simulated time",
+    main_blocks: "Blocks in a node's chain, without genesis",
+    block_time_s: "Mean gap between its commits",
+    confirmed_txs: "Transactions in its chain",
+    throughput_tps: "Confirmed transactions per simulated second",
+    latency_s: "Mean time from a transaction's sending to its commit",
+    latency_p50_s: "The median of that time, to the first commit by an honest node",
+    latency_p90_s: "Its 90th percentile",
+    latency_p99_s: "Its 99th percentile",
+    window_throughput_tps: "Confirmed transactions per second from the first block's creation to the last commit",
+    block_latency_s: "Mean over blocks of the mean time from entering the proposer's pool to the commit",
+    block_bytes: "Mean size of a block",
+    safety_violations: "Heights at which honest nodes committed different blocks, or a transaction a second time",
+    stalls: "Stretches longer than `stall-after` in which transactions waited and nothing was committed",
+    longest_stall_s: "The longest of those",
+    round_changes: "Rounds that were started because one had failed",
+    switches: "Changes of configuration that took effect",
+    fast_share: "The share of the honest nodes' commits that took BigFoot's fast path",
+    slow_share: "The share that took all phases of a first round",
+    round_change_share: "The share that came in a later round",
+    announced_share: "The share that followed another node's announcement",
+    sync_share: "The share that were fetched",
+    messages: "Copies of consensus messages sent, those to crashed nodes included",
+    message_bytes: "Their size",
+    proposal_messages: "Copies of proposals",
+    prepare_messages: "Copies of PBFT's and BigFoot's first votes",
+    commit_messages: "Copies of their second votes",
+    prevote_messages: "Copies of Tendermint's first votes",
+    precommit_messages: "Copies of its second votes",
+    vote_messages: "HotStuff's votes",
+    round_change_messages: "Copies of round changes, or of HotStuff's new views",
+    decided_messages: "Copies of announcements of a decided block",
+    config_messages: "Copies of new configurations, which `messages` leaves out",
+    pbft_blocks: "Blocks that PBFT committed",
+    bigfoot_blocks: "Blocks that BigFoot committed",
+    tendermint_blocks: "Blocks that Tendermint committed",
+    hotstuff_blocks: "Blocks that HotStuff committed",
+    block_gini: "Gini coefficient of the blocks proposed, among all nodes that were members",
+    trapezoid_gini: "The same in SymBChainSim's form",
+    generated_txs: "Transactions sent",
+    pending_txs: "Those of them that no honest node had committed by the end",
+    rejected_txs: "Those that no block could hold",
+    proposed_blocks: "A node's blocks in the chain",
+    main_share: "Its share of them",
+    synced_blocks: "Blocks that it fetched",
+};
+
+const PATHS: [&str; 5] =
+    ["fast_share", "slow_share", "round_change_share", "announced_share", "sync_share"];
+
+/// What happened in one period.
+#[derive(Default)]
+pub(super) struct Tally {
+    /// Each block as the first honest node committed it.
+    pub(super) firsts: Commits,
+    /// Each commit of every honest node.
+    pub(super) all: Commits,
+    /// By `Path`.
+    pub(super) paths: [u64; PATHS.len()],
+    pub(super) by_algorithm: [u64; Algorithm::ALL.len()],
+    /// By `Kind`.
+    pub(super) messages: [u64; KINDS.len()],
+    pub(super) message_bytes: u128,
+    pub(super) violations: u64,
+    pub(super) stalls: u64,
+    pub(super) longest_stall: Span,
+    pub(super) round_changes: u64,
+    pub(super) switches: u64,
+    pub(super) generated_txs: u64,
+    pub(super) pending_txs: u64,
+    pub(super) rejected_txs: u64,
+    /// These two would take too much room in every bin. The times are in microseconds.
+    pub(super) latencies: Option<Histogram<u64>>,
+    pub(super) proposers: Proposers,
+}
+
+/// Which figures a scenario has a use for.
+pub(super) struct Shown {
+    /// By `Algorithm`.
+    pub(super) algorithms: [bool; Algorithm::ALL.len()],
+    pub(super) spreads_configs: bool,
+    pub(super) members: Vec<NodeId>,
+}
+
+impl Shown {
+    fn has(&self, kind: usize) -> bool {
+        let [pbft, bigfoot, tendermint, hotstuff] = self.algorithms;
+        let votes = [pbft || bigfoot, pbft || bigfoot, tendermint, tendermint, hotstuff];
+        let round_changes = pbft || bigfoot || hotstuff;
+        [&[true][..], &votes, &[round_changes, true, self.spreads_configs, false]].concat()[kind]
+    }
+}
+
+impl Tally {
+    /// For the whole run, `chains` holds each honest node's, and figures are their mean.
+    pub(super) fn add_figures(
+        &self,
+        length: Span,
+        chains: Option<&[&Commits]>,
+        shown: &Shown,
+        figures: &mut Figures,
+    ) {
+        let measure = |pooled: &Commits, of: &dyn Fn(&Commits) -> Option<f64>| {
+            let Some(chains) = chains else { return of(pooled) };
+            let values: Vec<f64> = chains.iter().filter_map(|chain| of(chain)).collect();
+            Some(values.iter().sum::<f64>() / values.len() as f64)
+        };
+        let confirmed = measure(&self.firsts, &|chain| Some(chain.txs as f64));
+        figures.put("main_blocks", measure(&self.firsts, &|chain| Some(chain.blocks as f64)));
+        figures.put("block_time_s", measure(&self.firsts, &Commits::block_time));
+        figures.put("confirmed_txs", confirmed);
+        figures.put("throughput_tps", confirmed.map(|txs| txs / length.secs()));
+        figures.put("latency_s", measure(&self.all, &Commits::latency));
+        for (name, share) in
+            [("latency_p50_s", 0.5), ("latency_p90_s", 0.9), ("latency_p99_s", 0.99)]
+        {
+            figures.put(
+                name,
+                self.latencies
+                    .as_ref()
+                    .map(|all| all.median_equivalent(all.value_at_quantile(share)) as f64 / 1e6),
+            );
+        }
+        figures.put("window_throughput_tps", measure(&self.firsts, &Commits::window_throughput));
+        figures.put("block_latency_s", measure(&self.all, &Commits::block_latency));
+        figures.put("block_bytes", measure(&self.firsts, &Commits::block_bytes));
+        figures.count("safety_violations", self.violations);
+        figures.count("stalls", self.stalls);
+        figures.put("longest_stall_s", (self.stalls > 0).then(|| self.longest_stall.secs()));
+        figures.count("round_changes", self.round_changes);
+        figures.count("switches", self.switches);
+        PATHS
+            .into_iter()
+            .zip(self.paths)
+            .for_each(|(name, commits)| figures.put(name, ratio(commits, self.all.blocks)));
+        self.add_traffic(shown, figures);
+        for algorithm in
+            Algorithm::ALL.into_iter().filter(|&algorithm| shown.algorithms[algorithm as usize])
+        {
+            figures.count(
+                format!("{}_blocks", algorithm.name()),
+                self.by_algorithm[algorithm as usize],
+            );
+        }
+        let [standard, trapezoid] = self.proposers.ginis(shown.members.iter().copied());
+        figures.put("block_gini", standard);
+        figures.put("trapezoid_gini", trapezoid);
+        figures.count("generated_txs", self.generated_txs);
+        figures.count("pending_txs", self.pending_txs);
+        figures.put("rejected_txs", chains.map(|_| self.rejected_txs as f64));
+    }
+
+    fn add_traffic(&self, shown: &Shown, figures: &mut Figures) {
+        figures.count("messages", self.messages[..Kind::Config as usize].iter().sum());
+        figures.put("message_bytes", self.message_bytes as f64);
+        for (kind, name) in KINDS.iter().enumerate().filter(|(kind, _)| shown.has(*kind)) {
+            figures.count(format!("{}_messages", name.replace('-', "_")), self.messages[kind]);
+        }
+    }
+}

@@ -1,0 +1,364 @@
+//! Turns what nodes report into figures, rows, findings and events.
+
+mod checker;
+mod commits;
+mod figures;
+mod journal;
+mod snapshots;
+
+use std::rc::Rc;
+
+use chainsim_engine::{NodeId, Observer, Time};
+use chainsim_model::{
+    Cell, Events, Finding, Measurements, Periods, RunSetup, TableLayout, TableWriter, ratio,
+};
+use hdrhistogram::Histogram;
+
+use crate::block::{Block, Digest};
+use crate::message::{Kind, Message};
+use crate::model::{BftModel, Change};
+use crate::node::Node;
+use crate::world::World;
+use crate::{Algorithm, Event, Path};
+use checker::{Checker, Stall};
+use commits::Commits;
+pub(crate) use figures::FIGURES;
+use figures::{Shown, Tally};
+use snapshots::Recent;
+pub(crate) use snapshots::snapshot;
+pub use snapshots::{BlockSnapshot, NodeSnapshot, Snapshot};
+
+pub(crate) const TABLES: &[TableLayout] = &[
+    TableLayout::new(
+        "blocks",
+        &[
+            "block",
+            "height",
+            "proposer",
+            "algorithm",
+            "round",
+            "path",
+            "created_s",
+            "committed_s",
+            "txs",
+            "bytes",
+        ],
+        &["block", "proposer", "algorithm", "path"],
+    ),
+    TableLayout::json_lines("snapshots").optional(),
+];
+
+/// What a trace says of a message.
+#[derive(Clone, Copy)]
+pub(crate) struct Gist {
+    kind: Kind,
+    author: NodeId,
+    height: u64,
+    round: u32,
+    digest: Digest,
+}
+
+impl Gist {
+    #[inline(always)]
+    fn of(&Message { kind, author, height, round, digest, .. }: &Message) -> Self {
+        Self { kind, author, height, round, digest }
+    }
+}
+
+/// What a node reports.
+pub(crate) enum Seen {
+    Sent {
+        gist: Gist,
+        to: Option<NodeId>,
+        bytes: u64,
+    },
+    Received(Gist),
+    /// It has put copies of a message on links, its own or another's.
+    Copies {
+        kind: Kind,
+        copies: u64,
+        bytes: u64,
+    },
+    /// `attempt` counts the rounds that have failed since the last commit.
+    RoundStarted {
+        height: u64,
+        round: u32,
+        attempt: u32,
+    },
+    Committed {
+        block: Rc<Block>,
+        path: Path,
+        is_twin: bool,
+    },
+    SyncStarted(NodeId),
+    Rejoined,
+    Crashed,
+    Recovered,
+}
+
+impl Seen {
+    #[inline(always)]
+    pub(crate) fn sent(message: &Message, to: Option<NodeId>, bytes: u64) -> Self {
+        Self::Sent { gist: Gist::of(message), to, bytes }
+    }
+
+    #[inline(always)]
+    pub(crate) fn received(message: &Message) -> Self {
+        Self::Received(Gist::of(message))
+    }
+}
+
+#[derive(Clone, Default)]
+struct NodeTally {
+    chain: Commits,
+    last_commit: Option<Time>,
+    synced: u64,
+}
+
+pub(crate) struct Recorder<'a> {
+    model: &'a BftModel,
+    periods: Periods<Tally>,
+    nodes: Vec<NodeTally>,
+    /// The highest block that an honest node has committed, and when.
+    pub(crate) front: Rc<Block>,
+    front_time: Option<Time>,
+    /// The latest attempt that an honest node has started at the height after that.
+    pub(crate) round: Option<u32>,
+    pub(crate) checker: Checker,
+    longest_stall: Option<Stall>,
+    recent: Option<Recent>,
+    blocks: Option<TableWriter<'a>>,
+    snapshots: Option<TableWriter<'a>>,
+    events: Events<'a, Event>,
+}
+
+impl<'a> Observer<Node<'a>> for Recorder<'a> {
+    #[inline(always)]
+    fn observe(&mut self, now: Time, node: NodeId, seen: Seen, world: &World<'a>) {
+        match seen {
+            Seen::Copies { kind, copies, bytes } => {
+                self.periods.record(now, self.front.height + 1, |tally| {
+                    tally.messages[kind as usize] += copies;
+                    tally.message_bytes += if kind == Kind::Config {
+                        0
+                    } else {
+                        u128::from(copies) * u128::from(bytes)
+                    };
+                })
+            }
+            Seen::RoundStarted { height, attempt, .. }
+                if height > self.front.height
+                    && Some(attempt) > self.round
+                    && self.model.is_honest(node) =>
+            {
+                self.round = Some(attempt);
+                self.periods
+                    .record(now, height, |tally| tally.round_changes += u64::from(attempt > 0));
+            }
+            Seen::Committed { ref block, path, is_twin: false } => {
+                self.commit(now, node, block, path, world)
+            }
+            _ => {}
+        }
+        if self.events.are_wanted() {
+            self.emit(now, node, seen, world);
+        }
+    }
+}
+
+impl<'a> Recorder<'a> {
+    pub(crate) fn new(model: &'a BftModel, genesis: &Rc<Block>, mut setup: RunSetup<'a>) -> Self {
+        let (nodes, settings, snapshots) =
+            (model.conduct.len(), &model.settings, setup.tables.pop());
+        Self {
+            model,
+            periods: setup.periods(),
+            nodes: vec![NodeTally::default(); nodes],
+            front: genesis.clone(),
+            front_time: None,
+            round: None,
+            checker: Checker::default(),
+            longest_stall: None,
+            recent: (settings.snapshots.is_some() || settings.switching.every.is_some())
+                .then(|| Recent::new(Time::ZERO, nodes)),
+            blocks: setup.tables.pop(),
+            snapshots,
+            events: Events::new(setup.trace, setup.observers),
+        }
+    }
+
+    pub(crate) fn save_snapshot(&mut self, snapshot: &Snapshot) {
+        self.snapshots.iter_mut().for_each(|lines| lines.line(snapshot));
+    }
+
+    #[inline(never)]
+    fn commit(
+        &mut self,
+        now: Time,
+        node: NodeId,
+        block: &Rc<Block>,
+        path: Path,
+        world: &World<'_>,
+    ) {
+        let own = &mut self.nodes[node.index()];
+        let gap = own.last_commit.replace(now).map(|last| now - last);
+        own.chain.add(block, now, gap);
+        own.synced += u64::from(path == Path::Sync);
+        self.recent.iter_mut().for_each(|recent| recent.add(node, block, now, gap));
+        if !self.model.is_honest(node) {
+            return;
+        }
+        let is_violation = self.checker.check(node, block, now, &self.model.nodes.roster);
+        self.periods.record(now, block.height, |tally| {
+            tally.all.add(block, now, None);
+            tally.paths[path as usize] += 1;
+            tally.violations += u64::from(is_violation);
+        });
+        if block.height > self.front.height {
+            self.commit_first(now, block, path, world);
+        }
+    }
+
+    fn commit_first(&mut self, now: Time, block: &Rc<Block>, path: Path, world: &World<'_>) {
+        self.note_stall(now, world);
+        let (gap, height) = (self.front_time.replace(now).map(|last| now - last), block.height);
+        let (algorithm, proposer) = (
+            world.configs[block.epoch as usize].algorithm,
+            self.model.nodes.roster.name(block.proposer),
+        );
+        (self.front, self.round) = (block.clone(), None);
+        self.periods.reach(height, now);
+        self.periods.record(now, height, |tally| {
+            tally.firsts.add(block, now, gap);
+            tally.by_algorithm[algorithm as usize] += 1;
+            tally.switches += u64::from(block.config != block.epoch);
+        });
+        self.periods.record_coarsely(now, height, |tally| {
+            tally.proposers.add(block.proposer);
+            for tx in &block.txs {
+                let latencies = tally
+                    .latencies
+                    .get_or_insert_with(|| Histogram::new(3).expect("three digits are allowed"));
+                latencies.record((now - tx.sent).nanos() / 1000).expect("it grows as needed");
+            }
+        });
+        block
+            .txs
+            .iter()
+            .for_each(|tx| self.periods.record(tx.sent, height, |tally| tally.generated_txs += 1));
+        self.recent.iter_mut().for_each(|recent| recent.add_first(block, proposer.clone(), now));
+        if let Some(table) = &mut self.blocks {
+            table.row(&[
+                Cell::Text(&block.name()),
+                Cell::Count(height),
+                Cell::Text(proposer),
+                Cell::Text(algorithm.name()),
+                Cell::Count(block.round.into()),
+                Cell::Text(path.name()),
+                Cell::Number(Some(block.created.secs())),
+                Cell::Number(Some(now.secs())),
+                Cell::Count(block.txs.len() as u64),
+                Cell::Count(block.bytes),
+            ]);
+        }
+    }
+
+    /// Looks at the wait that ends now. It belongs to the period in which it started.
+    fn note_stall(&mut self, now: Time, world: &World<'_>) {
+        let oldest = world.load.open(&self.front.spent).next().map(|(_, tx)| tx.sent);
+        let waiting_since =
+            if self.model.settings.empty_blocks { Time::ZERO } else { oldest.unwrap_or(now) };
+        let start = waiting_since.max(self.front_time.unwrap_or(Time::ZERO));
+        let stall = Stall { start, length: now - start, height: self.front.height + 1 };
+        if stall.length > self.model.settings.stall_after.unwrap_or_default().0 {
+            self.periods.record(start, stall.height, |tally| {
+                tally.stalls += 1;
+                tally.longest_stall = tally.longest_stall.max(stall.length);
+            });
+            self.longest_stall =
+                self.longest_stall.filter(|longest| longest.length >= stall.length).or(Some(stall));
+        }
+    }
+
+    pub(crate) fn finish(mut self, end: Time, world: &World<'_>) -> Measurements {
+        self.note_stall(end, world);
+        for (_, tx) in world.load.open(&self.front.spent) {
+            self.periods.record(tx.sent, self.front.height + 1, |tally| {
+                (tally.generated_txs, tally.pending_txs) =
+                    (tally.generated_txs + 1, tally.pending_txs + 1)
+            });
+        }
+        let whole = self.periods.whole_mut();
+        whole.rejected_txs = world.load.rejected + self.front.spent.rejected;
+        whole.generated_txs += whole.rejected_txs;
+        let (shown, whole) = (self.shown(world), self.periods.whole());
+        let chains: Vec<_> = world.honest().map(|node| &self.nodes[node.index()].chain).collect();
+        let mut measured = self.periods.finish(end, |tally, length, figures| {
+            tally.add_figures(
+                length,
+                std::ptr::eq(tally, whole).then_some(&chains),
+                &shown,
+                figures,
+            );
+        });
+        let each = |value: &dyn Fn(&NodeTally, u64) -> Option<f64>| {
+            NodeId::all(self.nodes.len())
+                .map(|node| value(&self.nodes[node.index()], whole.proposers.of(node)))
+                .collect()
+        };
+        measured.nodes = vec![
+            ("proposed_blocks", each(&|_, proposed| Some(proposed as f64))),
+            ("main_share", each(&|_, proposed| ratio(proposed, whole.firsts.blocks))),
+            ("main_blocks", each(&|node, _| Some(node.chain.blocks as f64))),
+            ("synced_blocks", each(&|node, _| Some(node.synced as f64))),
+            ("latency_s", each(&|node, _| node.chain.latency())),
+        ];
+        measured.findings.extend(self.findings(end));
+        measured
+    }
+
+    fn shown(&self, world: &World<'_>) -> Shown {
+        let (settings, changes) = (&self.model.settings, &self.model.changes);
+        let is_set = |algorithm| {
+            changes
+                .iter()
+                .any(|change| matches!(change, Change::Algorithm(set) if *set == algorithm))
+        };
+        Shown {
+            algorithms: Algorithm::ALL.map(|algorithm| {
+                algorithm == settings.algorithm
+                    || is_set(algorithm)
+                    || settings.switching.every.is_some()
+            }),
+            spreads_configs: settings.switching.spread.is_some(),
+            members: NodeId::all(self.nodes.len())
+                .filter(|&node| world.configs.iter().any(|config| config.has(node)))
+                .collect(),
+        }
+    }
+
+    fn findings(&self, end: Time) -> impl Iterator<Item = Finding> {
+        let (whole, broken) = (self.periods.whole(), self.model.settings.r#unsafe);
+        let breaks = [
+            broken.quorum.map(|quorum| format!("a quorum is {quorum} votes")),
+            broken.no_locks.then(|| "nodes keep no locks".to_owned()),
+        ];
+        let breaks = breaks.into_iter().flatten().collect::<Vec<_>>().join(", and ");
+        let rejected = format!(
+            "{} transactions were rejected, as no block could hold them.",
+            whole.rejected_txs
+        );
+        [
+            self.checker.first_violation.clone(),
+            (!breaks.is_empty()).then(|| {
+                Finding::new("unsafe-settings", format!("Unsafe settings were on: {breaks}."))
+            }),
+            self.longest_stall.map(|stall| stall.finding(end, whole.stalls)),
+            (whole.firsts.blocks == 0)
+                .then(|| Finding::new("no-blocks", "No block was committed.")),
+            (whole.rejected_txs > 0).then(|| Finding::new("rejected-txs", rejected)),
+        ]
+        .into_iter()
+        .flatten()
+    }
+}

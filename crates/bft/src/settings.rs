@@ -1,0 +1,271 @@
+//! What a scenario says about vote-based consensus.
+
+use chainsim_engine::Span;
+use chainsim_model::Group;
+use chainsim_settings::{Bytes, Distribution, Duration, Fraction, Shorthand};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::Algorithm;
+use crate::switching::SwitchingSettings;
+
+const fn millis(millis: u64) -> Duration {
+    Duration(Span::from_millis(millis))
+}
+
+/// Vote-based consensus.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+#[schemars(inline)]
+pub(crate) struct BftSettings {
+    /// The protocol.
+    pub(crate) algorithm: Algorithm,
+    /// Whose turn a round is.
+    pub(crate) proposer: Proposer,
+    /// The wait after each commit.
+    pub(crate) block_interval: Duration,
+    /// How long the first round may take. It is also the time between resends.
+    pub(crate) round_timeout: Duration,
+    /// How long BigFoot waits for every vote. By default, half of `round-timeout`.
+    pub(crate) fast_path_timeout: Option<Duration>,
+    /// Tendermint's timers.
+    pub(crate) tendermint: TendermintTimers,
+    /// Whether blocks are made while there are no transactions.
+    pub(crate) empty_blocks: bool,
+    /// The most bytes in a block.
+    pub(crate) max_block_size: Bytes,
+    /// A block's size without its transactions.
+    pub(crate) block_base_size: Bytes,
+    /// A message's size without a block or a digest.
+    pub(crate) message_base_size: Bytes,
+    /// Whether the votes of PBFT and BigFoot hold the whole block, as in SymBChainSim.
+    pub(crate) votes_carry_block: bool,
+    /// What work costs.
+    pub(crate) cpu: Costs,
+    /// How a node that is behind catches up.
+    pub(crate) sync: SyncSettings,
+    /// Changes of configuration, at random or by a policy.
+    pub(crate) switching: SwitchingSettings,
+    /// The time between snapshots. By default there are none.
+    pub(crate) snapshots: Option<Duration>,
+    /// Transactions that wait this long with no commit are a stall. By default, three round
+    /// timeouts and a block interval.
+    pub(crate) stall_after: Option<Duration>,
+    /// Breaks the protocol, to show why it is as it is.
+    pub(crate) r#unsafe: Unsafe,
+}
+
+impl Default for BftSettings {
+    fn default() -> Self {
+        Self {
+            algorithm: Algorithm::Pbft,
+            proposer: Proposer::RoundRobin,
+            block_interval: millis(100),
+            round_timeout: millis(10_000),
+            fast_path_timeout: None,
+            tendermint: TendermintTimers::default(),
+            empty_blocks: false,
+            max_block_size: Bytes(1e6),
+            block_base_size: Bytes(2e3),
+            message_base_size: Bytes(200.0),
+            votes_carry_block: false,
+            cpu: Costs::default(),
+            sync: SyncSettings::default(),
+            switching: SwitchingSettings::default(),
+            snapshots: None,
+            stall_after: None,
+            r#unsafe: Unsafe::default(),
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Proposer {
+    /// The members in turn.
+    RoundRobin,
+    /// By the parent's digest, and then in turn.
+    Hash,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct TendermintTimers {
+    /// The wait for a proposal.
+    pub(crate) propose: Duration,
+    /// The wait after a quorum of prevotes that disagree.
+    pub(crate) prevote: Duration,
+    /// The same for precommits.
+    pub(crate) precommit: Duration,
+    /// Added to each for every round.
+    pub(crate) increment: Duration,
+}
+
+impl Default for TendermintTimers {
+    fn default() -> Self {
+        Self {
+            propose: millis(3000),
+            prevote: millis(1000),
+            precommit: millis(1000),
+            increment: millis(500),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub(crate) struct Costs {
+    /// For each message received.
+    pub(crate) message_check: Duration,
+    /// Also, for a proposal, an announced block or a synced one.
+    pub(crate) block_check: Duration,
+    /// For the proposer.
+    pub(crate) block_build: Duration,
+    /// Also, for each transaction.
+    pub(crate) block_build_per_tx: Duration,
+    /// How many messages a node checks at once. By default checks never wait for each other.
+    pub(crate) cores: Option<u32>,
+}
+
+impl Default for Costs {
+    fn default() -> Self {
+        Self {
+            message_check: millis(1),
+            block_check: millis(10),
+            block_build: millis(20),
+            block_build_per_tx: millis(0),
+            cores: None,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub(crate) struct SyncSettings {
+    /// The cost of each request.
+    pub(crate) request_delay: Duration,
+    /// The wait for a peer that does not answer.
+    pub(crate) no_response: Duration,
+    /// The time lost to a peer that sends bad data.
+    pub(crate) bad_data: Duration,
+}
+
+impl Default for SyncSettings {
+    fn default() -> Self {
+        Self { request_delay: millis(100), no_response: millis(5000), bad_data: millis(10_000) }
+    }
+}
+
+#[derive(Clone, Copy, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub(crate) struct Unsafe {
+    /// The votes that make a quorum, in place of n − f.
+    pub(crate) quorum: Option<u32>,
+    /// A new round forgets what was locked or prepared.
+    pub(crate) no_locks: bool,
+}
+
+/// A node, or a group of like nodes.
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct ValidatorGroup {
+    /// Makes this a group of that many nodes, called `NAME-0`, `NAME-1` and so on.
+    count: Option<u32>,
+    /// How it departs from the protocol. By default, `honest`.
+    pub(crate) behaviour: Option<Behaviour>,
+    /// The weight in a CSV file. Every node has one vote, so all weights must be equal.
+    pub(crate) weight: Option<chainsim_settings::HashRate>,
+}
+
+impl Group for ValidatorGroup {
+    const WEIGHT: &'static str = "weight";
+
+    fn count(&self) -> Option<u32> {
+        self.count
+    }
+}
+
+pub(crate) type Behaviour = Shorthand<Plain, Detailed>;
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+#[schemars(inline)]
+pub(crate) enum Plain {
+    Honest,
+    /// It sends nothing.
+    Silent,
+    /// Its messages are a second late.
+    Slow,
+    /// The blocks that it builds are invalid.
+    InvalidBlocks,
+    /// It shows one face to half of the honest nodes, and another to the rest.
+    Equivocate,
+    /// It fails from 5 to 20 % of the sync requests that it gets.
+    BadSync,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case", deny_unknown_fields)]
+#[schemars(inline)]
+pub(crate) enum Detailed {
+    /// Its messages are late.
+    Slow(Slowness),
+    Equivocate(Equivocation),
+    BadSync(SyncFailures),
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(inline)]
+pub(crate) struct Slowness {
+    /// By how much, drawn for each message.
+    by: Distribution<Duration>,
+}
+
+#[derive(Clone, Copy, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[schemars(inline)]
+pub(crate) struct Equivocation {
+    /// Whether all equivocators split the honest nodes alike. By default they do.
+    collude: Option<bool>,
+}
+
+#[derive(Clone, Copy, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[schemars(inline)]
+pub(crate) struct SyncFailures {
+    /// The chance that it fails a request, drawn for each node and run.
+    chance: Option<Distribution<Fraction>>,
+}
+
+/// A behaviour with its defaults filled in.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Conduct {
+    Honest,
+    Silent,
+    Slow(Distribution<Duration>),
+    InvalidBlocks,
+    Equivocate { colludes: bool },
+    BadSync(Distribution<Fraction>),
+}
+
+impl Conduct {
+    pub(crate) fn of(behaviour: Option<Behaviour>) -> Self {
+        let usual_chance = Distribution::uniform(Fraction(0.05), Fraction(0.2));
+        match behaviour {
+            None | Some(Shorthand::Short(Plain::Honest)) => Self::Honest,
+            Some(Shorthand::Short(Plain::Silent)) => Self::Silent,
+            Some(Shorthand::Short(Plain::Slow)) => Self::Slow(Distribution::constant(millis(1000))),
+            Some(Shorthand::Short(Plain::InvalidBlocks)) => Self::InvalidBlocks,
+            Some(Shorthand::Short(Plain::Equivocate)) => Self::Equivocate { colludes: true },
+            Some(Shorthand::Short(Plain::BadSync)) => Self::BadSync(usual_chance),
+            Some(Shorthand::Long(Detailed::Slow(Slowness { by }))) => Self::Slow(by),
+            Some(Shorthand::Long(Detailed::Equivocate(Equivocation { collude }))) => {
+                Self::Equivocate { colludes: collude.unwrap_or(true) }
+            }
+            Some(Shorthand::Long(Detailed::BadSync(SyncFailures { chance }))) => {
+                Self::BadSync(chance.unwrap_or(usual_chance))
+            }
+        }
+    }
+}

@@ -1,0 +1,124 @@
+//! What all nodes of a run share.
+
+use std::collections::VecDeque;
+use std::rc::Rc;
+
+use chainsim_engine::{NodeId, Rng, Span, Time};
+
+use crate::block::Block;
+use crate::config::Config;
+use crate::load::Load;
+use crate::model::BftModel;
+use crate::settings::Conduct;
+
+/// The most transactions that may wait.
+pub(crate) const MAX_WAITING_TXS: usize = 50_000_000;
+
+/// What any node may see of another, for free.
+pub(crate) struct Peer {
+    pub(crate) tip: Rc<Block>,
+    /// A bit for each cause that keeps it offline.
+    pub(crate) outages: u8,
+    /// The chance that it fails a sync request.
+    pub(crate) sync_failure: f64,
+    pub(crate) neighbours: Vec<NodeId>,
+    /// When each of its cores is free; empty if checks never wait.
+    cores: Vec<Time>,
+}
+
+pub(crate) struct World<'a> {
+    pub(crate) model: &'a BftModel,
+    /// By version. An epoch is named for the version that holds in it.
+    pub(crate) configs: Vec<Rc<Config>>,
+    pub(crate) peers: Vec<Peer>,
+    pub(crate) load: Load<'a>,
+    /// Every block that some node's chain may still need, in the order of their making.
+    blocks: VecDeque<Rc<Block>>,
+    /// Whether checks are events of their own. If not, their time is added to the link's.
+    pub(crate) checks_apart: bool,
+    /// Timeouts at all nodes since an honest one last committed.
+    pub(crate) timeouts: u64,
+    /// The run pauses at each commit that reaches this height, or this many transactions.
+    pub(crate) pause_at: (u64, u64),
+}
+
+impl<'a> World<'a> {
+    pub(crate) fn new(
+        model: &'a BftModel,
+        genesis: &Rc<Block>,
+        load: Load<'a>,
+        neighbours: Vec<Vec<NodeId>>,
+        rng: &mut Rng,
+    ) -> Self {
+        let cores = model.settings.cpu.cores;
+        let peer = |(conduct, neighbours): (&Conduct, _)| Peer {
+            tip: genesis.clone(),
+            outages: 0,
+            sync_failure: match conduct {
+                Conduct::BadSync(chance) => chance.sample(rng),
+                _ => 0.0,
+            },
+            neighbours,
+            cores: vec![Time::ZERO; cores.unwrap_or(0) as usize],
+        };
+        let mut world = Self {
+            model,
+            configs: Vec::new(),
+            peers: model.conduct.iter().zip(neighbours).map(peer).collect(),
+            load,
+            blocks: VecDeque::from([genesis.clone()]),
+            checks_apart: cores.is_some() || model.network.gossips(),
+            timeouts: 0,
+            pause_at: (u64::MAX, u64::MAX),
+        };
+        world.publish(model.first_config(), Time::ZERO);
+        world
+    }
+
+    /// Transactions from now on are made at its members, and must fit its blocks.
+    pub(crate) fn publish(&mut self, config: Config, now: Time) {
+        self.load.generate_before(now, MAX_WAITING_TXS);
+        self.load.source.creators.clone_from(&config.members);
+        self.load.room = self.model.room(&config);
+        self.configs.push(Rc::new(config));
+    }
+
+    pub(crate) fn latest_config(&self) -> &Rc<Config> {
+        &self.configs[self.configs.len() - 1]
+    }
+
+    /// Whether a node votes now, or will once its chain has the latest configuration.
+    pub(crate) fn takes_part(&self, node: NodeId) -> bool {
+        self.configs[self.peers[node.index()].tip.config as usize].has(node)
+            || self.latest_config().has(node)
+    }
+
+    /// The honest nodes that take part.
+    pub(crate) fn honest(&self) -> impl Iterator<Item = NodeId> + Clone {
+        NodeId::all(self.peers.len())
+            .filter(|&node| self.model.is_honest(node) && self.takes_part(node))
+    }
+
+    /// Makes the transactions that are sent up to now.
+    pub(crate) fn generate(&mut self, now: Time) {
+        self.load.generate_before(now + Span::NANOSECOND, MAX_WAITING_TXS);
+    }
+
+    pub(crate) fn keep(&mut self, block: Block) -> Rc<Block> {
+        self.blocks.push_back(Rc::new(block));
+        self.blocks[self.blocks.len() - 1].clone()
+    }
+
+    /// Drops the blocks that lie below `height`, and the transactions before `index`.
+    pub(crate) fn forget(&mut self, height: u64, index: u64) {
+        while self.blocks.pop_front_if(|block| block.height < height).is_some() {}
+        self.load.forget_before(index);
+    }
+
+    /// When a check that a node starts now is done.
+    pub(crate) fn check(&mut self, node: NodeId, now: Time, work: Span) -> Time {
+        let Some(core) = self.peers[node.index()].cores.iter_mut().min() else { return now + work };
+        *core = now.max(*core) + work;
+        *core
+    }
+}

@@ -1,0 +1,17 @@
+# SymBChainSim's own defaults, but for its table of cities.
+stop: {time: 600s}
+nodes: 16
+network:
+  latency: 5ms                # or  cities: {file: cities.csv}
+  bandwidth: 2 MB/s
+  dissemination: gossip
+transactions:
+  rate: 50/s
+  arrivals: burst
+  size: {exponential: {mean: 4 kB}}
+protocol:
+  bft:
+    algorithm: pbft
+    message-base-size: 100 kB
+    votes-carry-block: true
+    cpu: {block-build-per-tx: 1ms}

@@ -1,0 +1,159 @@
+//! Random scenarios with at most f liars: safety holds, and commits resume once the faults end.
+//!
+//! `CHAINSIM_SWARM` sets how many seeds are run.
+
+use chainsim::engine::{Rng, Seed};
+
+use crate::bft_oracles::ALGORITHMS;
+use crate::shortcuts::{assert_same, files};
+use crate::*;
+
+const FAULTS_END_MS: u64 = 40_000;
+
+fn any<'a>(choices: &[&'a str], rng: &mut Rng) -> &'a str {
+    choices[rng.below(choices.len() as u64) as usize]
+}
+
+fn fault(names: &[String], rng: &mut Rng) -> String {
+    let some = |rng: &mut Rng| {
+        let mut names = names.to_vec();
+        rng.shuffle(&mut names);
+        format!("[{}]", names[..1 + rng.below(names.len() as u64 - 1) as usize].join(", "))
+    };
+    let kind = any(
+        &[
+            "proposal",
+            "[prepare, prevote, vote]",
+            "[commit, precommit, decided]",
+            "[commit, precommit, decided, sync]",
+            "round-change",
+        ],
+        rng,
+    );
+    match rng.below(10) {
+        0 => format!("crash: {}", some(rng)),
+        1 => "crash: proposer".into(),
+        2 => format!("recover: {}", some(rng)),
+        3 | 4 => format!("partition: [{}]", some(rng)),
+        5 => "heal: all".into(),
+        6 => format!("delay: {{from: {}, to: all, by: {}ms}}", some(rng), rng.below(4000)),
+        7 => format!("drop: {{share: 0.{}}}", rng.below(6)),
+        _ => format!("drop: {{kind: {kind}, to: {}}}", some(rng)),
+    }
+}
+
+/// With an interval of a second, its stop lies well after its faults.
+fn swarm(seed: u64) -> Scenario {
+    let rng = &mut Seed::new(seed, 0).stream("swarm", 0);
+    let nodes = 4 + rng.below(8);
+    let liars = rng.below((nodes - 1) / 3 + 1);
+    let behaviours = [
+        "equivocate",
+        "equivocate",
+        "{equivocate: {collude: false}}",
+        "silent",
+        "{slow: {by: {exponential: {mean: 1s}}}}",
+        "invalid-blocks",
+        "{bad-sync: {chance: 1}}",
+    ];
+    let mut groups = vec![format!("h: {{count: {}}}", nodes - liars)];
+    groups.extend(
+        (0..liars).map(|liar| format!("x{liar}: {{behaviour: {}}}", any(&behaviours, rng))),
+    );
+    rng.shuffle(&mut groups);
+    let names: Vec<_> = (0..nodes - liars)
+        .map(|node| format!("h-{node}"))
+        .chain((0..liars).map(|liar| format!("x{liar}")))
+        .collect();
+    let mut timeline: Vec<_> = (0..rng.below(12))
+        .map(|_| format!("{{at: {}ms, {}}}", rng.below(FAULTS_END_MS), fault(&names, rng)))
+        .collect();
+    if rng.chance(0.4) {
+        // Nodes then often commit alone, and the rest do not hear of it.
+        let lossy =
+            format!("{{kind: [proposal, commit, precommit, vote], share: 0.{}}}", 1 + rng.below(4));
+        timeline.push(format!("{{at: 0s, drop: [{{kind: [decided, sync]}}, {lossy}]}}"));
+    }
+    for _ in 0..rng.below(3) {
+        let change = match rng.below(3) {
+            0 => format!("nodes.h.count: {}", nodes - liars + rng.below(3)),
+            _ => format!("protocol.bft.algorithm: {}", any(&ALGORITHMS, rng)),
+        };
+        timeline.push(format!("{{at: {}ms, set: {{{change}}}}}", rng.below(FAULTS_END_MS)));
+    }
+    timeline.push(format!("{{at: {FAULTS_END_MS}ms, heal: all, recover: all}}"));
+    let latency = any(
+        &[
+            "0s",
+            "100ms",
+            "{normal: {mean: 80ms, sd: 40ms}}",
+            "{exponential: {mean: 400ms}}",
+            "{pareto: {mean: 200ms, shape: 1.3}}",
+        ],
+        rng,
+    );
+    let network = any(
+        &["", "", "bandwidth: 50 kB/s, contention: node", "dissemination: gossip, neighbours: 8"],
+        rng,
+    );
+    let more = any(
+        &[
+            "",
+            "",
+            "proposer: hash",
+            "empty-blocks: true",
+            "switching: {spread: {delay: 2s, size: 1 kB}}",
+            "cpu: {cores: 1}",
+        ],
+        rng,
+    );
+    scenario(&format!(
+        "{{seed: {seed}, stop: {{blocks: 50}}, nodes: {{{}}}, network: {{latency: {latency}, {network}}}, timeline: [{}],
+          transactions: {{rate: {}, size: 100, pool: {}}},
+          protocol: {{bft: {{algorithm: {}, block-interval: 1s, round-timeout: {}s, max-block-size: 5 kB, {more}}}}}}}",
+        groups.join(", "), timeline.join(", "), any(&["0.3", "3"], rng), any(&["local", "shared"], rng), any(&ALGORITHMS, rng), 1 + rng.below(3),
+    ))
+}
+
+#[test]
+fn safety_holds_and_commits_resume() {
+    let seeds = std::env::var("CHAINSIM_SWARM").map_or(1000, |count| count.parse().unwrap());
+    let is_wrong = |&seed: &u64| {
+        let summary = run(&swarm(seed));
+        mean(&summary, "safety_violations") > 0.0 || !summary.stopped_by.contains_key("blocks")
+    };
+    let wrong: Vec<u64> = (0..seeds).filter(is_wrong).collect();
+    assert!(
+        wrong.is_empty(),
+        "seeds {wrong:?} fail; the first is\n{}",
+        study(&swarm(wrong[0])).resolved()
+    );
+}
+
+#[test]
+fn it_catches_a_weakened_quorum_and_dropped_locks() {
+    for algorithm in ALGORITHMS {
+        for broken in ["{quorum: 2}", "{no-locks: true}"] {
+            let overrides = [
+                ("protocol.bft.unsafe", broken),
+                ("protocol.bft.algorithm", algorithm),
+                ("stop", "{time: 60s}"),
+            ];
+            let is_caught = |seed| {
+                let scenario = with(swarm(seed), &overrides);
+                let summary = run(&scenario);
+                mean(&summary, "safety_violations") > 0.0 && mean(&summary, "switches") == 0.0
+            };
+            assert!((0..3000).any(is_caught), "{algorithm} with {broken}");
+        }
+    }
+}
+
+#[test]
+fn shortcuts_give_the_plain_paths_bytes() {
+    for seed in 0..60 {
+        let fast = files(study(&swarm(seed)));
+        assert_same(&fast, &files(study(&swarm(seed)).plain()));
+        assert_eq!(run(&swarm(seed)).to_json(), fast["summary.json"]);
+    }
+}
