@@ -7,7 +7,7 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use chainsim_engine::NodeId;
+use chainsim_engine::{NodeId, Span};
 
 use super::quorum::{Asks, Votes};
 use super::{Alarm, collusion};
@@ -15,6 +15,8 @@ use crate::Path;
 use crate::block::{Block, Digest};
 use crate::message::{Certificate, Kind, Message, Report};
 use crate::node::Host;
+
+const FAILURES_UNTIL_CAREFUL: u32 = 2;
 
 pub(crate) struct HotStuff {
     /// The last block of the epoch before.
@@ -27,7 +29,8 @@ pub(crate) struct HotStuff {
     /// It has led in all that it will below this.
     next_to_lead: u32,
     is_timing: bool,
-    has_skipped: bool,
+    /// Only a colluder ever skips a view.
+    skips: u32,
     /// Since the last commit.
     timeouts: u32,
     highest_qc: Rc<Block>,
@@ -48,7 +51,7 @@ impl HotStuff {
             ready: Some(0),
             next_to_lead: 0,
             is_timing: false,
-            has_skipped: false,
+            skips: 0,
             timeouts: 0,
             highest_qc: root.clone(),
             locked: root.clone(),
@@ -119,7 +122,11 @@ impl HotStuff {
     pub(super) fn on_built(&mut self, block: Rc<Block>, host: &mut Host<'_, '_>) {
         if block.round == self.asking && self.next_to_lead <= block.round {
             self.next_to_lead = block.round + 1;
-            host.broadcast(Message::with_block(Kind::Proposal, block.round, &block, Vec::new()));
+            let lag = if self.skips > 0 { collusion::secrecy(host) } else { Span::ZERO };
+            host.broadcast_late(
+                Message::with_block(Kind::Proposal, block.round, &block, Vec::new()),
+                lag,
+            );
             self.on_proposal(&block, host);
         }
     }
@@ -161,11 +168,11 @@ impl HotStuff {
             }
             if let Some(later) = collusion::view_to_skip_to(
                 view + 1,
-                !self.has_skipped,
+                self.skips,
                 |view| self.leader(view, host),
                 host,
             ) {
-                self.has_skipped = true;
+                self.skips += 1;
                 self.ask_for(later, host);
             }
         }
@@ -233,7 +240,7 @@ impl HotStuff {
                 self.is_timing = false;
                 if host.has_work(&host.tip()) && host.has_waited_for_work(host.doubled_timeout(0)) {
                     host.time_out();
-                    self.ask_for(view + 1, host);
+                    self.ask_for(self.view_after_timeout(), host);
                 } else {
                     self.on_work(host);
                 }
@@ -246,8 +253,16 @@ impl HotStuff {
         }
     }
 
+    /// A node that has voted is in the next view, and a timeout blames that view's leader. But a
+    /// leader that splits the votes would then cost its successor's view too, every time. So after
+    /// repeated failures the successor gets its view by NEW-VIEWs.
+    fn view_after_timeout(&self) -> u32 {
+        let came_by_voting = self.view > 0 && self.ready != Some(self.view);
+        self.view + u32::from(!came_by_voting || self.timeouts < FAILURES_UNTIL_CAREFUL)
+    }
+
     fn ask_for(&mut self, view: u32, host: &mut Host<'_, '_>) {
-        self.asking = view;
+        (self.view, self.asking) = (self.view.min(view - 1), view);
         host.set_alarm(Alarm::Resend, view, host.doubled_timeout(0));
         let certificate =
             Some(Certificate { round: self.highest_qc.round, block: self.highest_qc.clone() });

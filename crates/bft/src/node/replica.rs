@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use chainsim_engine::{NodeId, Time};
+use chainsim_engine::{NodeId, Span, Time};
 
 use super::host::{Decision, State};
 use super::sync::Patience;
@@ -38,6 +38,8 @@ pub(crate) struct Replica {
     /// Whether some of those may have become current.
     is_backlog_stale: bool,
     pub(super) patience: Patience,
+    /// By node: until when its pleas get no further answer.
+    answered_until: Vec<Time>,
 }
 
 impl Replica {
@@ -56,6 +58,7 @@ impl Replica {
             backlog: Vec::new(),
             is_backlog_stale: false,
             patience: Patience::default(),
+            answered_until: Vec::new(),
             state,
         }
     }
@@ -154,7 +157,7 @@ impl Replica {
         let (tip, is_chained) =
             (self.state.tip.clone(), matches!(self.consensus, Consensus::HotStuff(_)));
         let is_behind = message.height <= tip.height;
-        if message.is_plea && is_behind {
+        if message.is_plea && is_behind && self.may_answer(message.author, cx) {
             self.host(cx).send(
                 message.author,
                 Message::with_block(Kind::Decided, tip.round, &tip, Vec::new()),
@@ -183,6 +186,18 @@ impl Replica {
                 self.consult(cx, |consensus, host| consensus.on_message(&message, host));
             }
         }
+    }
+
+    /// A stuck node pleads several times over, and each answer is a whole block.
+    fn may_answer(&mut self, node: NodeId, cx: &Cx<'_>) -> bool {
+        self.answered_until.resize(cx.shared().peers.len(), Time::ZERO);
+        let (until, timeout) =
+            (&mut self.answered_until[node.index()], cx.shared().model.settings.round_timeout.0);
+        let may = *until <= cx.now();
+        if may {
+            *until = cx.now() + Span::from_nanos(timeout.nanos() / 2);
+        }
+        may
     }
 
     fn on_decided(&mut self, message: &Message, cx: &mut Cx<'_>) {

@@ -55,20 +55,25 @@ pub(super) fn forward_if_new(message: &Message, cx: &mut Cx<'_>) -> bool {
 
 impl Host<'_, '_> {
     pub(crate) fn broadcast(&mut self, message: Message) {
+        self.broadcast_late(message, Span::ZERO);
+    }
+
+    /// Under gossip it is not late.
+    pub(crate) fn broadcast_late(&mut self, message: Message, lag: Span) {
         let bytes = self.payload_bytes(&message);
-        self.post(None, message, bytes);
+        self.post(None, message, bytes, lag);
     }
 
     /// A vote of PBFT or BigFoot.
     pub(crate) fn broadcast_vote(&mut self, kind: Kind, round: u32, block: &Block) {
         let bytes = if self.settings().votes_carry_block { block.bytes } else { DIGEST_BYTES };
-        self.post(None, Message::new(kind, round, block.digest), bytes);
+        self.post(None, Message::new(kind, round, block.digest), bytes, Span::ZERO);
     }
 
     /// Straight to one node, even under gossip.
     pub(crate) fn send(&mut self, to: NodeId, message: Message) {
         let bytes = self.payload_bytes(&message);
-        self.post(Some(to), message, bytes);
+        self.post(Some(to), message, bytes, Span::ZERO);
     }
 
     fn payload_bytes(&self, message: &Message) -> u64 {
@@ -92,7 +97,7 @@ impl Host<'_, '_> {
         }
     }
 
-    fn post(&mut self, to: Option<NodeId>, message: Message, payload_bytes: u64) {
+    fn post(&mut self, to: Option<NodeId>, message: Message, payload_bytes: u64, lag: Span) {
         let (from, face, tip, model) =
             (self.state.me, self.state.face, &self.state.tip, self.cx.shared().model);
         let mut message = Message {
@@ -125,7 +130,8 @@ impl Host<'_, '_> {
             }
         };
         self.cx.observe(Seen::Copies { kind: message.kind, copies: copies as u64, bytes });
-        let (network, out) = self.cx.network_mut();
+        let (parcel, (network, out)) =
+            (Parcel { lag: parcel.lag + lag, ..parcel }, self.cx.network_mut());
         match to {
             Some(to) => network.send_parcel(out, Delivery { from, to, message }, parcel),
             None => network.broadcast_parcel(out, from, message, parcel),

@@ -263,15 +263,16 @@ impl<'a> Recorder<'a> {
         }
     }
 
-    /// Looks at the wait that ends now. It belongs to the period in which it started.
+    /// Looks at the wait that ends now. It belongs to the period in which it became a stall.
     fn note_stall(&mut self, now: Time, world: &World<'_>) {
         let oldest = world.load.open(&self.front.spent).next().map(|(_, tx)| tx.sent);
         let waiting_since =
             if self.model.settings.empty_blocks { Time::ZERO } else { oldest.unwrap_or(now) };
         let start = waiting_since.max(self.front_time.unwrap_or(Time::ZERO));
         let stall = Stall { start, length: now - start, height: self.front.height + 1 };
-        if stall.length > self.model.settings.stall_after.unwrap_or_default().0 {
-            self.periods.record(start, stall.height, |tally| {
+        let tolerated = self.model.settings.stall_after.unwrap_or_default().0;
+        if stall.length > tolerated {
+            self.periods.record(start + tolerated, stall.height, |tally| {
                 tally.stalls += 1;
                 tally.longest_stall = tally.longest_stall.max(stall.length);
             });

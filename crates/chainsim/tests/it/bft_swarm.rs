@@ -92,8 +92,9 @@ fn swarm(seed: u64) -> Scenario {
         ],
         rng,
     );
+    // A link must be able to carry the resends, or the network never becomes timely.
     let network = any(
-        &["", "", "bandwidth: 50 kB/s, contention: node", "dissemination: gossip, neighbours: 8"],
+        &["", "", "bandwidth: 250 kB/s, contention: node", "dissemination: gossip, neighbours: 8"],
         rng,
     );
     let more = any(
