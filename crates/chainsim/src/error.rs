@@ -23,6 +23,8 @@ pub enum Error {
         /// The panic's message.
         message: String,
     },
+    /// A search was interrupted before it had an answer.
+    Interrupted,
 }
 
 impl Error {
@@ -47,6 +49,7 @@ impl fmt::Display for Error {
             Self::Input(error) => error.fmt(f),
             Self::Write { path, cause } => write!(f, "cannot write {}: {cause}", path.display()),
             Self::Run { run, message } => write!(f, "run {run} failed: {message}"),
+            Self::Interrupted => f.write_str("interrupted"),
         }
     }
 }

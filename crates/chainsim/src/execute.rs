@@ -1,9 +1,10 @@
 //! Makes a study's runs side by side, and gathers them in order.
 
 use std::collections::BTreeMap;
+use std::num::NonZero;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use chainsim_engine::Seed;
@@ -30,10 +31,10 @@ pub struct Status {
     pub simulated_s: f64,
 }
 
-struct Outcome {
-    stop: StopReason,
-    end: Position,
-    measured: Measurements,
+pub(crate) struct Outcome {
+    pub(crate) stop: StopReason,
+    pub(crate) end: Position,
+    pub(crate) measured: Measurements,
 }
 
 #[derive(Default)]
@@ -46,40 +47,70 @@ struct Gathered {
     simulated_s: f64,
     /// Of the runs not yet gathered.
     positions: BTreeMap<u32, Position>,
-    failure: Option<Error>,
 }
 
 struct Execution<'a> {
     study: &'a Study,
     outputs: Outputs,
-    next_run: AtomicU32,
+    series: bool,
+    interrupt: &'a AtomicBool,
     has_failed: AtomicBool,
+    last_report: Mutex<Instant>,
     gathered: Mutex<Gathered>,
 }
 
 pub(crate) fn all(study: &Study) -> Result<Results, Error> {
     let execution = Execution::new(study, Outputs::create(study)?);
-    let cores = || std::thread::available_parallelism().map_or(1, usize::from);
-    let threads = match study.driver.plan.runs as usize {
-        1 => 1,
-        runs => study.threads.map_or_else(cores, usize::from).min(runs).min(MAX_THREADS),
-    };
-    std::thread::scope(|scope| {
-        for _ in 1..threads {
-            // With fewer threads than asked for, the results are the same.
-            std::thread::Builder::new().spawn_scoped(scope, || execution.work()).ok();
-        }
-        execution.work();
-    });
+    side_by_side(study.threads, study.driver.plan.runs as usize, |run| execution.make(run as u32))?;
     let gathered = std::mem::take(&mut *lock(&execution.gathered));
-    if let Some(failure) = gathered.failure {
-        return Err(failure);
-    }
     let fold = if gathered.finished.runs > 0 { gathered.finished } else { gathered.interrupted };
     let summary = fold.summary(study.protocol, &study.driver.plan, study.model.roster());
     let mut results = Results { summary, runs: gathered.runs, incomplete_trace: None };
     execution.outputs.finish(study, &mut results, &fold)?;
     Ok(results)
+}
+
+/// Does tasks in order on several threads, until one fails or says not to go on.
+pub(crate) fn side_by_side(
+    threads: Option<NonZero<usize>>,
+    tasks: usize,
+    work: impl Fn(usize) -> Result<bool, Error> + Sync,
+) -> Result<(), Error> {
+    let (next, failure) = (AtomicUsize::new(0), Mutex::new(None));
+    let take_tasks = || {
+        while let task = next.fetch_add(1, Relaxed)
+            && task < tasks
+        {
+            let outcome = work(task);
+            if !matches!(outcome, Ok(true)) {
+                next.store(tasks, Relaxed);
+            }
+            if let Err(error) = outcome {
+                lock(&failure).get_or_insert(error);
+            }
+        }
+    };
+    let cores = || std::thread::available_parallelism().map_or(1, usize::from);
+    let threads = if tasks < 2 { 1 } else { threads.map_or_else(cores, usize::from) };
+    std::thread::scope(|scope| {
+        for _ in 1..threads.min(tasks).min(MAX_THREADS) {
+            // With fewer threads than asked for, the results are the same.
+            std::thread::Builder::new().spawn_scoped(scope, take_tasks).ok();
+        }
+        take_tasks();
+    });
+    lock(&failure).take().map_or(Ok(()), Err)
+}
+
+/// Makes one run, and writes no files.
+pub(crate) fn measure(
+    study: &Study,
+    run: u32,
+    series: bool,
+    interrupt: &AtomicBool,
+) -> Result<Outcome, Error> {
+    Execution { series, interrupt, ..Execution::new(study, Outputs::default()) }
+        .simulate(run, &mut [])
 }
 
 /// Makes one run for the sake of an observer.
@@ -89,41 +120,38 @@ pub(crate) fn one(study: &Study, run: u32, observer: Box<dyn AnyObserver>) -> Re
 
 impl<'a> Execution<'a> {
     fn new(study: &'a Study, outputs: Outputs) -> Self {
-        let (next_run, has_failed, gathered) = Default::default();
-        Self { study, outputs, next_run, has_failed, gathered }
+        let (has_failed, gathered) = Default::default();
+        let (series, interrupt) = (study.folder.is_some(), &*study.interrupt);
+        Self {
+            study,
+            outputs,
+            series,
+            interrupt,
+            has_failed,
+            last_report: Instant::now().into(),
+            gathered,
+        }
     }
 
     fn must_end(&self) -> bool {
-        self.study.interrupt.load(Relaxed)
-            || self.has_failed.load(Relaxed)
-            || self.outputs.have_failed()
+        self.interrupt.load(Relaxed) || self.has_failed.load(Relaxed) || self.outputs.have_failed()
     }
 
-    fn work(&self) {
-        let mut last_report = Instant::now();
-        while !self.must_end() || self.next_run.load(Relaxed) == 0 {
-            let run = self.next_run.fetch_add(1, Relaxed);
-            if run >= self.study.driver.plan.runs {
-                return;
-            }
-            let mut observers: Vec<_> = self.study.observers.iter().map(|make| make(run)).collect();
-            match self.simulate(run, &mut observers) {
-                Ok(outcome) => self.gather(run, outcome, &mut last_report),
-                Err(error) => {
-                    self.has_failed.store(true, Relaxed);
-                    lock(&self.gathered).failure.get_or_insert(error);
-                }
-            }
-        }
+    /// Says whether to go on. A run that has a number is made, so that the gathered have no gap.
+    fn make(&self, run: u32) -> Result<bool, Error> {
+        let mut observers: Vec<_> = self.study.observers.iter().map(|make| make(run)).collect();
+        let outcome = self.simulate(run, &mut observers);
+        self.gather(run, outcome.inspect_err(|_| self.has_failed.store(true, Relaxed))?);
+        Ok(!self.must_end())
     }
 
     fn simulate(&self, run: u32, observers: &mut [Box<dyn AnyObserver>]) -> Result<Outcome, Error> {
         let Study { model, driver, .. } = self.study;
         let simulate = || {
             let mut simulation = model.start(RunSetup {
-                seed: Seed::new(driver.plan.seed, run.into()),
+                seed: Seed::new(driver.plan.seed, u64::from(self.study.first_run) + u64::from(run)),
                 plan: &driver.plan,
-                series: self.study.folder.is_some(),
+                series: self.series,
                 plain: self.study.plain,
                 has_faults: driver.plan.has_faults(),
                 tables: self.outputs.tables(run),
@@ -147,12 +175,13 @@ impl<'a> Execution<'a> {
         catch_unwind(AssertUnwindSafe(simulate)).unwrap_or_else(|panic| {
             let text = panic.downcast_ref::<&str>().copied();
             let text = text.or(panic.downcast_ref::<String>().map(String::as_str));
+            let run = self.study.first_run + run;
             Err(Error::Run { run, message: text.unwrap_or("it panicked").to_owned() })
         })
     }
 
-    fn gather(&self, run: u32, outcome: Outcome, last_report: &mut Instant) {
-        self.report(run, outcome.end, last_report);
+    fn gather(&self, run: u32, outcome: Outcome) {
+        self.report(run, outcome.end, &mut lock(&self.last_report));
         let gathered = &mut *lock(&self.gathered);
         gathered.waiting.insert(run, outcome);
         while let Some(entry) = gathered.waiting.first_entry()

@@ -14,6 +14,7 @@
 //!
 //! - [`Study::events`] gives one run's typed events, and an [`Observer`] adds figures.
 //! - [`Study::step`] goes through a run by hand.
+//! - A [`Sweep`] runs a grid of settings, and a [`Threshold`] finds where a figure crosses a level.
 //! - [`pow::Pow`] takes difficulty rules and fork choices of your own.
 //! - A [`model::Family`] in a [`Registry`] makes your own protocol a kind of scenario.
 
@@ -28,7 +29,9 @@ mod statistics;
 mod stepper;
 mod study;
 mod summary;
+mod sweep;
 mod text;
+mod threshold;
 
 pub use chainsim_model::{Figures, Finding, Observer, PendingMessage, StopReason};
 pub use error::Error;
@@ -41,6 +44,8 @@ pub use statistics::Estimate;
 pub use stepper::Stepper;
 pub use study::Study;
 pub use summary::{Estimates, Results, RunFinding, RunResult, Summary};
+pub use sweep::{Parcel, Scope, Sweep, SweepFolder, SweepPoint, SweepResults};
+pub use threshold::{Crossing, Threshold};
 pub use {
     chainsim_bft as bft, chainsim_engine as engine, chainsim_leios as leios,
     chainsim_model as model, chainsim_network as network, chainsim_pow as pow,

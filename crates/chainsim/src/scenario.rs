@@ -68,22 +68,37 @@ impl Scenario {
 
     /// Overrides the setting at a dotted path with a YAML value, such as `10s` or `{blocks: 5}`.
     pub fn set(&mut self, path: &str, value: &str) -> Result<(), Error> {
-        let label = format!("--set {path}={value}");
+        self.set_value(path, self.parse_value(value, format!("--set {path}={value}"))?)
+    }
+
+    /// A typed value, which errors call `label`.
+    pub(crate) fn parse_value(&self, text: &str, label: String) -> Result<Value, Error> {
+        let mut holder = Value::map(Vec::new(), self.tree.place().clone());
+        holder.set_text("value", text, label)?;
+        Ok(holder.remove("value").unwrap_or(holder))
+    }
+
+    pub(crate) fn set_value(&mut self, path: &str, value: Value) -> Result<(), Error> {
         // Reaching into a count or a file would replace all those nodes in silence.
         if path.split_once('.').is_some_and(|(section, _)| same_key(section, "nodes"))
             && let Some(nodes) = self.tree.get("nodes").and_then(Value::text)
         {
             let cause = format!("`nodes` is `{nodes}`, not named groups; set it as a whole");
-            return Err(Place::text(&label).error(cause).into());
+            return Err(value.error(cause).into());
         }
-        self.tree.set_text(path, value, label)?;
+        self.tree.set(path, value)?;
         vars_used(&self.tree, &mut self.vars_used);
         Ok(())
+    }
+
+    pub(crate) fn sweep(&self) -> Option<&Value> {
+        self.tree.get("sweep").filter(|section| !section.is_null())
     }
 
     /// The tree with its variables put in.
     pub(crate) fn expand(&self) -> Result<Value, Error> {
         let mut tree = self.tree.clone();
+        tree.remove("sweep");
         substitute_vars(&mut tree, &self.vars_used)?;
         Ok(tree)
     }

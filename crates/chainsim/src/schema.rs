@@ -10,6 +10,9 @@ pub(crate) fn of(registry: &Registry) -> Json {
     let mut generator = SchemaSettings::draft2020_12().into_generator();
     let mut common = Plan::schemas(&mut generator);
     common.insert("vars".into(), json!({"type": "object", "description": "Values for `$name`."}));
+    let axes =
+        "Axes for `chainsim sweep`: a list of values or of `{label, set}` cases, or a range.";
+    common.insert("sweep".into(), json!({"type": "object", "description": axes}));
     let mut changeable_keys = Vec::new();
     let mut families = Vec::new();
     for family in registry.families() {
@@ -20,7 +23,7 @@ pub(crate) fn of(registry: &Registry) -> Json {
         let settings = json!({family.name(): family.schema("protocol", &mut generator)});
         let forms = [json!({"const": family.name()}), object(settings, &[family.name()])];
         sections.insert("protocol".into(), json!({"anyOf": forms}));
-        families.push(object(sections.into(), &["stop", "protocol"]));
+        families.push(object(sections.into(), &["protocol"]));
         changeable_keys
             .extend(family.changeable().iter().filter_map(|path| path.rsplit('.').next()));
     }

@@ -5,6 +5,8 @@ use std::collections::HashMap;
 use serde::{Deserialize, Serialize};
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
+const NORMAL: f64 = 1.959_963_985;
+
 /// A figure over several runs. Runs in which it has no value are left out.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -13,7 +15,7 @@ pub struct Estimate {
     pub mean: Option<f64>,
     /// The sample standard deviation; none with fewer than two values.
     pub sd: Option<f64>,
-    /// The 95 % confidence interval of the mean, by Student's t.
+    /// The 95 % confidence interval of the mean, by Student's t; Wilson's for a yes-or-no figure.
     pub ci95: Option<[f64; 2]>,
 }
 
@@ -38,6 +40,16 @@ impl Moments {
         self.squares += deviation * (value - self.mean);
     }
 
+    /// A figure whose name starts with `had_` is 1 for yes and 0 for no.
+    pub(crate) fn estimate_of(&self, name: &str, quantiles: &mut Quantiles) -> Estimate {
+        let estimate = self.estimate(quantiles);
+        if name.starts_with("had_") && self.count > 1 && (0.0..=1.0).contains(&self.mean) {
+            Estimate { ci95: Some(wilson(self.mean, self.count.into())), ..estimate }
+        } else {
+            estimate
+        }
+    }
+
     pub(crate) fn estimate(&self, quantiles: &mut Quantiles) -> Estimate {
         let count = f64::from(self.count);
         let sd = (self.count > 1).then(|| (self.squares / (count - 1.0)).sqrt());
@@ -50,8 +62,13 @@ impl Moments {
     }
 }
 
+fn wilson(share: f64, count: f64) -> [f64; 2] {
+    let pull = NORMAL * NORMAL / count;
+    let margin = (pull * share * (1.0 - share) + pull * pull / 4.0).sqrt();
+    [-margin, margin].map(|margin| ((share + pull / 2.0 + margin) / (1.0 + pull)).clamp(0.0, 1.0))
+}
+
 fn student_975(freedom: f64) -> f64 {
-    const NORMAL: f64 = 1.959_963_985;
     // The library loses accuracy on large samples, where Fisher's expansion is exact enough.
     let quantile = match StudentsT::new(0.0, 1.0, freedom) {
         Ok(law) if freedom < 2000.0 => law.inverse_cdf(0.975),
@@ -78,6 +95,16 @@ mod tests {
         assert!((found.ci95.unwrap()[1] - 2.0 - 4.302653 / 3f64.sqrt()).abs() < 1e-9);
         assert_eq!(estimate([Some(5.0)]), Estimate { mean: Some(5.0), sd: None, ci95: None });
         assert_eq!(estimate([None]), Estimate::default());
+    }
+
+    #[test]
+    fn a_yes_or_no_figure_gets_wilsons_interval() {
+        for (yes, expected) in [(0, [0.0, 0.0370]), (20, [0.1334, 0.2888]), (100, [0.9630, 1.0])] {
+            let mut moments = Moments::default();
+            (0..100).for_each(|run| moments.add(Some(f64::from(u8::from(run < yes)))));
+            let found = moments.estimate_of("had_stall", &mut Quantiles::default()).ci95.unwrap();
+            assert!((0..2).all(|end| (found[end] - expected[end]).abs() < 1e-4), "{found:?}");
+        }
     }
 
     #[test]

@@ -26,6 +26,7 @@ pub struct Study {
     pub(crate) driver: Driver,
     pub(crate) threads: Option<NonZero<usize>>,
     pub(crate) plain: bool,
+    pub(crate) first_run: u32,
     pub(crate) folder: Option<PathBuf>,
     pub(crate) trace: Option<(PathBuf, TraceFormat)>,
     pub(crate) overwrite: bool,
@@ -46,7 +47,7 @@ impl Study {
         Plan::check_format(&tree)?;
         let family = registry.choose(&tree)?;
         tree.expect_keys(
-            &[&Plan::SECTIONS[..], family.sections(), &["protocol", "vars"]].concat(),
+            &[&Plan::SECTIONS[..], family.sections(), &["protocol", "vars", "sweep"]].concat(),
         )?;
         family.fill_in(&mut tree)?;
         let (mut plan, assignments) = Plan::read(&mut tree, family.changeable())?;
@@ -63,6 +64,7 @@ impl Study {
             model,
             threads: None,
             plain: false,
+            first_run: 0,
             folder: None,
             trace: None,
             overwrite: false,
@@ -75,6 +77,11 @@ impl Study {
     /// The scenario with its defaults filled in, as YAML that can be run again.
     pub fn resolved(&self) -> String {
         output::scenario_yaml(self, |path| std::path::absolute(path).unwrap_or(path.to_owned()))
+    }
+
+    /// The name of its protocol family.
+    pub fn protocol(&self) -> &'static str {
+        self.protocol
     }
 
     /// What the user should know about how the scenario was read.
@@ -90,6 +97,12 @@ impl Study {
     /// How many threads to use. By default, one for each core. Results never depend on it.
     pub fn threads(mut self, threads: NonZero<usize>) -> Self {
         self.threads = Some(threads);
+        self
+    }
+
+    /// Makes just one run, with the random streams of run number `run`.
+    pub fn only_run(mut self, run: u32) -> Self {
+        (self.first_run, self.driver.plan.runs) = (run, 1);
         self
     }
 

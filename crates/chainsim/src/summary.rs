@@ -103,7 +103,10 @@ impl FigureMoments {
     }
 
     fn estimates(&self, quantiles: &mut Quantiles) -> Estimates {
-        self.0.iter().map(|(name, moments)| (name.clone(), moments.estimate(quantiles))).collect()
+        self.0
+            .iter()
+            .map(|(name, moments)| (name.clone(), moments.estimate_of(name, quantiles)))
+            .collect()
     }
 }
 

@@ -8,6 +8,7 @@ use clap::{Args, Parser, Subcommand};
 
 use crate::conditions::ConditionsArguments;
 use crate::leios::LeiosArguments;
+use crate::studies::{SweepArguments, ThresholdArguments};
 use crate::topology::TopologyArguments;
 
 /// A fast, deterministic blockchain simulator. Try `chainsim run bitcoin`.
@@ -29,7 +30,14 @@ pub(crate) enum Command {
         /// Write every event to this file as JSON Lines, compressed if it ends in .gz
         #[arg(long, value_name = "FILE")]
         trace: Option<PathBuf>,
+        /// Make only the run with this number, counted from 0
+        #[arg(long, value_name = "N", conflicts_with_all = ["runs", "out"])]
+        only_run: Option<u32>,
     },
+    /// Run a scenario at every combination of some settings, into tables with 95 % intervals
+    Sweep(SweepArguments),
+    /// Find the value of a setting at which a figure crosses a level or another figure
+    Threshold(ThresholdArguments),
     /// Run Ouroboros Leios from the topology and parameter files of sim-rs, with sim-cli's flags
     Leios(LeiosArguments),
     /// Generate a topology, and write it in the format that sim-rs also reads
@@ -87,16 +95,20 @@ pub(crate) struct RunOptions {
     pub(crate) force: bool,
 }
 
-fn path_and_value(text: &str) -> Result<(String, String), &'static str> {
+pub(crate) fn path_and_value(text: &str) -> Result<(String, String), &'static str> {
     let (path, value) = text.split_once('=').ok_or("expected PATH=VALUE, such as stop.time=7d")?;
     Ok((path.trim().to_owned(), value.to_owned()))
 }
 
 impl ScenarioArguments {
-    pub(crate) fn check(&self, registry: &Registry) -> Result<Study, Error> {
+    pub(crate) fn load(&self) -> Result<Scenario, Error> {
         let mut scenario = Scenario::load(&self.scenario)?;
         self.set.iter().try_for_each(|(path, value)| scenario.set(path, value))?;
-        self.repeats.check(scenario, registry)
+        self.repeats.apply(scenario)
+    }
+
+    pub(crate) fn check(&self, registry: &Registry) -> Result<Study, Error> {
+        check(&self.load()?, registry)
     }
 }
 
@@ -105,19 +117,23 @@ impl Repeats {
         self.runs.is_some_and(|runs| runs.get() > 1)
     }
 
-    pub(crate) fn check(
-        &self,
-        mut scenario: Scenario,
-        registry: &Registry,
-    ) -> Result<Study, Error> {
+    fn apply(&self, mut scenario: Scenario) -> Result<Scenario, Error> {
         if let Some(seed) = self.seed {
             scenario.set("seed", &seed.to_string())?;
         }
         if let Some(runs) = self.runs {
             scenario.set("runs", &runs.to_string())?;
         }
-        let study = Study::with_registry(&scenario, registry)?;
-        study.notices().iter().for_each(|notice| crate::tell(notice));
-        Ok(study)
+        Ok(scenario)
     }
+
+    pub(crate) fn check(&self, scenario: Scenario, registry: &Registry) -> Result<Study, Error> {
+        check(&self.apply(scenario)?, registry)
+    }
+}
+
+fn check(scenario: &Scenario, registry: &Registry) -> Result<Study, Error> {
+    let study = Study::with_registry(scenario, registry)?;
+    study.notices().iter().for_each(|notice| crate::tell(notice));
+    Ok(study)
 }

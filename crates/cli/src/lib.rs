@@ -6,8 +6,10 @@ mod conditions;
 mod leios;
 mod progress;
 mod saving;
+mod studies;
 mod topology;
 
+use std::ffi::OsString;
 use std::io::{self, BufWriter, StdoutLock, Write};
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -19,23 +21,37 @@ use clap::Parser;
 use crate::arguments::{Arguments, Command, RunOptions};
 use crate::progress::Length;
 
+const DONE: u8 = 0;
+const FAILED: u8 = 1;
 const BAD_INPUT: u8 = 2;
 const INTERRUPTED: u8 = 130;
 
 /// Runs the command that the process was started with.
 pub fn main(registry: &Registry) -> ExitCode {
-    execute(Arguments::parse().command, registry).unwrap_or_else(|error| {
+    main_with(std::env::args_os(), registry).into()
+}
+
+/// Runs a command line, whose first word is the program's name, and returns its exit status.
+pub fn main_with(words: impl IntoIterator<Item = OsString>, registry: &Registry) -> u8 {
+    execute(Arguments::parse_from(words).command, registry).unwrap_or_else(|error| {
         tell(&format!("error: {error}"));
-        if matches!(error, Error::Input(_)) { BAD_INPUT.into() } else { ExitCode::FAILURE }
+        match error {
+            Error::Input(_) => BAD_INPUT,
+            Error::Interrupted => INTERRUPTED,
+            _ => FAILED,
+        }
     })
 }
 
-fn execute(command: Command, registry: &Registry) -> Result<ExitCode, Error> {
+fn execute(command: Command, registry: &Registry) -> Result<u8, Error> {
     match command {
-        Command::Run { scenario, options, trace } => {
+        Command::Run { scenario, options, trace, only_run } => {
             let mut study = scenario.check(registry)?;
             if let Some(trace) = trace {
                 study = study.trace_to(trace);
+            }
+            if let Some(run) = only_run {
+                study = study.only_run(run);
             }
             return run(study, &options, Length::Known);
         }
@@ -43,6 +59,8 @@ fn execute(command: Command, registry: &Registry) -> Result<ExitCode, Error> {
             let study = arguments.check(registry)?;
             return run(study, &arguments.options, arguments.length());
         }
+        Command::Sweep(arguments) => return arguments.execute(registry),
+        Command::Threshold(arguments) => arguments.execute(registry)?,
         Command::Topology(arguments) => arguments.execute()?,
         Command::Conditions(arguments) => arguments.execute()?,
         Command::Check { scenario } => print(&scenario.check(registry)?.resolved())?,
@@ -54,18 +72,21 @@ fn execute(command: Command, registry: &Registry) -> Result<ExitCode, Error> {
         }
         Command::Schema => print(&(registry.schema() + "\n"))?,
     }
-    Ok(ExitCode::SUCCESS)
+    Ok(DONE)
 }
 
-fn run(mut study: Study, options: &RunOptions, length: Length) -> Result<ExitCode, Error> {
+fn run(mut study: Study, options: &RunOptions, length: Length) -> Result<u8, Error> {
     if let Some(threads) = options.threads {
         study = study.threads(threads);
     }
     if let Some(folder) = &options.out {
         study = study.save_to(folder);
     }
-    let study = study.overwrite(options.force).interrupt_on(on_ctrl_c());
-    let (study, bar) = progress::attach(study, length);
+    study = study.overwrite(options.force).interrupt_on(on_ctrl_c());
+    let bar = progress::bar(length);
+    if let Some(bar) = &bar {
+        study = study.on_progress(progress::reporter(bar));
+    }
     let results = study.run();
     bar.inspect(|bar| bar.finish_and_clear());
     let results = results?;
@@ -77,7 +98,7 @@ fn run(mut study: Study, options: &RunOptions, length: Length) -> Result<ExitCod
     }
     let summary = &results.summary;
     print(&if options.json { summary.to_json() } else { study.describe(summary) })?;
-    Ok(if summary.interrupted { INTERRUPTED.into() } else { ExitCode::SUCCESS })
+    Ok(if summary.interrupted { INTERRUPTED } else { DONE })
 }
 
 /// A flag that the first Ctrl-C sets. The second ends the process at once.

@@ -2,7 +2,7 @@
 
 use std::io::IsTerminal;
 
-use chainsim::{Status, Study};
+use chainsim::Status;
 use indicatif::{ProgressBar, ProgressStyle};
 
 const STEPS: f64 = 10_000.0;
@@ -14,17 +14,20 @@ pub(crate) enum Length {
     UntilInterrupted,
 }
 
-pub(crate) fn attach(study: Study, length: Length) -> (Study, Option<ProgressBar>) {
+pub(crate) fn bar(length: Length) -> Option<ProgressBar> {
     if !std::io::stderr().is_terminal() {
-        return (study, None);
+        return None;
     }
     let style = ProgressStyle::with_template(match length {
         Length::Known => "{bar:24} {percent:>3}% {msg}, {eta} left",
         Length::UntilInterrupted => "{msg}; Ctrl-C ends it",
     });
-    let bar = ProgressBar::new(STEPS as u64).with_style(style.expect("the template is valid"));
+    Some(ProgressBar::new(STEPS as u64).with_style(style.expect("the template is valid")))
+}
+
+pub(crate) fn reporter(bar: &ProgressBar) -> impl Fn(Status) + use<> {
     let shown = bar.clone();
-    let report = move |Status { runs_done, runs, done, simulated_s, .. }| {
+    move |Status { runs_done, runs, done, simulated_s, .. }| {
         let speed = simulated_s / shown.elapsed().as_secs_f64();
         shown.set_position((done * STEPS) as u64);
         shown.set_message(format!(
@@ -32,8 +35,7 @@ pub(crate) fn attach(study: Study, length: Length) -> (Study, Option<ProgressBar
             span(simulated_s),
             decimals = if speed < 10.0 { 2 } else { 0 }
         ));
-    };
-    (study.on_progress(report), Some(bar))
+    }
 }
 
 fn span(secs: f64) -> String {

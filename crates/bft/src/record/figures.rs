@@ -136,7 +136,9 @@ impl Tally {
         figures.put("block_latency_s", measure(&self.all, &Commits::block_latency));
         figures.put("block_bytes", measure(&self.firsts, &Commits::block_bytes));
         figures.count("safety_violations", self.violations);
+        figures.count("had_violation", (self.violations > 0).into());
         figures.count("stalls", self.stalls);
+        figures.count("had_stall", (self.stalls > 0).into());
         figures.put("longest_stall_s", (self.stalls > 0).then(|| self.longest_stall.secs()));
         figures.count("round_changes", self.round_changes);
         figures.count("switches", self.switches);

@@ -5,18 +5,18 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use chainsim_model::{Axis, Cell, Figures, Measurements, Roster, TableLayout, TableWriter};
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexSet;
 use tempfile::TempDir;
 
 use super::ordered::Ordered;
-use super::{refuse_to_overwrite, scenario_yaml, workbook};
+use super::scenario::INPUTS;
+use super::{portable_scenario, refuse_to_overwrite, workbook};
 use crate::statistics::Quantiles;
 use crate::summary::Fold;
 use crate::{Error, Results, Study};
 
 const SUMMARY: &str = "summary.json";
 const WORKBOOK: &str = "results.xlsx";
-const INPUTS: &str = "inputs";
 /// What every family may write, besides its own tables.
 const COMMON: [&str; 8] = [
     SUMMARY,
@@ -126,8 +126,7 @@ impl Folder {
             }
         }
         workbook::write(&staged(WORKBOOK), self.staging.path(), study.tables, &results.summary)?;
-        let mut inputs = IndexMap::new();
-        let scenario = scenario_yaml(study, |path| copy_name(&mut inputs, path));
+        let (scenario, inputs) = portable_scenario(study);
         for (original, copy) in inputs {
             fs::create_dir_all(staged(INPUTS))?;
             io::copy(
@@ -155,15 +154,6 @@ impl Folder {
         }
         Ok(())
     }
-}
-
-/// Where the copy of an input goes. It keeps its name, unless another input has that name.
-fn copy_name(inputs: &mut IndexMap<PathBuf, PathBuf>, original: &Path) -> PathBuf {
-    let name = original.file_name().unwrap_or_default().to_string_lossy();
-    let prefixes = std::iter::once(String::new()).chain((2..).map(|n| format!("{n}-")));
-    let mut names = prefixes.map(|prefix| PathBuf::from(format!("{INPUTS}/{prefix}{name}")));
-    let free = names.find(|copy| inputs.values().all(|taken| taken != copy)).unwrap_or_default();
-    inputs.entry(original.to_owned()).or_insert(free).clone()
 }
 
 fn header_line(table: &TableLayout) -> String {
@@ -212,7 +202,7 @@ fn series_table(fold: &Fold) -> Vec<u8> {
             None => break,
         };
         for (name, moments) in figures.0.iter().filter(|(_, moments)| moments.count > 0) {
-            let estimate = moments.estimate(&mut quantiles);
+            let estimate = moments.estimate_of(name, &mut quantiles);
             table.row(&[
                 Cell::Text(axis),
                 Cell::Number(Some(from)),

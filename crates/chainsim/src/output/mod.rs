@@ -14,7 +14,7 @@ use chainsim_model::{Measurements, Roster, StopReason, TableWriter, Trace};
 use crate::summary::Fold;
 use crate::{Error, Results, Study};
 use folder::Folder;
-pub(crate) use scenario::scenario_yaml;
+pub(crate) use scenario::{portable_scenario, scenario_yaml};
 use trace::TraceFile;
 pub use trace::TraceFormat;
 

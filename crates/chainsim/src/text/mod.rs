@@ -1,6 +1,7 @@
 //! The summary as readable text.
 
 mod digest;
+mod sweep;
 
 use crate::{Estimate, Estimates, RunFinding, Summary};
 
@@ -70,14 +71,8 @@ fn nodes(summary: &Summary) -> String {
     };
     let names = first.keys().take(NODE_FIGURES_SHOWN).map(String::as_str);
     let titles: Vec<&str> = std::iter::once("node").chain(names).collect();
-    let cell = |estimate: &Estimate| match (estimate.mean, estimate.ci95) {
-        (Some(mean), Some([low, high])) if low < high => {
-            format!("{} ±{}", number(mean, 4), number(high - mean, 2))
-        }
-        (mean, _) => mean.map_or_else(|| "-".to_owned(), |mean| number(mean, 4)),
-    };
     let row = |(name, figures): (&String, &Estimates)| {
-        let cells = figures.values().take(NODE_FIGURES_SHOWN).map(cell);
+        let cells = figures.values().take(NODE_FIGURES_SHOWN).map(with_margin);
         std::iter::once(name.replace(char::is_control, " ")).chain(cells).collect()
     };
     let mut shown: Vec<_> = summary.nodes.iter().collect();
@@ -89,6 +84,15 @@ fn nodes(summary: &Summary) -> String {
     match summary.nodes.len().saturating_sub(NODES_SHOWN) {
         0 => text,
         more => format!("{text}and {more} more nodes; --json and --out have them all\n"),
+    }
+}
+
+fn with_margin(estimate: &Estimate) -> String {
+    match (estimate.mean, estimate.ci95) {
+        (Some(mean), Some([low, high])) if low < high => {
+            format!("{} ±{}", number(mean, 4), number((high - mean).max(mean - low), 2))
+        }
+        (mean, _) => mean.map_or_else(|| "-".to_owned(), |mean| number(mean, 4)),
     }
 }
 

@@ -19,6 +19,7 @@ mod pow_model;
 mod pow_reference;
 mod shortcuts;
 mod stepping;
+mod sweeps;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};

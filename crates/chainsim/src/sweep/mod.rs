@@ -1,0 +1,124 @@
+//! A grid of scenarios, run into a folder from which it can be resumed.
+
+mod folder;
+mod grid;
+mod journal;
+mod parcel;
+pub(crate) mod record;
+mod tables;
+pub(crate) mod values;
+
+use std::num::NonZero;
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use crate::{Error, Registry, Scenario, Status};
+pub use folder::{SweepFolder, SweepResults};
+use grid::Grid;
+pub use parcel::Parcel;
+pub use record::Scope;
+pub use tables::SweepPoint;
+
+/// Runs of different versions never share a folder.
+const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+/// How narrow one figure's interval must be at every point.
+#[derive(Clone)]
+struct Precision {
+    scope: Scope,
+    metric: String,
+    /// Half the interval's width.
+    margin: f64,
+    is_relative: bool,
+    max_runs: u32,
+}
+
+/// A grid of checked scenarios. Run number n has the same random streams at every point.
+pub struct Sweep {
+    grid: Grid,
+    part: Option<(u32, u32)>,
+    precision: Option<Precision>,
+    threads: Option<NonZero<usize>>,
+    interrupt: Arc<AtomicBool>,
+    progress: Option<Box<dyn Fn(Status) + Send + Sync>>,
+}
+
+impl Sweep {
+    /// Checks every point. The axes are those of the scenario's `sweep` section, and `varied`:
+    /// paths with their values, such as `1s,2s` or `10..40:5`.
+    pub fn new(
+        scenario: &Scenario,
+        varied: &[(String, String)],
+        registry: &Registry,
+    ) -> Result<Self, Error> {
+        let grid = Grid::new(scenario, varied, registry)?;
+        let (part, precision, threads, interrupt, progress) = Default::default();
+        Ok(Self { grid, part, precision, threads, interrupt, progress })
+    }
+
+    /// What the user should know about how the scenarios were read.
+    pub fn notices(&self) -> Vec<String> {
+        let notices = self.grid.points.iter().flat_map(|point| point.study.notices());
+        notices.collect::<indexmap::IndexSet<_>>().into_iter().collect()
+    }
+
+    /// Makes only part `index` of `count`, counted from 1, and writes no tables.
+    pub fn part(mut self, index: u32, count: u32) -> Result<Self, Error> {
+        if index == 0 || index > count {
+            return Err(Error::input(format!(
+                "there is no part {index}/{count}; they count from 1"
+            )));
+        }
+        self.part = Some((index, count));
+        Ok(self)
+    }
+
+    /// Adds runs to each point until a figure's interval reaches no further than `margin` from
+    /// its mean. The margin is a number, or a share of the mean such as `2%`.
+    pub fn until(
+        mut self,
+        scope: Scope,
+        metric: &str,
+        margin: &str,
+        max_runs: u32,
+    ) -> Result<Self, Error> {
+        let percent = margin.trim().strip_suffix('%');
+        let number = percent.unwrap_or(margin).trim().parse().ok().filter(|&n: &f64| n > 0.0);
+        let problem = || format!("the margin `{margin}` must be above 0, such as 0.01 or 2%");
+        let margin = number.ok_or_else(|| Error::input(problem()))?;
+        self.grid.points.iter().try_for_each(|point| scope.row(&point.study).map(drop))?;
+        let is_relative = percent.is_some();
+        let margin = if is_relative { margin / 100.0 } else { margin };
+        self.precision =
+            Some(Precision { scope, metric: metric.into(), margin, is_relative, max_runs });
+        Ok(self)
+    }
+
+    /// How many threads to use. By default, one for each core. Results never depend on it.
+    pub fn threads(mut self, threads: NonZero<usize>) -> Self {
+        self.threads = Some(threads);
+        self
+    }
+
+    /// Ends the sweep soon after `flag` is set. Finished runs are kept.
+    pub fn interrupt_on(mut self, flag: Arc<AtomicBool>) -> Self {
+        self.interrupt = flag;
+        self
+    }
+
+    /// Calls `report` after each run.
+    pub fn on_progress(mut self, report: impl Fn(Status) + Send + Sync + 'static) -> Self {
+        self.progress = Some(Box::new(report));
+        self
+    }
+
+    /// Takes a folder, and finds the runs of this sweep that it already holds.
+    pub fn open(self, folder: impl AsRef<Path>) -> Result<SweepFolder, Error> {
+        if self.part.is_some() && self.precision.is_some() {
+            let fix = "run the parts first, and give --until when merging them";
+            return Err(Error::input(format!("a part cannot judge a point's interval; {fix}")));
+        }
+        SweepFolder::open(self, folder.as_ref())
+    }
+}

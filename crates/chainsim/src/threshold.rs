@@ -1,0 +1,217 @@
+//! Finding the value of a setting at which a figure crosses a level, or another figure.
+
+use std::collections::HashMap;
+use std::num::NonZero;
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, Mutex};
+
+use serde::Serialize;
+
+use crate::execute::side_by_side;
+use crate::output::lock;
+use crate::statistics::{Moments, Quantiles};
+use crate::sweep::record::Record;
+use crate::sweep::values::{Range, rounded};
+use crate::{Error, Estimate, Registry, Scenario, Scope, Study};
+
+const SCAN_STEPS: u32 = 8;
+const HALVINGS: u32 = 9;
+/// For a scenario of one run, which has no interval.
+const DEFAULT_RUNS: u32 = 20;
+
+/// A search for a crossing. Every value is tried with the same random streams.
+pub struct Threshold {
+    scenario: Scenario,
+    path: String,
+    range: Range,
+    scope: Scope,
+    metric: String,
+    target: String,
+    threads: Option<NonZero<usize>>,
+    interrupt: Arc<AtomicBool>,
+}
+
+/// What a search found. Values are in the unit of its range.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Crossing {
+    /// The version of this format.
+    pub format: u32,
+    /// Where the mean first crosses; none if it does not do so beyond the noise.
+    pub value: Option<f64>,
+    /// The nearest values at which the figure is on either side with 95 % confidence.
+    pub ci95: Option<[f64; 2]>,
+    /// The same in plain words.
+    pub text: String,
+    /// Every value tried, in order, with the figure less its target.
+    pub tried: Vec<(f64, Estimate)>,
+}
+
+struct Search<'a> {
+    threshold: &'a Threshold,
+    registry: &'a Registry,
+    takes_fractions: bool,
+    tried: HashMap<u64, Estimate>,
+    runs: u32,
+}
+
+/// 1 or -1 if a difference is beyond the noise, and else 0.
+fn side(difference: Estimate) -> i8 {
+    difference.ci95.map_or(0, |[low, high]| i8::from(low > 0.0) - i8::from(high < 0.0))
+}
+
+impl Threshold {
+    /// Varies `path` over a range such as `1s..20s`. `target` is a number or a figure's name.
+    pub fn new(
+        scenario: &Scenario,
+        (path, range): (&str, &str),
+        scope: Scope,
+        metric: &str,
+        target: &str,
+    ) -> Result<Self, Error> {
+        let expected = || Err(format!("expected a range such as 1s..20s, not `{range}`"));
+        Ok(Self {
+            scenario: scenario.clone(),
+            path: path.to_owned(),
+            range: Range::parse(range).unwrap_or_else(expected).map_err(Error::input)?,
+            scope,
+            metric: metric.to_owned(),
+            target: target.trim().to_owned(),
+            threads: None,
+            interrupt: Arc::default(),
+        })
+    }
+
+    /// How many threads to use. By default, one for each core. Results never depend on it.
+    pub fn threads(mut self, threads: NonZero<usize>) -> Self {
+        self.threads = Some(threads);
+        self
+    }
+
+    /// Ends the search with [`Error::Interrupted`] soon after `flag` is set.
+    pub fn interrupt_on(mut self, flag: Arc<AtomicBool>) -> Self {
+        self.interrupt = flag;
+        self
+    }
+
+    /// Scans the range, and narrows the first crossing by halving.
+    pub fn find(&self, registry: &Registry) -> Result<Crossing, Error> {
+        let Range { from, to, .. } = self.range;
+        self.study_at(from, registry)?;
+        self.study_at(to, registry)?;
+        let takes_fractions =
+            !self.range.has_whole_ends() || self.study_at(from + 0.5, registry).is_ok();
+        let mut search =
+            Search { threshold: self, registry, takes_fractions, tried: HashMap::new(), runs: 0 };
+        let (mut last_sure, mut bracket) = (None, None);
+        for step in 0..=SCAN_STEPS {
+            let value =
+                search.nearest(from + (to - from) * f64::from(step) / f64::from(SCAN_STEPS));
+            match (last_sure, side(search.difference(value)?)) {
+                (_, 0) => {}
+                (Some((left, before)), now) if now != before => {
+                    bracket = Some(([left, value], before));
+                    break;
+                }
+                (_, now) => last_sure = Some((value, now)),
+            }
+        }
+        let Some((ends, before)) = bracket else { return Ok(search.no_crossing()) };
+        let is_before = |found: Estimate| found.mean.is_some_and(|m| m * f64::from(before) > 0.0);
+        let [below, above] = search.narrow(ends, is_before)?;
+        let low = search.narrow([ends[0], above], |found| side(found) == before)?[0];
+        let high = search.narrow([below, ends[1]], |found| side(found) != -before)?[1];
+        let value = if takes_fractions { search.nearest(below.midpoint(above)) } else { above };
+        let Self { metric, target, path, .. } = self;
+        let way = if before < 0 { "rises above" } else { "falls below" };
+        let [at, least, most] =
+            [value, low, high].map(|value| self.range.text_at(rounded(value, 5)));
+        let interval =
+            format!("95 % interval {least} to {most}; {} runs at each value", search.runs);
+        let text = format!("{metric} {way} {target} at {path}={at} ({interval}).");
+        Ok(search.crossing(Some((value, [low, high])), text))
+    }
+
+    fn study_at(&self, value: f64, registry: &Registry) -> Result<Study, Error> {
+        let (mut scenario, text) = (self.scenario.clone(), self.range.text_at(value));
+        let label = format!("--vary {}={text}", self.path);
+        scenario.set_value(&self.path, scenario.parse_value(&text, label)?)?;
+        Study::with_registry(&scenario, registry)
+    }
+}
+
+impl Search<'_> {
+    fn nearest(&self, value: f64) -> f64 {
+        if self.takes_fractions { rounded(value, 8) } else { value.round() }
+    }
+
+    fn difference(&mut self, value: f64) -> Result<Estimate, Error> {
+        if let Some(&known) = self.tried.get(&value.to_bits()) {
+            return Ok(known);
+        }
+        let Threshold { scope, metric, target, threads, interrupt, .. } = self.threshold;
+        let study = self.threshold.study_at(value, self.registry)?;
+        let row = scope.row(&study)?;
+        let level = target.parse::<f64>().ok();
+        self.runs = Some(study.driver.plan.runs).filter(|&runs| runs > 1).unwrap_or(DEFAULT_RUNS);
+        let values = Mutex::new(vec![None; self.runs as usize]);
+        side_by_side(*threads, self.runs as usize, |run| {
+            let record = Record::make(&study, (0, run as u32), false, interrupt);
+            let record = record.ok_or(Error::Interrupted)?;
+            if let Some(failure) = &record.failure {
+                let message = format!("{failure} (at {}={value})", self.threshold.path);
+                return Err(Error::Run { run: run as u32, message });
+            }
+            let other = if level.is_some() { Some(0.0) } else { record.figure(row, target)? };
+            lock(&values)[run] = record.figure(row, metric)?.zip(other).map(|(a, b)| a - b);
+            Ok(true)
+        })?;
+        let mut moments = Moments::default();
+        lock(&values).iter().for_each(|&value| moments.add(value));
+        let name = if level.is_some() { &**metric } else { "" };
+        let found = moments.estimate_of(name, &mut Quantiles::default());
+        let less = |value: f64| value - level.unwrap_or(0.0);
+        let found =
+            Estimate { mean: found.mean.map(less), ci95: found.ci95.map(|c| c.map(less)), ..found };
+        self.tried.insert(value.to_bits(), found);
+        Ok(found)
+    }
+
+    /// Moves two values together, keeping one for which `is_left` holds and one for which not.
+    fn narrow(
+        &mut self,
+        mut ends: [f64; 2],
+        is_left: impl Fn(Estimate) -> bool,
+    ) -> Result<[f64; 2], Error> {
+        for _ in 0..HALVINGS {
+            let middle = self.nearest(ends[0].midpoint(ends[1]));
+            ends[usize::from(!is_left(self.difference(middle)?))] = middle;
+        }
+        Ok(ends)
+    }
+
+    fn no_crossing(&self) -> Crossing {
+        let Threshold { metric, target, path, range, .. } = self.threshold;
+        let all = |wanted: i8| self.tried.values().all(|&found| side(found) == wanted);
+        let reason = if all(1) || all(-1) {
+            format!("{metric} stays {} {target}", if all(1) { "above" } else { "below" })
+        } else if self.tried.values().all(|found| found.mean.is_none()) {
+            format!("{metric} has no value there")
+        } else {
+            format!(
+                "{metric} is not on both sides of {target} beyond the noise of {} runs",
+                self.runs
+            )
+        };
+        let [from, to] = [range.from, range.to].map(|value| range.text_at(value));
+        self.crossing(None, format!("No crossing for {path} from {from} to {to}: {reason}."))
+    }
+
+    fn crossing(&self, found: Option<(f64, [f64; 2])>, text: String) -> Crossing {
+        let mut tried: Vec<_> =
+            self.tried.iter().map(|(&at, &d)| (f64::from_bits(at), d)).collect();
+        tried.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let (value, ci95) = found.unzip();
+        Crossing { format: crate::summary::FORMAT, value, ci95, text, tried }
+    }
+}

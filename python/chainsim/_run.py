@@ -1,0 +1,87 @@
+"""Running one scenario."""
+
+import json
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from ._scenario import Folder, Overrides, Source, load, warn
+
+ESTIMATE = ["mean", "sd", "ci95_low", "ci95_high"]
+
+
+def estimate_row(estimate: dict[str, Any]) -> list[float | None]:
+    return [estimate["mean"], estimate["sd"], *(estimate["ci95"] or [None, None])]
+
+
+def by_name(level: str, parts: dict[str, Any]) -> pd.DataFrame:
+    rows = [
+        [name, metric, *estimate_row(estimate)]
+        for name, figures in parts.items()
+        for metric, estimate in figures.items()
+    ]
+    table = pd.DataFrame(rows, columns=[level, "metric", *ESTIMATE])
+    return table.set_index([level, "metric"]).astype(float)
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Result:
+    """What a study found. `summary` is the content of summary.json; `runs` has a row a run."""
+
+    summary: dict[str, Any]
+    runs: pd.DataFrame
+    text: str
+
+    @property
+    def metrics(self) -> pd.DataFrame:
+        """Each figure's mean, deviation and 95 % interval."""
+        return by_name("part", {"": self.summary["metrics"]}).droplevel("part")
+
+    @property
+    def windows(self) -> pd.DataFrame:
+        """The same by window and figure."""
+        return by_name("window", self.summary["windows"])
+
+    @property
+    def nodes(self) -> pd.DataFrame:
+        """The same by node and figure."""
+        return by_name("node", self.summary["nodes"])
+
+    def __repr__(self) -> str:
+        return self.text
+
+
+def run(
+    scenario: Source,
+    *,
+    set: Overrides = None,
+    seed: int | None = None,
+    runs: int | None = None,
+    threads: int | None = None,
+    out: Folder | None = None,
+    force: bool = False,
+) -> Result:
+    """Runs a file, a preset or a dict. The options are those of `chainsim run`."""
+    folder = None if out is None else os.fspath(out)
+    answer = load(scenario, set, seed=seed, runs=runs).run(threads, folder, force)
+    summary, figures, text, notices = json.loads(answer)
+    warn(notices)
+    return Result(summary, pd.DataFrame(figures, dtype=float).rename_axis("run"), text)
+
+
+def events(
+    scenario: Source,
+    kinds: str | Iterable[str] = (),
+    *,
+    set: Overrides = None,
+    seed: int | None = None,
+    run: int = 0,
+) -> pd.DataFrame:
+    """One run's events of some kinds, or of all, with a column for `time_s` and for each field."""
+    wanted = [kinds] if isinstance(kinds, str) else list(kinds)
+    timed = json.loads(load(scenario, set, seed=seed).events(run, wanted))
+    rows = [{"time_s": time_s, **event} for time_s, event in timed]
+    return pd.DataFrame(rows, columns=None if rows else ["time_s", "type"])

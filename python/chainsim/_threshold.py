@@ -1,0 +1,47 @@
+"""Finding where a figure crosses a level or another figure."""
+
+import json
+from dataclasses import dataclass
+
+import pandas as pd
+
+from ._run import ESTIMATE, estimate_row
+from ._scenario import Overrides, Source, load
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Crossing:
+    """`value` is None if there is no crossing. `tried` has the figure less its target."""
+
+    value: float | None
+    ci95: tuple[float, float] | None
+    tried: pd.DataFrame
+    text: str
+
+    def __repr__(self) -> str:
+        return self.text
+
+
+def threshold(
+    scenario: Source,
+    path: str,
+    between: tuple[float | str, float | str],
+    *,
+    metric: str,
+    crosses: float | str,
+    node: str | None = None,
+    window: str | None = None,
+    set: Overrides = None,
+    seed: int | None = None,
+    runs: int | None = None,
+    threads: int | None = None,
+) -> Crossing:
+    """Searches the values of `path` between two ends, as `chainsim threshold` does."""
+    low, high = between
+    answer = load(scenario, set, seed=seed, runs=runs).threshold(
+        (path, f"{low}..{high}"), (metric, str(crosses)), node, window, threads
+    )
+    found = json.loads(answer)
+    rows = [[value, *estimate_row(estimate)] for value, estimate in found["tried"]]
+    tried = pd.DataFrame(rows, columns=[path, *ESTIMATE], dtype=float)
+    return Crossing(found["value"], found["ci95"] and tuple(found["ci95"]), tried, found["text"])
