@@ -22,6 +22,8 @@ pub(crate) const FIGURES: &[Figure] = chainsim_model::figures! {
     block_latency_s: "Mean over blocks of the mean time from entering the proposer's pool to the commit",
     block_bytes: "Mean size of a block",
     safety_violations: "Heights at which honest nodes committed different blocks, or a transaction a second time",
+    had_violation: "1 if there was a violation, else 0; its mean is a chance",
+    had_stall: "The same for a stall",
     stalls: "Stretches longer than `stall-after` in which transactions waited and nothing was committed",
     longest_stall_s: "The longest of those",
     round_changes: "Rounds that were started because one had failed",
