@@ -1,6 +1,7 @@
 """A fast, deterministic blockchain simulator: scenarios in, DataFrames with error bars out."""
 
 from ._native import VERSION, GdVp, InputError
+from ._report import Report, report
 from ._run import Result, events, run
 from ._stepper import Stepper
 from ._sweep import RunsFailed, SweepResult, sweep
@@ -11,11 +12,13 @@ __all__ = [
     "Crossing",
     "GdVp",
     "InputError",
+    "Report",
     "Result",
     "RunsFailed",
     "Stepper",
     "SweepResult",
     "events",
+    "report",
     "run",
     "sweep",
     "threshold",

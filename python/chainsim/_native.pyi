@@ -22,9 +22,9 @@ class Scenario:
         self,
         vary: tuple[str, str],
         figures: tuple[str, str],
-        node: str | None,
-        window: str | None,
+        place: tuple[str | None, str | None],
         threads: int | None,
+        out: tuple[str, bool],
     ) -> str: ...
 
 class Stepper:
@@ -56,4 +56,5 @@ class Sweep:
     def close(self) -> None: ...
 
 def run_parcel(parcel: _Parcel, point: int, runs: list[int]) -> list[str]: ...
+def report(folders: list[str]) -> str: ...
 def main(words: list[str]) -> int: ...

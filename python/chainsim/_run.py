@@ -2,12 +2,14 @@
 
 import json
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import pandas as pd
 
+from ._report import Report, folder_or_temporary
 from ._scenario import Folder, Overrides, Source, load, warn
 
 ESTIMATE = ["mean", "sd", "ci95_low", "ci95_high"]
@@ -27,6 +29,10 @@ def by_name(level: str, parts: dict[str, Any]) -> pd.DataFrame:
     return table.set_index([level, "metric"]).astype(float)
 
 
+def refuse_to_draw() -> Report:
+    raise ValueError("this result was pickled before its report was drawn; use chainsim.report")
+
+
 @dataclass(frozen=True, repr=False, eq=False)
 class Result:
     """What a study found. `summary` is the content of summary.json; `runs` has a row a run."""
@@ -34,6 +40,19 @@ class Result:
     summary: dict[str, Any]
     runs: pd.DataFrame
     text: str
+    _draw: Callable[[], Report]
+
+    @cached_property
+    def report(self) -> Report:
+        """Its report. If the study was not saved, the first use makes its runs again."""
+        return self._draw()
+
+    def _repr_html_(self) -> str:
+        return self.report._repr_html_()
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A checked scenario cannot be pickled, so a copy has a report only if one was drawn."""
+        return {**self.__dict__, "_draw": refuse_to_draw}
 
     @property
     def metrics(self) -> pd.DataFrame:
@@ -66,10 +85,19 @@ def run(
 ) -> Result:
     """Runs a file, a preset or a dict. The options are those of `chainsim run`."""
     folder = None if out is None else os.fspath(out)
-    answer = load(scenario, set, seed=seed, runs=runs).run(threads, folder, force)
-    summary, figures, text, notices = json.loads(answer)
+    loaded = load(scenario, set, seed=seed, runs=runs)
+    summary, figures, text, notices = json.loads(loaded.run(threads, folder, force))
     warn(notices)
-    return Result(summary, pd.DataFrame(figures, dtype=float).rename_axis("run"), text)
+    saved = None if folder is None else Report.of(folder)
+
+    def draw() -> Report:
+        if saved is not None:
+            return saved
+        with folder_or_temporary(None) as place:
+            loaded.run(threads, place, False)
+            return Report.of(place)
+
+    return Result(summary, pd.DataFrame(figures, dtype=float).rename_axis("run"), text, draw)
 
 
 def events(

@@ -1,18 +1,17 @@
 """Sweeps, here or on an executor."""
 
-import os
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from concurrent.futures import Executor, as_completed
-from contextlib import closing, nullcontext
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import pandas as pd
 
 from . import _native
+from ._report import Report, folder_or_temporary
 from ._scenario import Folder, Overrides, Source, as_text, load, warn
 
 # Beyond this many runs, a task takes several, so that a scheduler is not swamped.
@@ -30,6 +29,7 @@ class SweepResult:
     differences: pd.DataFrame
     findings: pd.DataFrame
     text: str
+    report: Report
 
     def figure(self, metric: str, *, node: str = "", window: str = "") -> pd.DataFrame:
         """One figure of the summary, with a row for each point."""
@@ -39,6 +39,9 @@ class SweepResult:
         if rows.empty:
             raise KeyError(f"there is no figure {metric!r} for {node or window or 'the whole run'}")
         return rows.drop(columns=["window", "node", "metric"]).reset_index(drop=True)
+
+    def _repr_html_(self) -> str:
+        return self.report._repr_html_()
 
     def __repr__(self) -> str:
         return self.text
@@ -109,7 +112,7 @@ def sweep(
     precision = None if until is None else (until[0], str(until[1]), max_runs, node, window)
     loaded = load(scenario, set, seed=seed, runs=runs)
     with (
-        TemporaryDirectory() if out is None else nullcontext(os.fspath(out)) as place,
+        folder_or_temporary(out) as place,
         closing(_native.Sweep(loaded, varied, place, threads, precision)) as folder,
     ):
         warn(folder.notices)
@@ -117,8 +120,9 @@ def sweep(
             hand_out(folder, executor)
         text, failures, imprecise = folder.run()
         tables = {name: read_table(Path(place, f"{name}.csv")) for name in TABLES}
+        page = Report.of(place)
     warn(f"at {point}, the interval is still wider than `until` asks" for point in imprecise)
-    result = SweepResult(**tables, text=text)
+    result = SweepResult(**tables, text=text, report=page)
     if failures:
         raise RunsFailed(failures, result)
     return result

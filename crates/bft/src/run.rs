@@ -113,6 +113,11 @@ impl<'a> BftRun<'a> {
         *outages = if is_down { *outages | cause } else { *outages & !cause };
         let is_online = *outages == 0;
         if is_online != self.sim.is_online(node) {
+            if cause != BY_TIMELINE {
+                let (now, name) = (self.sim.now(), self.model.nodes.roster.name(node));
+                let action = if is_online { "recover" } else { "crash" };
+                self.sim.parts_mut().1.mark(now, || format!("{action} {name}"));
+            }
             self.sim.set_online(node, is_online);
             self.sim.act(node, |node, cx| {
                 cx.observe(if is_online { Seen::Recovered } else { Seen::Crashed });

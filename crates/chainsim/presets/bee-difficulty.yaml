@@ -1,5 +1,5 @@
 # BEE's second experiment: the difficulty rises in steps as miners join.
-# With --out, `final_difficulty` in series.csv shows the steps.
+# With --out, the report shows the steps.
 runs: 10
 stop: {blocks: 20160}
 nodes:

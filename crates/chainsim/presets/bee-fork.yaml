@@ -1,4 +1,5 @@
 # BEE's fourth experiment: a fork across a retarget, whose branches get different difficulties.
+# With --out, the report's block tree opens at this fork.
 # With --trace, DeadlineMoved events with the cause `reorganisation` show miners changing branch.
 stop: {blocks: 2200}
 nodes:

@@ -1,5 +1,5 @@
 # BEE's first experiment: at a fixed difficulty, intervals are exponential with mean 600 s.
-# With --out, the differences of `time_s` in blocks.csv give the histogram.
+# With --out, the report opens with their histogram.
 runs: 10
 stop: {blocks: 20160}
 nodes:

@@ -8,7 +8,9 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use chainsim_engine::Seed;
-use chainsim_model::{AnyObserver, Figures, Measurements, Position, RunSetup, StopReason};
+use chainsim_model::{
+    AnyObserver, Figures, Focus, Measurements, Position, RunSetup, Scene, StopReason,
+};
 
 use crate::output::{Outputs, lock};
 use crate::summary::Fold;
@@ -53,6 +55,9 @@ struct Execution<'a> {
     study: &'a Study,
     outputs: Outputs,
     series: bool,
+    focus: Option<Focus>,
+    /// Whether a run ends once its focus has passed.
+    ends_early: bool,
     interrupt: &'a AtomicBool,
     has_failed: AtomicBool,
     last_report: Mutex<Instant>,
@@ -113,6 +118,18 @@ pub(crate) fn measure(
         .simulate(run, &mut [])
 }
 
+/// Makes one run for the sake of its scene. If it `ends_early`, only what the focus names is whole.
+pub(crate) fn scene(
+    study: &Study,
+    run: u32,
+    focus: Focus,
+    ends_early: bool,
+) -> Result<Scene, Error> {
+    let execution =
+        Execution { focus: Some(focus), ends_early, ..Execution::new(study, Outputs::default()) };
+    Ok(execution.simulate(run, &mut [])?.measured.scene)
+}
+
 /// Makes one run for the sake of an observer.
 pub(crate) fn one(study: &Study, run: u32, observer: Box<dyn AnyObserver>) -> Result<(), Error> {
     Execution::new(study, Outputs::default()).simulate(run, &mut [observer]).map(drop)
@@ -126,6 +143,8 @@ impl<'a> Execution<'a> {
             study,
             outputs,
             series,
+            focus: series.then(Focus::default),
+            ends_early: false,
             interrupt,
             has_failed,
             last_report: Instant::now().into(),
@@ -152,6 +171,7 @@ impl<'a> Execution<'a> {
                 seed: Seed::new(driver.plan.seed, u64::from(self.study.first_run) + u64::from(run)),
                 plan: &driver.plan,
                 series: self.series,
+                focus: self.focus,
                 plain: self.study.plain,
                 has_faults: driver.plan.has_faults(),
                 tables: self.outputs.tables(run),
@@ -159,13 +179,18 @@ impl<'a> Execution<'a> {
                 observers,
             });
             let mut last_report = Instant::now();
-            let stop = driver.drive(&mut *simulation, |position| {
+            let (stop, timeline) = driver.drive(&mut *simulation, |position| {
                 self.report(run, position, &mut last_report);
-                !self.must_end()
+                let has_passed = |focus: Focus| {
+                    position.time > focus.to
+                        && focus.height.is_none_or(|height| position.height > height)
+                };
+                !(self.must_end() || self.ends_early && self.focus.is_some_and(has_passed))
             });
             let end = simulation.position();
             let mut measured = simulation.finish();
             measured.findings.extend(stop.finding(end));
+            measured.scene.timeline = timeline;
             for observer in observers {
                 add_users_figures(&mut **observer, &mut measured.metrics)?;
             }

@@ -15,6 +15,7 @@
 //! - [`Study::events`] gives one run's typed events, and an [`Observer`] adds figures.
 //! - [`Study::step`] goes through a run by hand.
 //! - A [`Sweep`] runs a grid of settings, and a [`Threshold`] finds where a figure crosses a level.
+//! - A [`Report`] draws saved results, and compares them.
 //! - [`pow::Pow`] takes difficulty rules and fork choices of your own.
 //! - A [`model::Family`] in a [`Registry`] makes your own protocol a kind of scenario.
 
@@ -23,6 +24,7 @@ mod execute;
 mod output;
 mod presets;
 mod registry;
+mod report;
 mod scenario;
 mod schema;
 mod statistics;
@@ -39,6 +41,7 @@ pub use execute::Status;
 pub use output::TraceFormat;
 pub use presets::{PRESETS, Preset};
 pub use registry::Registry;
+pub use report::Report;
 pub use scenario::Scenario;
 pub use statistics::Estimate;
 pub use stepper::Stepper;

@@ -13,12 +13,18 @@ pub struct Scenario {
     tree: Value,
     /// Those used at any time, so that overriding a variable's only use is no error.
     vars_used: BTreeSet<String>,
+    /// The arguments that would give this scenario; none if it came from no file or preset.
+    arguments: Option<Vec<String>>,
 }
 
 impl Scenario {
     /// Reads a YAML or JSON file or, if there is no such file, the preset of that name.
     pub fn load(path_or_preset: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path_or_preset.as_ref();
+        Ok(Self { arguments: Some(vec![path.to_string_lossy().into_owned()]), ..Self::read(path)? })
+    }
+
+    fn read(path: &Path) -> Result<Self, Error> {
         let name = path.to_string_lossy();
         if let Ok(preset) = Preset::find(&name)
             && !path.is_file()
@@ -61,14 +67,23 @@ impl Scenario {
             let fix = "it needs the keys `stop`, `nodes` and `protocol`";
             return Err(tree.error(format!("this is not a scenario; {fix}")).into());
         }
-        let mut scenario = Self { tree, vars_used: BTreeSet::new() };
+        let mut scenario = Self { tree, vars_used: BTreeSet::new(), arguments: None };
         vars_used(&scenario.tree, &mut scenario.vars_used);
         Ok(scenario)
     }
 
     /// Overrides the setting at a dotted path with a YAML value, such as `10s` or `{blocks: 5}`.
     pub fn set(&mut self, path: &str, value: &str) -> Result<(), Error> {
-        self.set_value(path, self.parse_value(value, format!("--set {path}={value}"))?)
+        self.set_value(path, self.parse_value(value, format!("--set {path}={value}"))?)?;
+        self.arguments
+            .iter_mut()
+            .for_each(|words| words.extend(["--set".into(), format!("{path}={value}")]));
+        Ok(())
+    }
+
+    /// The words of a command that takes this scenario.
+    pub(crate) fn command(&self, name: &str) -> Option<Vec<String>> {
+        Some([&["chainsim".into(), name.into()], &self.arguments.as_ref()?[..]].concat())
     }
 
     /// A typed value, which errors call `label`.

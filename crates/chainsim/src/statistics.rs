@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use chainsim_model::Cell;
 use serde::{Deserialize, Serialize};
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
@@ -17,6 +18,15 @@ pub struct Estimate {
     pub sd: Option<f64>,
     /// The 95 % confidence interval of the mean, by Student's t; Wilson's for a yes-or-no figure.
     pub ci95: Option<[f64; 2]>,
+}
+
+impl Estimate {
+    /// The columns `runs`, `mean`, `sd`, `ci95_low` and `ci95_high`.
+    pub(crate) fn cells(self, runs: u32) -> [Cell<'static>; 5] {
+        let [low, high] = self.ci95.map_or([None; 2], |ends| ends.map(Some));
+        let [mean, sd, low, high] = [self.mean, self.sd, low, high].map(Cell::Number);
+        [Cell::Count(runs.into()), mean, sd, low, high]
+    }
 }
 
 /// Welford's running moments.

@@ -24,6 +24,7 @@ impl<'a> Stepper<'a> {
             seed,
             plan,
             series: false,
+            focus: None,
             plain: study.plain,
             has_faults: true,
             tables: Vec::new(),

@@ -9,7 +9,9 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use chainsim_engine::Time;
-use chainsim_model::{AnyObserver, Driver, Event, Input, Model, Observer, Plan, TableLayout};
+use chainsim_model::{
+    AnyObserver, Driver, Event, Figure, Input, Model, Observer, Plan, TableLayout,
+};
 use chainsim_settings::unknown;
 
 use crate::execute::{self, Status};
@@ -21,6 +23,7 @@ type MakeObserver = Box<dyn Fn(u32) -> Box<dyn AnyObserver> + Send + Sync>;
 pub struct Study {
     pub(crate) protocol: &'static str,
     pub(crate) tables: &'static [TableLayout],
+    pub(crate) figures: &'static [Figure],
     digest: Option<&'static str>,
     pub(crate) model: Box<dyn Model>,
     pub(crate) driver: Driver,
@@ -59,6 +62,7 @@ impl Study {
         Ok(Self {
             protocol: family.name(),
             tables: family.tables(),
+            figures: family.figures(),
             digest: family.digest(),
             driver: Driver::new(plan, model.roster(), family, &tree)?,
             model,
@@ -106,7 +110,7 @@ impl Study {
         self
     }
 
-    /// Saves the summary, the resolved scenario and the tables in a folder.
+    /// Saves the summary, the resolved scenario, the tables and the report in a folder.
     pub fn save_to(mut self, folder: impl Into<PathBuf>) -> Self {
         self.folder = Some(folder.into());
         self

@@ -3,7 +3,10 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use chainsim_model::{Axis, Figures, Finding, Measurements, Plan, Roster, StopReason};
+use chainsim_engine::Span;
+use chainsim_model::{
+    Axis, Delays, Figures, Finding, Measurements, Plan, Roster, Scene, StopReason,
+};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
@@ -121,6 +124,10 @@ pub(crate) struct Fold {
     nodes: IndexMap<&'static str, Vec<Moments>>,
     pub(crate) axis: Option<Axis>,
     pub(crate) bins: Vec<FigureMoments>,
+    /// Each delay's deadline and percentiles.
+    pub(crate) delays: IndexMap<String, (Option<Span>, [Moments; Delays::PERCENTS.len()])>,
+    /// The run that the report looks at closely.
+    pub(crate) scene: Option<(u32, Scene)>,
 }
 
 impl Fold {
@@ -139,6 +146,16 @@ impl Fold {
         }
         self.metrics.add(&measured.metrics);
         self.axis = measured.axis;
+        for delays in &measured.delays {
+            let (deadline, all) = self.delays.entry(delays.name.clone()).or_default();
+            *deadline = delays.deadline;
+            all.iter_mut()
+                .zip(&delays.percentiles)
+                .for_each(|(moments, &value)| moments.add(value));
+        }
+        if self.scene.as_ref().is_none_or(|(_, shown)| shown.concern < measured.scene.concern) {
+            self.scene = Some((run, measured.scene.clone()));
+        }
         for (all, each) in
             [(&mut self.windows, &measured.windows), (&mut self.bins, &measured.bins)]
         {

@@ -2,18 +2,22 @@
 
 use std::collections::HashMap;
 use std::num::NonZero;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex};
 
 use serde::Serialize;
+use serde_json::json;
 
 use crate::execute::side_by_side;
-use crate::output::lock;
+use crate::output::{lock, refuse_to_overwrite, replace_file};
+use crate::report::{self, REPORT};
 use crate::statistics::{Moments, Quantiles};
 use crate::sweep::record::Record;
 use crate::sweep::values::{Range, rounded};
 use crate::{Error, Estimate, Registry, Scenario, Scope, Study};
 
+const FILE: &str = "threshold.json";
 const SCAN_STEPS: u32 = 8;
 const HALVINGS: u32 = 9;
 /// For a scenario of one run, which has no interval.
@@ -29,6 +33,8 @@ pub struct Threshold {
     target: String,
     threads: Option<NonZero<usize>>,
     interrupt: Arc<AtomicBool>,
+    folder: Option<PathBuf>,
+    overwrite: bool,
 }
 
 /// What a search found. Values are in the unit of its range.
@@ -79,6 +85,8 @@ impl Threshold {
             target: target.trim().to_owned(),
             threads: None,
             interrupt: Arc::default(),
+            folder: None,
+            overwrite: false,
         })
     }
 
@@ -94,8 +102,60 @@ impl Threshold {
         self
     }
 
+    /// Saves the result and its report in a folder. If that is a sweep's, its curves show it.
+    pub fn save_to(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.folder = Some(folder.into());
+        self
+    }
+
+    /// Whether an earlier result may be replaced. By default that is an error.
+    pub fn overwrite(mut self, overwrite: bool) -> Self {
+        self.overwrite = overwrite;
+        self
+    }
+
     /// Scans the range, and narrows the first crossing by halving.
     pub fn find(&self, registry: &Registry) -> Result<Crossing, Error> {
+        let Some(folder) = &self.folder else { return self.search(registry) };
+        let holds = |name| folder.join(name).exists();
+        let taken = if holds("sweep.json") || holds(FILE) { FILE } else { REPORT };
+        if holds("summary.json") || folder.is_file() {
+            let problem = "is a file, or holds the results of a run; choose another place";
+            return Err(Error::input(format!("{} {problem}", folder.display())));
+        } else if holds(taken) && !self.overwrite {
+            return Err(refuse_to_overwrite(&folder.join(taken)));
+        }
+        std::fs::create_dir_all(folder).map_err(Error::writing(folder))?;
+        let found = self.search(registry)?;
+        self.save(&found, folder, &self.study_at(self.range.from, registry)?)?;
+        Ok(found)
+    }
+
+    fn save(&self, found: &Crossing, folder: &Path, first: &Study) -> Result<(), Error> {
+        let Self { path, range, scope, metric, target, .. } = self;
+        let vary = format!("{path}={}..{}", range.text_at(range.from), range.text_at(range.to));
+        let flags = ["--vary", &vary, "--metric", metric, "--crosses", target].map(String::from);
+        let command = self
+            .scenario
+            .command("threshold")
+            .map(|words| [words, flags.into(), scope.arguments()].concat());
+        let mut saved = json!(found);
+        for (key, text) in
+            [("path", path), ("unit", &range.unit), ("metric", metric), ("target", target)]
+        {
+            saved[key] = json!(text);
+        }
+        match scope {
+            Scope::Whole => {}
+            Scope::Node(name) => saved["node"] = json!(name),
+            Scope::Window(name) => saved["window"] = json!(name),
+        }
+        saved["about"] = report::about(first, command, false);
+        replace_file(&folder.join(FILE), format!("{saved:#}\n"))?;
+        report::add_to(folder, first)
+    }
+
+    fn search(&self, registry: &Registry) -> Result<Crossing, Error> {
         let Range { from, to, .. } = self.range;
         self.study_at(from, registry)?;
         self.study_at(to, registry)?;

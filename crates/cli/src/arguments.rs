@@ -8,6 +8,7 @@ use clap::{Args, Parser, Subcommand};
 
 use crate::conditions::ConditionsArguments;
 use crate::leios::LeiosArguments;
+use crate::report::ReportArguments;
 use crate::studies::{SweepArguments, ThresholdArguments};
 use crate::topology::TopologyArguments;
 
@@ -40,6 +41,8 @@ pub(crate) enum Command {
     Threshold(ThresholdArguments),
     /// Run Ouroboros Leios from the topology and parameter files of sim-rs, with sim-cli's flags
     Leios(LeiosArguments),
+    /// Draw saved results as one HTML page, or compare several
+    Report(ReportArguments),
     /// Generate a topology, and write it in the format that sim-rs also reads
     Topology(TopologyArguments),
     /// Generate bandwidths, crashes and transactions, as a scenario file of SymBChainSim
@@ -84,7 +87,7 @@ pub(crate) struct RunOptions {
     /// How many threads to use; results do not depend on it [default: one for each core]
     #[arg(long, value_name = "N")]
     pub(crate) threads: Option<NonZero<usize>>,
-    /// Save the summary, the resolved scenario and CSV tables in this folder
+    /// Save the summary, the resolved scenario, CSV tables and report.html in this folder
     #[arg(long, value_name = "DIR")]
     pub(crate) out: Option<PathBuf>,
     /// Print the summary as JSON

@@ -5,6 +5,7 @@ mod arguments;
 mod conditions;
 mod leios;
 mod progress;
+mod report;
 mod saving;
 mod studies;
 mod topology;
@@ -61,6 +62,7 @@ fn execute(command: Command, registry: &Registry) -> Result<u8, Error> {
         }
         Command::Sweep(arguments) => return arguments.execute(registry),
         Command::Threshold(arguments) => arguments.execute(registry)?,
+        Command::Report(arguments) => arguments.execute(registry)?,
         Command::Topology(arguments) => arguments.execute()?,
         Command::Conditions(arguments) => arguments.execute()?,
         Command::Check { scenario } => print(&scenario.check(registry)?.resolved())?,
@@ -98,7 +100,15 @@ fn run(mut study: Study, options: &RunOptions, length: Length) -> Result<u8, Err
     }
     let summary = &results.summary;
     print(&if options.json { summary.to_json() } else { study.describe(summary) })?;
+    options.out.iter().for_each(|folder| point_to_report(folder));
     Ok(if summary.interrupted { INTERRUPTED } else { DONE })
+}
+
+/// On a terminal only, so that what scripts read stays the same with and without a folder.
+fn point_to_report(folder: &std::path::Path) {
+    if io::IsTerminal::is_terminal(&io::stderr()) {
+        tell(&format!("\nThe report is {}.", folder.join("report.html").display()));
+    }
 }
 
 /// A flag that the first Ctrl-C sets. The second ends the process at once.

@@ -8,7 +8,7 @@ use clap::Args;
 
 use crate::arguments::{ScenarioArguments, path_and_value};
 use crate::progress::{self, Length};
-use crate::{DONE, FAILED, INTERRUPTED, on_ctrl_c, print, tell};
+use crate::{DONE, FAILED, INTERRUPTED, on_ctrl_c, point_to_report, print, tell};
 
 #[derive(Args)]
 struct ScopeArguments {
@@ -95,6 +95,9 @@ impl SweepArguments {
             Some((index, count)) => format!("The runs of part {index}/{count} are in {folder}.\n"),
             None => format!("{}\nEvery figure is in {folder}/summary.csv.\n", results.describe()),
         })?;
+        if self.part.is_none() {
+            point_to_report(&self.out);
+        }
         Ok(conclude(&results))
     }
 }
@@ -135,6 +138,12 @@ pub(crate) struct ThresholdArguments {
     /// Print the result, and every value tried, as JSON
     #[arg(long)]
     json: bool,
+    /// Save the result and report.html in this folder, which may be a sweep's
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// Replace an earlier result
+    #[arg(long, requires = "out")]
+    force: bool,
 }
 
 impl ThresholdArguments {
@@ -150,7 +159,11 @@ impl ThresholdArguments {
         if let Some(threads) = self.threads {
             search = search.threads(threads);
         }
+        if let Some(folder) = &self.out {
+            search = search.save_to(folder).overwrite(self.force);
+        }
         let found = search.interrupt_on(on_ctrl_c()).find(registry)?;
+        self.out.iter().for_each(|folder| point_to_report(folder));
         print(
             &(if self.json { format!("{:#}", serde_json::json!(found)) } else { found.text }
                 + "\n"),

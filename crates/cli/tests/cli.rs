@@ -1,25 +1,13 @@
 //! The command, as a user meets it.
 
+mod common;
+
 use std::fs;
 use std::path::Path;
-use std::process::{Command, Output, Stdio};
+use std::process::{Command, Stdio};
 
+use common::{command, expect};
 use serde_json::Value as Json;
-
-fn command(folder: &Path, arguments: &str) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_chainsim"));
-    command.current_dir(folder).args(arguments.split(' '));
-    command
-}
-
-/// The standard output and error of a command that must exit with `status`.
-#[track_caller]
-fn expect(status: i32, folder: &Path, arguments: &str) -> (String, String) {
-    let Output { status: found, stdout, stderr } = command(folder, arguments).output().unwrap();
-    let (stdout, stderr) = (String::from_utf8(stdout).unwrap(), String::from_utf8(stderr).unwrap());
-    assert_eq!(found.code(), Some(status), "{arguments}: {stderr}");
-    (stdout, stderr)
-}
 
 fn column(path: &Path, name: &str) -> Vec<String> {
     let mut reader = csv::Reader::from_path(path).unwrap();

@@ -6,7 +6,7 @@ use std::collections::BinaryHeap;
 use chainsim_engine::{Halt, Span, Time};
 use chainsim_settings::{Result, Value};
 
-use crate::{Family, Fault, Finding, Goal, Plan, Position, Progress, Roster, Run};
+use crate::{Family, Fault, Finding, Goal, Marks, Plan, Position, Progress, Roster, Run};
 
 /// Why a run ended.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -99,8 +99,13 @@ impl Driver {
         Ok(Self { plan, faults })
     }
 
-    /// Runs to the stop. `go_on` is asked often, and may end the run by answering false.
-    pub fn drive(&self, run: &mut dyn Run, mut go_on: impl FnMut(Position) -> bool) -> StopReason {
+    /// Runs to the stop. `go_on` is asked often, and may end the run by answering false. It also
+    /// returns the entries that fired.
+    pub fn drive(
+        &self,
+        run: &mut dyn Run,
+        mut go_on: impl FnMut(Position) -> bool,
+    ) -> (StopReason, Marks) {
         let mut journey = self.start();
         loop {
             let position = run.position();
@@ -110,7 +115,7 @@ impl Driver {
                 .or_else(interrupted)
                 .or_else(|| journey.go(run, position, Time::NEVER, u64::MAX))
             {
-                return stop;
+                return (stop, journey.marks);
             }
         }
     }
@@ -133,11 +138,16 @@ impl Driver {
             by_round: by_round.collect(),
             futile_until: None,
             passed: None,
+            marks: Marks::default(),
         }
     }
 
     /// Fires entries together: all changes of settings, then the faults.
-    fn fire(&self, indices: &[usize], run: &mut dyn Run) {
+    fn fire(&self, indices: &[usize], run: &mut dyn Run, marks: &mut Marks) {
+        for label in indices.iter().flat_map(|&index| &self.plan.timeline.entries[index].label) {
+            let Position { time, front, .. } = run.position();
+            marks.add(time, front, || label.clone());
+        }
         let assignments: Vec<_> = indices
             .iter()
             .flat_map(|&index| self.plan.timeline.entries[index].assignments.clone())
@@ -173,6 +183,7 @@ pub struct Journey<'a> {
     futile_until: Option<Time>,
     /// The latest time up to which every event has run.
     passed: Option<Time>,
+    marks: Marks,
 }
 
 impl Journey<'_> {
@@ -206,8 +217,8 @@ impl Journey<'_> {
         let (driver, stop) = (self.driver, self.driver.plan.stop);
         let stop_time = stop.time.map(|time| time.time());
         let after_stop = stop_time.map_or(Time::NEVER, |time| time + Span::NANOSECOND);
-        driver.fire(&driver.take_due(&mut self.by_height, position.front), run);
-        driver.fire(&self.take_rounds(position), run);
+        driver.fire(&driver.take_due(&mut self.by_height, position.front), run, &mut self.marks);
+        driver.fire(&self.take_rounds(position), run, &mut self.marks);
         let next_entry = Time::from_nanos(next(&self.by_time));
         let goal = Goal {
             before: next_entry.min(after_stop).min(until + Span::NANOSECOND),
@@ -234,7 +245,11 @@ impl Journey<'_> {
         } else if next_entry < after_stop && self.futile_until.is_none_or(|last| next_entry <= last)
         {
             run.skip_to(next_entry);
-            driver.fire(&driver.take_due(&mut self.by_time, next_entry.nanos()), run);
+            driver.fire(
+                &driver.take_due(&mut self.by_time, next_entry.nanos()),
+                run,
+                &mut self.marks,
+            );
             None
         } else if halt == Halt::Empty {
             Some(StopReason::EmptyQueue)

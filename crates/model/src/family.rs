@@ -7,8 +7,8 @@ use chainsim_settings::{Result, Value};
 use schemars::{Schema, SchemaGenerator};
 
 use crate::{
-    AnyObserver, Assignment, Fault, Figure, Measurements, Periods, Plan, Roster, TableLayout,
-    TableWriter, Trace,
+    AnyObserver, Assignment, Fault, Figure, Focus, Measurements, Periods, Plan, Roster,
+    TableLayout, TableWriter, Trace,
 };
 
 /// Top-level sections of a scenario, by key.
@@ -108,6 +108,8 @@ pub struct RunSetup<'a> {
     pub plan: &'a Plan,
     /// Whether anyone wants figures in bins.
     pub series: bool,
+    /// What to look at closely, if anyone wants a [`Scene`](crate::Scene).
+    pub focus: Option<Focus>,
     /// Whether to take no shortcut. Results are the same; tests use it to show that.
     pub plain: bool,
     /// Whether any fault may be injected, by the timeline or by hand.

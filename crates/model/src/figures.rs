@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use chainsim_engine::Span;
 use serde::{Deserialize, Serialize};
 
-use crate::Axis;
+use crate::{Axis, Delays, Scene};
 
 /// A figure's name and meaning.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -131,4 +131,8 @@ pub struct Measurements {
     pub bins: Vec<Figures>,
     /// What stood out.
     pub findings: Vec<Finding>,
+    /// How its delays were distributed.
+    pub delays: Vec<Delays>,
+    /// What a report shows of it, if the setup had a focus.
+    pub scene: Scene,
 }

@@ -212,11 +212,11 @@ impl<T: Default> Periods<T> {
         });
         Measurements {
             metrics: figures(&self.whole, Time::ZERO, None),
-            nodes: Vec::new(),
             windows: self.windows.iter().map(window).collect(),
             axis: self.axis,
             bins: (0..MAX_BINS).map_while(bin).collect(),
             findings: cut_short.into_iter().collect(),
+            ..Measurements::default()
         }
     }
 }

@@ -85,6 +85,8 @@ pub(crate) struct Entry {
     pub(crate) faults: Vec<FaultSettings>,
     /// Its path in the scenario.
     pub(crate) path: String,
+    /// What it does, for a chart; none for a row of a CSV series.
+    pub(crate) label: Option<String>,
 }
 
 #[derive(Default)]
@@ -120,7 +122,8 @@ impl Timeline {
                 read_set(set, "", changeable, &mut assignments, &mut partials)?;
                 written["set"] = set.to_json();
             }
-            timeline.entries.push(entry(tree, path, settings, first..assignments.len())?);
+            let entry = entry(tree, path, settings, first..assignments.len())?;
+            timeline.entries.push(Entry { label: Some(label(&written)), ..entry });
             timeline.written.push(written);
         }
         timeline.complete(tree, &mut assignments, &partials)?;
@@ -151,6 +154,7 @@ impl Timeline {
                     assignments: assignments.len()..assignments.len() + 1,
                     faults: Vec::new(),
                     path: path.clone(),
+                    label: None,
                 });
                 assignments.push(Assignment { pattern, name: name.clone(), value });
             }
@@ -244,7 +248,37 @@ fn entry(
         return Err(tree.error_at(&path, "this entry does nothing; add `set` or a fault"));
     }
     let (every, until) = (every.map(Moment::ticks), until.map_or(u64::MAX, Moment::ticks));
-    Ok(Entry { at, round, every, until, assignments, faults, path })
+    Ok(Entry { at, round, every, until, assignments, faults, path, label: None })
+}
+
+/// An entry's actions in a few words, as in `crash a, b; network.latency = 5s`.
+fn label(written: &Json) -> String {
+    fn words(value: &Json) -> String {
+        match value {
+            Json::String(text) => text.clone(),
+            Json::Array(items) => {
+                let between = if items.iter().any(Json::is_array) { " | " } else { ", " };
+                items.iter().map(words).collect::<Vec<_>>().join(between)
+            }
+            Json::Object(_) => given(value)
+                .map(|(key, value)| format!("{key} {}", words(value)))
+                .collect::<Vec<_>>()
+                .join(" "),
+            other => other.to_string(),
+        }
+    }
+    fn given(object: &Json) -> impl Iterator<Item = (&str, &Json)> {
+        let fields = object.as_object().into_iter().flatten();
+        fields
+            .filter(|(_, value)| !value.is_null() && *value != false)
+            .map(|(key, value)| (&**key, value))
+    }
+    let actions = given(written).flat_map(|(key, value)| match key {
+        "at" | "every" | "until" => Vec::new(),
+        "set" => given(value).map(|(path, new)| format!("{path} = {}", words(new))).collect(),
+        _ => vec![format!("{key} {}", words(value))],
+    });
+    actions.collect::<Vec<_>>().join("; ")
 }
 
 /// Reads a `set`, whose paths may be dotted or nested.

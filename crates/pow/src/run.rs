@@ -77,6 +77,9 @@ impl<'a, D: Diffusion> PowRun<'a, D> {
             sources: Sources::new(model, seed),
             findings: Vec::new(),
         };
+        if model.leader.is_none() {
+            run.sim.parts_mut().1.responses.hash_rate = run.population.total;
+        }
         run.tell_miners();
         run
     }
@@ -294,6 +297,9 @@ impl<D: Diffusion> Run for PowRun<'_, D> {
         }
         let mut measured = recorder.finish(end, self.population.hash_shares(end));
         measured.findings.extend(self.findings);
+        if let Links::Gossip(gossip) = &self.model.links {
+            measured.scene.locations = gossip.locations();
+        }
         measured
     }
 }

@@ -6,10 +6,11 @@ mod study;
 mod sweep;
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 
 use chainsim::engine::Seed;
 use chainsim::pow::GdVp;
-use chainsim::{Error, Registry};
+use chainsim::{Error, Registry, Report};
 use pyo3::exceptions::{PyKeyboardInterrupt, PyOSError, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 
@@ -28,6 +29,11 @@ fn raise(error: Error) -> PyErr {
 #[pyfunction]
 fn main(py: Python<'_>, words: Vec<OsString>) -> u8 {
     py.detach(|| chainsim_cli::main_with(words, &Registry::default()))
+}
+
+#[pyfunction]
+fn report(py: Python<'_>, folders: Vec<PathBuf>) -> PyResult<String> {
+    py.detach(|| Ok(Report::open(folders, &Registry::default())?.to_html())).map_err(raise)
 }
 
 /// The number of the first trial that succeeds. Each of `stretches` is a number of trials and
@@ -71,5 +77,6 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<stepper::Stepper>()?;
     module.add_class::<sweep::Sweep>()?;
     module.add_function(wrap_pyfunction!(sweep::run_parcel, module)?)?;
+    module.add_function(wrap_pyfunction!(report, module)?)?;
     module.add_function(wrap_pyfunction!(main, module)?)
 }

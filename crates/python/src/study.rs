@@ -88,14 +88,16 @@ impl Scenario {
         py: Python<'_>,
         vary: (String, String),
         figures: (String, String),
-        node: Option<String>,
-        window: Option<String>,
+        place: (Option<String>, Option<String>),
         threads: Option<NonZero<usize>>,
+        out: (PathBuf, bool),
     ) -> PyResult<String> {
-        let (flag, scope) = (Arc::<AtomicBool>::default(), scope(node, window)?);
+        let (flag, scope) = (Arc::<AtomicBool>::default(), scope(place.0, place.1)?);
         interruptibly(py, &flag, || {
             let mut search =
-                Threshold::new(&self.0, (&vary.0, &vary.1), scope, &figures.0, &figures.1)?;
+                Threshold::new(&self.0, (&vary.0, &vary.1), scope, &figures.0, &figures.1)?
+                    .save_to(out.0)
+                    .overwrite(out.1);
             if let Some(threads) = threads {
                 search = search.threads(threads);
             }

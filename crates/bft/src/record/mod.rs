@@ -4,6 +4,7 @@ mod checker;
 mod commits;
 mod figures;
 mod journal;
+mod scene;
 mod snapshots;
 
 use std::rc::Rc;
@@ -24,6 +25,7 @@ use checker::{Checker, Stall};
 use commits::Commits;
 pub(crate) use figures::FIGURES;
 use figures::{Shown, Tally};
+use scene::{Camera, Concern};
 use snapshots::Recent;
 pub(crate) use snapshots::snapshot;
 pub use snapshots::{BlockSnapshot, NodeSnapshot, Snapshot};
@@ -130,6 +132,7 @@ pub(crate) struct Recorder<'a> {
     blocks: Option<TableWriter<'a>>,
     snapshots: Option<TableWriter<'a>>,
     events: Events<'a, Event>,
+    camera: Option<Box<Camera>>,
 }
 
 impl<'a> Observer<Node<'a>> for Recorder<'a> {
@@ -160,6 +163,9 @@ impl<'a> Observer<Node<'a>> for Recorder<'a> {
             }
             _ => {}
         }
+        if let Some(camera) = &mut self.camera {
+            camera.watch(now, node, &seen);
+        }
         if self.events.are_wanted() {
             self.emit(now, node, seen, world);
         }
@@ -183,8 +189,20 @@ impl<'a> Recorder<'a> {
                 .then(|| Recent::new(Time::ZERO, nodes)),
             blocks: setup.tables.pop(),
             snapshots,
+            camera: setup.focus.map(|focus| Box::new(Camera::new(focus, nodes))),
             events: Events::new(setup.trace, setup.observers),
         }
+    }
+
+    /// Marks a change that the timeline does not make.
+    pub(crate) fn mark(&mut self, now: Time, text: impl FnOnce() -> String) {
+        if let Some(camera) = &mut self.camera {
+            camera.marks.add(now, self.front.height, text);
+        }
+    }
+
+    fn turn_camera_to(&mut self, concern: Concern, height: u64) {
+        self.camera.iter_mut().for_each(|camera| camera.turn_to(concern, height));
     }
 
     pub(crate) fn save_snapshot(&mut self, snapshot: &Snapshot) {
@@ -214,6 +232,9 @@ impl<'a> Recorder<'a> {
             tally.paths[path as usize] += 1;
             tally.violations += u64::from(is_violation);
         });
+        if is_violation {
+            self.turn_camera_to(Concern::Violation, block.height);
+        }
         if block.height > self.front.height {
             self.commit_first(now, block, path, world);
         }
@@ -227,6 +248,10 @@ impl<'a> Recorder<'a> {
             self.model.nodes.roster.name(block.proposer),
         );
         (self.front, self.round) = (block.clone(), None);
+        let next = world.configs[block.config as usize].algorithm;
+        if next != algorithm {
+            self.mark(now, || format!("switch to {}", next.name()));
+        }
         self.periods.reach(height, now);
         self.periods.record(now, height, |tally| {
             tally.firsts.add(block, now, gap);
@@ -276,8 +301,10 @@ impl<'a> Recorder<'a> {
                 tally.stalls += 1;
                 tally.longest_stall = tally.longest_stall.max(stall.length);
             });
-            self.longest_stall =
-                self.longest_stall.filter(|longest| longest.length >= stall.length).or(Some(stall));
+            if self.longest_stall.is_none_or(|longest| longest.length < stall.length) {
+                self.longest_stall = Some(stall);
+                self.turn_camera_to(Concern::Stall, stall.height);
+            }
         }
     }
 
@@ -315,6 +342,7 @@ impl<'a> Recorder<'a> {
             ("latency_s", each(&|node, _| node.chain.latency())),
         ];
         measured.findings.extend(self.findings(end));
+        self.camera.into_iter().for_each(|camera| camera.finish(&mut measured.scene));
         measured
     }
 

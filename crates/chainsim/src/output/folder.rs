@@ -4,13 +4,14 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use chainsim_model::{Axis, Cell, Figures, Measurements, Roster, TableLayout, TableWriter};
+use chainsim_model::{Axis, Cell, Delays, Figures, Measurements, Roster, TableLayout, TableWriter};
 use indexmap::IndexSet;
 use tempfile::TempDir;
 
 use super::ordered::Ordered;
 use super::scenario::INPUTS;
-use super::{portable_scenario, refuse_to_overwrite, workbook};
+use super::{portable_scenario, refuse_to_overwrite, scene_json, workbook};
+use crate::report::{self, REPORT};
 use crate::statistics::Quantiles;
 use crate::summary::Fold;
 use crate::{Error, Results, Study};
@@ -18,13 +19,16 @@ use crate::{Error, Results, Study};
 const SUMMARY: &str = "summary.json";
 const WORKBOOK: &str = "results.xlsx";
 /// What every family may write, besides its own tables.
-const COMMON: [&str; 8] = [
+const COMMON: [&str; 11] = [
     SUMMARY,
     "scenario.yaml",
     "runs.csv",
     "windows.csv",
     "nodes.csv",
     "series.csv",
+    "delays.csv",
+    "scene.json",
+    REPORT,
     WORKBOOK,
     INPUTS,
 ];
@@ -135,7 +139,14 @@ impl Folder {
             )?;
         }
         fs::write(staged("scenario.yaml"), scenario)?;
-        fs::write(staged(SUMMARY), results.summary.to_json())
+        if fold.delays.values().any(|(_, percentiles)| percentiles[0].count > 0) {
+            fs::write(staged("delays.csv"), delays_table(fold))?;
+        }
+        let (run, scene) = fold.scene.clone().unwrap_or_default();
+        fs::write(staged("scene.json"), scene_json(run, &scene, study.model.roster()).to_string())?;
+        fs::write(staged(SUMMARY), results.summary.to_json())?;
+        let page = report::page_of(self.staging.path(), study.figures).map_err(io::Error::other)?;
+        fs::write(staged(REPORT), page)
     }
 
     /// The summary goes first and comes last, so a folder that has one is whole.
@@ -202,18 +213,33 @@ fn series_table(fold: &Fold) -> Vec<u8> {
             None => break,
         };
         for (name, moments) in figures.0.iter().filter(|(_, moments)| moments.count > 0) {
-            let estimate = moments.estimate_of(name, &mut quantiles);
-            table.row(&[
-                Cell::Text(axis),
-                Cell::Number(Some(from)),
-                Cell::Number(Some(to)),
+            let [from, to] = [from, to].map(|end| Cell::Number(Some(end)));
+            let estimate = moments.estimate_of(name, &mut quantiles).cells(moments.count);
+            table.row(&[&[Cell::Text(axis), from, to, Cell::Text(name)], &estimate[..]].concat());
+        }
+    }
+    drop(table);
+    bytes
+}
+
+fn delays_table(fold: &Fold) -> Vec<u8> {
+    let (mut bytes, mut quantiles) = (Vec::new(), Quantiles::default());
+    let mut table = TableWriter::new(&mut bytes, None);
+    header(
+        &mut table,
+        ["delay", "deadline_s", "percent", "runs", "mean", "sd", "ci95_low", "ci95_high"],
+    );
+    for (name, (deadline, percentiles)) in &fold.delays {
+        for (percent, moments) in
+            Delays::PERCENTS.into_iter().zip(percentiles).filter(|row| row.1.count > 0)
+        {
+            let keys = [
                 Cell::Text(name),
-                Cell::Count(moments.count.into()),
-                Cell::Number(estimate.mean),
-                Cell::Number(estimate.sd),
-                Cell::Number(estimate.ci95.map(|interval| interval[0])),
-                Cell::Number(estimate.ci95.map(|interval| interval[1])),
-            ]);
+                Cell::Number(deadline.map(|span| span.secs())),
+                Cell::Count(percent),
+            ];
+            table
+                .row(&[&keys[..], &moments.estimate(&mut quantiles).cells(moments.count)].concat());
         }
     }
     drop(table);

@@ -3,6 +3,7 @@
 mod folder;
 mod ordered;
 mod scenario;
+mod scene;
 mod trace;
 mod workbook;
 
@@ -15,6 +16,7 @@ use crate::summary::Fold;
 use crate::{Error, Results, Study};
 use folder::Folder;
 pub(crate) use scenario::{portable_scenario, scenario_yaml};
+pub(crate) use scene::scene_json;
 use trace::TraceFile;
 pub use trace::TraceFormat;
 
@@ -23,9 +25,21 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-fn refuse_to_overwrite(path: &std::path::Path) -> Error {
+pub(crate) fn refuse_to_overwrite(path: &std::path::Path) -> Error {
     let fix = "choose another place, or give --force to replace it";
     Error::input(format!("{} already exists; {fix}", path.display()))
+}
+
+/// Writes a file that gets its name only when it is whole.
+pub(crate) fn replace_file(path: &std::path::Path, bytes: impl AsRef<[u8]>) -> Result<(), Error> {
+    let mut draft = path.as_os_str().to_owned();
+    draft.push(format!(".{}.partial", std::process::id()));
+    let write = || {
+        let draft = tempfile::TempPath::try_from_path(draft)?;
+        std::fs::write(&draft, bytes)?;
+        Ok(draft.persist(path)?)
+    };
+    write().map_err(Error::writing(path))
 }
 
 /// Everything is written under a temporary name, and gets its own only when it is whole.

@@ -11,10 +11,10 @@ use super::record::Record;
 use super::tables::{SweepPoint, Tables};
 use super::{Parcel, Precision, Sweep, VERSION};
 use crate::execute::side_by_side;
-use crate::output::lock;
+use crate::output::{lock, replace_file};
 use crate::statistics::{Moments, Quantiles};
 use crate::summary::FORMAT;
-use crate::{Error, Status};
+use crate::{Error, Status, report};
 
 /// With fewer, an interval is too often narrow by chance.
 const LEAST_RUNS_TO_JUDGE: u32 = 10;
@@ -71,7 +71,7 @@ impl SweepFolder {
         self.journal.merge(other.as_ref())
     }
 
-    /// Makes the missing runs, and writes the tables.
+    /// Makes the missing runs, and writes the tables and the report.
     pub fn run(&mut self) -> Result<SweepResults, Error> {
         let (mut made, mut simulated_s) = (0, 0.0);
         loop {
@@ -182,7 +182,11 @@ impl SweepFolder {
             for (point, &wanted) in self.wanted.iter().enumerate() {
                 points.push(tables.add_point(point, wanted, &mut self.journal)?);
             }
-            tables.write(&self.journal.folder)?;
+            let (folder, first) = (&self.journal.folder, &grid.points[0].study);
+            tables.write(folder)?;
+            let about = report::about(first, self.sweep.command.clone(), interrupted);
+            replace_file(&folder.join("about.json"), format!("{about:#}\n"))?;
+            report::add_to(folder, first)?;
         }
         let failure = |(&(point, run), message): (&(usize, u32), &String)| {
             let path = self.journal.folder.join(format!("failed-point-{point}.yaml"));

@@ -108,7 +108,10 @@ impl Journal {
         let holds = |name: &&str| folder.join(name).exists();
         if !is_new {
             manifest.check(folder)?;
-        } else if folder.is_file() || super::tables::FILES.iter().any(holds) {
+        } else if folder.is_file()
+            || super::tables::FILES.iter().any(holds)
+            || !holds(&"threshold.json") && holds(&crate::report::REPORT)
+        {
             let problem =
                 "is a file, or holds results that are not a sweep's; choose another place";
             return Err(Error::input(format!("{} {problem}", folder.display())));

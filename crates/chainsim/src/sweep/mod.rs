@@ -37,6 +37,8 @@ struct Precision {
 /// A grid of checked scenarios. Run number n has the same random streams at every point.
 pub struct Sweep {
     grid: Grid,
+    /// The command that repeats it, without its folder.
+    command: Option<Vec<String>>,
     part: Option<(u32, u32)>,
     precision: Option<Precision>,
     threads: Option<NonZero<usize>>,
@@ -54,7 +56,11 @@ impl Sweep {
     ) -> Result<Self, Error> {
         let grid = Grid::new(scenario, varied, registry)?;
         let (part, precision, threads, interrupt, progress) = Default::default();
-        Ok(Self { grid, part, precision, threads, interrupt, progress })
+        let vary =
+            varied.iter().flat_map(|(path, values)| ["--vary".into(), format!("{path}={values}")]);
+        let command =
+            scenario.command("sweep").map(|words| words.into_iter().chain(vary).collect());
+        Ok(Self { grid, command, part, precision, threads, interrupt, progress })
     }
 
     /// What the user should know about how the scenarios were read.
@@ -83,6 +89,15 @@ impl Sweep {
         margin: &str,
         max_runs: u32,
     ) -> Result<Self, Error> {
+        let until = [
+            "--until".into(),
+            format!("{metric}={margin}"),
+            "--max-runs".into(),
+            max_runs.to_string(),
+        ];
+        if let Some(words) = &mut self.command {
+            words.extend(until.into_iter().chain(scope.arguments()));
+        }
         let percent = margin.trim().strip_suffix('%');
         let number = percent.unwrap_or(margin).trim().parse().ok().filter(|&n: &f64| n > 0.0);
         let problem = || format!("the margin `{margin}` must be above 0, such as 0.01 or 2%");

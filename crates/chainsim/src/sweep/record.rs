@@ -147,6 +147,15 @@ pub(crate) enum Row {
 }
 
 impl Scope {
+    /// The flags that name it.
+    pub(crate) fn arguments(&self) -> Vec<String> {
+        match self {
+            Self::Whole => Vec::new(),
+            Self::Node(name) => vec!["--node".into(), name.clone()],
+            Self::Window(name) => vec!["--window".into(), name.clone()],
+        }
+    }
+
     pub(crate) fn row(&self, study: &Study) -> Result<Row, Error> {
         let windows = || study.driver.plan.window_names();
         match self {

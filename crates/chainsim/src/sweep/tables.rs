@@ -1,13 +1,12 @@
 //! The tables of a sweep, folded from its saved runs in their order.
 
-use std::fs;
-
 use chainsim_model::{Cell, Finding, TableWriter};
 use indexmap::{IndexMap, IndexSet};
 
 use super::grid::Grid;
 use super::journal::Journal;
 use super::record::{Record, Table};
+use crate::output::replace_file;
 use crate::statistics::{Moments, Quantiles};
 use crate::{Error, Estimate, Estimates};
 
@@ -106,9 +105,7 @@ impl Sheet {
 }
 
 fn cells<'a>(keys: Vec<Cell<'a>>, metric: &'a str, runs: u32, found: Estimate) -> Vec<Cell<'a>> {
-    let [low, high] = found.ci95.map_or([None; 2], |ends| ends.map(Some));
-    let numbers = [found.mean, found.sd, low, high].map(Cell::Number);
-    keys.into_iter().chain([Cell::Text(metric), Cell::Count(runs.into())]).chain(numbers).collect()
+    keys.into_iter().chain([Cell::Text(metric)]).chain(found.cells(runs)).collect()
 }
 
 /// A run's figures, each with the number of its column.
@@ -272,14 +269,10 @@ impl<'a> Tables<'a> {
         sheet
     }
 
-    /// Each file gets its name only when it is whole.
     pub(super) fn write(self, folder: &std::path::Path) -> Result<(), Error> {
         let sheets =
             [self.runs_sheet(), self.series, self.differences, self.findings, self.summary];
-        FILES.iter().zip(sheets).try_for_each(|(name, Sheet(bytes))| {
-            let (draft, path) = (folder.join("journal/table.draft"), folder.join(name));
-            let written = fs::write(&draft, bytes).and_then(|()| fs::rename(&draft, &path));
-            written.map_err(Error::writing(&path))
-        })
+        let mut files = FILES.iter().zip(sheets);
+        files.try_for_each(|(name, Sheet(bytes))| replace_file(&folder.join(name), bytes))
     }
 }

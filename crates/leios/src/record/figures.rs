@@ -1,10 +1,10 @@
 //! The figures that every period has.
 
 use chainsim_engine::Span;
-use chainsim_model::{Figures, ratio};
+use chainsim_model::{Figures, Histogram, ratio};
 
 use super::labels::{PREFIXES, REFUSALS, TASKS};
-use super::statistics::{Histogram, Spread};
+use super::statistics::Spread;
 use super::tally::Tally;
 use crate::parameters::Variant;
 use crate::seen::Backlog;

@@ -118,7 +118,9 @@ impl Ledger {
         for tx in txs_under(store, eb) {
             if self.advance(tx, IN_EB) {
                 self.txs.at(tx.0).due = 0;
-                tallies.record(now, |tally| tally.waits_for_eb.add((now - store[tx].born).nanos()));
+                let wait = now - store[tx].born;
+                tallies.record(now, |tally| tally.waits_for_eb.add(wait.nanos()));
+                tallies.periods.whole_mut().eb_delays.add(wait);
             }
             self.txs.at(tx.0).last_until(eb.pipeline + EB_LIFETIME);
         }

@@ -11,6 +11,7 @@ mod labels;
 mod ledger;
 mod main_chain;
 mod nodes;
+mod scene;
 mod snapshots;
 mod statistics;
 mod tally;
@@ -18,7 +19,7 @@ mod tally;
 pub(crate) use labels::PREFIXES;
 
 use chainsim_engine::{NodeId, Time};
-use chainsim_model::{Events, Measurements, RunSetup, TableWriter};
+use chainsim_model::{Events, Finding, Measurements, RunSetup, TableWriter};
 use chainsim_network::{LinkUse, Topology};
 
 pub(crate) use blocks::TABLES;
@@ -32,6 +33,7 @@ use items::Births;
 use ledger::Ledger;
 use main_chain::MainChain;
 use nodes::NodeTally;
+use scene::Camera;
 use snapshots::Snapshots;
 use tally::Tallies;
 
@@ -44,6 +46,7 @@ pub(crate) struct Recorder<'a> {
     ledger: Ledger,
     chain: MainChain,
     slots: u64,
+    camera: Camera,
     longest_backlogs: [usize; 2],
     blocks: Option<TableWriter<'a>>,
     /// Whether there is a journal or there are snapshots.
@@ -73,6 +76,7 @@ impl<'a> Recorder<'a> {
             ledger: Ledger::default(),
             chain: MainChain::default(),
             slots: 0,
+            camera: Camera::new(setup.focus),
             longest_backlogs: [0; 2],
             blocks: setup.tables.pop(),
             is_watched: journal.is_some() || snapshots.is_some(),
@@ -94,7 +98,10 @@ impl<'a> Recorder<'a> {
                 traffic.sent_bytes += bytes;
                 self.nodes[node.index()].sent_bytes[kind as usize] += bytes;
             }
-            Seen::Received { kind, id, is_first, .. } => {
+            Seen::Received { kind, id, is_first, from } => {
+                if self.camera.follows(kind, id) && is_first {
+                    self.film(now, (node, Some(from)), kind, id, store);
+                }
                 let traffic = &mut self.tallies.flow(now).traffic[kind as usize];
                 traffic.received += 1;
                 if is_first {
@@ -142,6 +149,10 @@ impl<'a> Recorder<'a> {
 
     #[inline(never)]
     fn count_item(&mut self, now: Time, node: NodeId, kind: Kind, id: u32, store: &Store) {
+        self.camera.choose(now, kind, id);
+        if self.camera.follows(kind, id) {
+            self.film(now, (node, None), kind, id, store);
+        }
         let (tallies, maker) = (&mut self.tallies, &mut self.nodes[node.index()]);
         self.births.note(now, kind, id, store);
         let bytes = items::bytes(store, kind, id);
@@ -213,6 +224,10 @@ impl<'a> Recorder<'a> {
         });
         self.add_closing_figures(end, store, &mut measured.metrics);
         nodes::add_node_figures(&self.nodes, self.topology, links, end, &mut measured);
+        if self.chain.height() == 0 {
+            measured.findings.push(Finding::new("no-blocks", "No block was made."));
+        }
+        self.add_scene(&mut measured);
         measured
     }
 }

@@ -1,10 +1,10 @@
 //! What is counted for each period.
 
 use chainsim_engine::{Span, Time};
-use chainsim_model::{Periods, Sum};
+use chainsim_model::{Histogram, Periods, Sum};
 
 use super::labels::{KINDS, REFUSALS, TASKS};
-use super::statistics::{Histogram, Spread};
+use super::statistics::Spread;
 
 /// The diffusion of one kind of item.
 #[derive(Default)]
@@ -65,6 +65,7 @@ pub(super) struct Tally {
     pub(super) waits_for_ib: Spread,
     pub(super) waits_for_eb: Spread,
     pub(super) waits_for_ledger: Spread,
+    pub(super) eb_delays: Histogram,
     pub(super) ledger_delays: Histogram,
     pub(super) praos: Volume,
     pub(super) leios: Volume,

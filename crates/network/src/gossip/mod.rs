@@ -46,6 +46,14 @@ pub struct GossipRun {
 }
 
 impl Gossip {
+    /// Where to draw each node; empty if the links are drawn at random.
+    pub fn locations(&self) -> Vec<Option<[f64; 2]>> {
+        match &self.graph {
+            Graph::Fixed(topology) => topology.sites.iter().map(|site| site.location).collect(),
+            Graph::Drawn(_) => Vec::new(),
+        }
+    }
+
     /// The topology that `nodes` names, if that is a YAML or JSON file.
     pub fn topology_of_nodes(tree: &Value) -> Result<Option<Topology>> {
         let file = tree.get("nodes").and_then(Value::file);

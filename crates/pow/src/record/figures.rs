@@ -21,6 +21,7 @@ pub(crate) const FIGURES: &[Figure] = chainsim_model::figures! {
     stale_rate: "Stale blocks as a share of all blocks",
     uncle_rate: "Uncles that the main chain cites, as a share of all blocks",
     final_difficulty: "Expected hashes for the last main block",
+    final_hash_rate_hs: "Hashes a second of all miners when it was found",
     propagation_p50_s: "Mean time until half the nodes have a main block and its ancestors",
     propagation_p90_s: "Mean time until nine tenths of the nodes have a main block and its ancestors",
     longest_gap_s: "Longest gap between main blocks",
@@ -99,6 +100,7 @@ pub(super) struct Tally {
     pub(super) gaps: Sum,
     pub(super) longest_gap: Span,
     pub(super) difficulty: Option<f64>,
+    pub(super) hash_rate: f64,
     pub(super) propagation: [Sum; 2],
     pub(super) deadlines_moved: u64,
     pub(super) response: Option<Response>,
@@ -149,6 +151,7 @@ impl Tally {
         }
         figures.count("deepest_reorg", self.deepest_reorg);
         figures.put("final_difficulty", self.difficulty);
+        figures.put("final_hash_rate_hs", (self.hash_rate > 0.0).then_some(self.hash_rate));
         figures.put("propagation_p50_s", self.propagation[0].mean_secs());
         figures.put("propagation_p90_s", self.propagation[1].mean_secs());
         figures.put("longest_gap_s", (main > 0).then(|| self.longest_gap.secs()));

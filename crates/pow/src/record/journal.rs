@@ -1,7 +1,8 @@
-//! Turns what miners report into events.
+//! Turns what miners report into events, and into the scene.
 
 use chainsim_engine::{NodeId, Time};
 use chainsim_ledger::Transfer;
+use chainsim_model::Step;
 
 use super::{Recorder, Seen, name};
 use crate::Event;
@@ -9,7 +10,25 @@ use crate::chain::Chain;
 
 impl Recorder<'_> {
     #[cold]
-    pub(super) fn emit(&mut self, now: Time, node: NodeId, seen: Seen, chain: &Chain<'_>) {
+    pub(super) fn watch(&mut self, now: Time, node: NodeId, seen: Seen, chain: &Chain<'_>) {
+        let step = match seen {
+            Seen::Mined(block) => Some((block, None)),
+            Seen::Received { block, from } => {
+                self.arrivals.iter_mut().for_each(|all| all.add(now - chain.facts[block].mined_at));
+                Some((block, Some(from)))
+            }
+            _ => None,
+        };
+        if let Some((block, from)) = step.filter(|_| self.replay.wants(now)) {
+            let block = name(&self.model.nodes.roster, chain.facts[block].origin);
+            self.replay.add(Step::new(now, node, from, "block", block));
+        }
+        if self.events.are_wanted() {
+            self.emit(now, node, seen, chain);
+        }
+    }
+
+    fn emit(&mut self, now: Time, node: NodeId, seen: Seen, chain: &Chain<'_>) {
         let (roster, events, tree) = (&self.model.nodes.roster, &mut self.events, &chain.tree);
         let me = || roster.name(node).clone();
         let named = |block| name(roster, chain.facts[block].origin);

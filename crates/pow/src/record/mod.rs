@@ -8,7 +8,10 @@ mod tables;
 
 use chainsim_engine::{NodeId, Observer, Time};
 use chainsim_ledger::{Accounts, BlockId, Fate, Money, PaidUncle, Transfer, TxId};
-use chainsim_model::{Events, Finding, Measurements, Periods, Roster, RunSetup, TableWriter};
+use chainsim_model::{
+    Delays, Events, Finding, Histogram, Measurements, Periods, Replay, Roster, RunSetup,
+    TableWriter,
+};
 
 use crate::body::Body;
 use crate::chain::{Chain, Origin};
@@ -76,6 +79,11 @@ pub(crate) struct Recorder<'a> {
     blocks: Option<TableWriter<'a>>,
     transactions: Option<TableWriter<'a>>,
     events: Events<'a, Event>,
+    /// Whether events or a scene are wanted.
+    is_watched: bool,
+    /// From the making of any block to its arrival at each other node, if a scene is wanted.
+    arrivals: Option<Histogram>,
+    replay: Replay,
 }
 
 impl<'a, D: Diffusion> Observer<Miner<'a, D>> for Recorder<'a> {
@@ -97,8 +105,8 @@ impl<'a, D: Diffusion> Observer<Miner<'a, D>> for Recorder<'a> {
             }
             _ => {}
         }
-        if self.events.are_wanted() {
-            self.emit(now, node, seen, chain);
+        if self.is_watched {
+            self.watch(now, node, seen, chain);
         }
     }
 }
@@ -107,10 +115,11 @@ impl<'a> Recorder<'a> {
     pub(crate) fn new(model: &'a PowModel, mut setup: RunSetup<'a>) -> Self {
         let (nodes, has_bodies) =
             (model.nodes.roster.len(), model.has_txs() || model.settings.uncles().is_some());
-        let transactions = setup.tables.pop();
+        let (transactions, periods) = (setup.tables.pop(), setup.periods());
+        let events = Events::new(setup.trace, setup.observers);
         Self {
             model,
-            periods: setup.periods(),
+            periods,
             miners: vec![MinerTally::default(); nodes],
             is_attacker: if model.has_attackers() {
                 model.attacks().map(|attack| attack.is_some()).collect()
@@ -125,7 +134,10 @@ impl<'a> Recorder<'a> {
             ),
             blocks: setup.tables.pop(),
             transactions,
-            events: Events::new(setup.trace, setup.observers),
+            is_watched: events.are_wanted() || setup.focus.is_some(),
+            events,
+            arrivals: setup.focus.map(|_| Histogram::default()),
+            replay: Replay::new(setup.focus),
         }
     }
 
@@ -154,6 +166,7 @@ impl<'a> Recorder<'a> {
         self.periods.record_coarsely(time, height, |tally| tally.takings.add_block(miner));
         let since = std::mem::replace(&mut self.settled_at, time);
         let response = self.responses.block(since, time, header.difficulty);
+        let hash_rate = self.responses.hash_rate;
         let is_attackers = self.is_attacker.get(miner.index()) == Some(&true);
         self.periods.reach(height, time);
         self.periods.record(time, height, |tally| {
@@ -163,6 +176,7 @@ impl<'a> Recorder<'a> {
             tally.longest_gap = tally.longest_gap.max(time - since);
             tally.difficulty = Some(header.difficulty);
             tally.response = response;
+            tally.hash_rate = hash_rate;
             for (sum, taken) in tally.propagation.iter_mut().zip(facts.spread.times) {
                 taken.inspect(|&taken| sum.add(taken));
             }
@@ -242,6 +256,8 @@ impl<'a> Recorder<'a> {
             );
             measured.findings.push(Finding::new("rejected-txs", text));
         }
+        measured.delays.extend(self.arrivals.map(|delays| Delays::new("block", &delays, None)));
+        measured.scene.replay = self.replay;
         measured
     }
 }

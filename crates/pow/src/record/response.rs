@@ -33,11 +33,13 @@ pub(crate) struct Responses {
     /// Changes that the settled chain has not reached yet.
     coming: VecDeque<(Time, f64)>,
     latest: Option<Shock>,
+    /// The total when the latest block was found.
+    pub(crate) hash_rate: f64,
 }
 
 impl Responses {
     pub(crate) fn new(target: Span) -> Self {
-        Self { target, coming: VecDeque::new(), latest: None }
+        Self { target, coming: VecDeque::new(), latest: None, hash_rate: 0.0 }
     }
 
     pub(crate) fn change(&mut self, time: Time, hash_rate: f64) {
@@ -50,6 +52,7 @@ impl Responses {
         let error = |hash_rate: f64| difficulty / hash_rate / self.target.secs() - 1.0;
         while let Some((time, hash_rate)) = self.coming.pop_front_if(|change| change.0 < found) {
             let (side, response) = (error(hash_rate).signum(), Response::default());
+            self.hash_rate = hash_rate;
             self.latest = Some(Shock { time, hash_rate, side, has_swung_back: false, response });
         }
         let shock = self.latest.as_mut()?;

@@ -1,0 +1,171 @@
+//! The report of saved results.
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use chainsim_engine::Time;
+use chainsim_model::{Figure, Focus};
+use serde_json::{Value as Json, json};
+
+use crate::output::{replace_file, scene_json};
+use crate::summary::FORMAT;
+use crate::{Error, Registry, Scenario, Study, execute};
+
+pub(crate) const REPORT: &str = "report.html";
+/// As many as there are colours that all readers can tell apart.
+const MAX_FOLDERS: usize = 8;
+
+/// One HTML page about the saved results of a study, a sweep or a threshold, or about several.
+pub struct Report<'a> {
+    paths: Vec<PathBuf>,
+    folders: Vec<Json>,
+    registry: &'a Registry,
+}
+
+impl<'a> Report<'a> {
+    /// Reads one results folder, or up to eight to compare.
+    pub fn open(
+        folders: impl IntoIterator<Item = impl Into<PathBuf>>,
+        registry: &'a Registry,
+    ) -> Result<Self, Error> {
+        let paths: Vec<PathBuf> = folders.into_iter().map(Into::into).collect();
+        if !(1..=MAX_FOLDERS).contains(&paths.len()) {
+            return Err(Error::input(format!("a report takes from 1 to {MAX_FOLDERS} folders")));
+        }
+        let mut folders =
+            paths.iter().map(|path| chainsim_report::read(path)).collect::<Result<Vec<_>, _>>()?;
+        if paths.len() > 1 {
+            let axes = |folder: &Json| -> Json {
+                folder["axes"]
+                    .as_array()
+                    .into_iter()
+                    .flatten()
+                    .map(|axis| axis["name"].clone())
+                    .collect()
+            };
+            let shape = |folder: &Json| (folder["kind"].clone(), axes(folder));
+            let is_odd = |folder: &Json| {
+                shape(folder) != shape(&folders[0]) || folder["kind"] == "threshold"
+            };
+            if let Some(odd) = folders.iter().position(is_odd) {
+                return Err(Error::input(format!(
+                    "{} cannot be compared with the others; give folders of `run`, or of sweeps over the same settings",
+                    paths[odd].display()
+                )));
+            }
+            for (folder, name) in folders.iter_mut().zip(names(&paths)) {
+                // A comparison draws neither.
+                (folder["scene"], folder["blocks"]) = (Json::Null, Json::Null);
+                folder["name"] = name.into();
+            }
+        }
+        Ok(Self { paths, folders, registry })
+    }
+
+    /// Makes a run again from the saved scenario, to show another part of it: another run, another
+    /// window of the replay, or the messages of another height. The folder stays as it is.
+    pub fn look_at(
+        mut self,
+        run: Option<u32>,
+        window: Option<(Time, Time)>,
+        height: Option<u64>,
+    ) -> Result<Self, Error> {
+        let ([path], Some(saved)) = (&self.paths[..], self.folders[0].get("scene")) else {
+            return Err(Error::input("only the report of one folder of `run` has a replay"));
+        };
+        let study =
+            Study::with_registry(&Scenario::load(path.join("scenario.yaml"))?, self.registry)?;
+        let saved_run = saved["run"].as_u64().unwrap_or(0) as u32;
+        let (run, runs) = (run.unwrap_or(saved_run), study.driver.plan.runs);
+        if run >= runs {
+            return Err(Error::input(format!(
+                "there is no run {run}; they count from 0 to {}",
+                runs - 1
+            )));
+        } else if height.is_some() && saved["height"].is_null() {
+            return Err(Error::input(format!(
+                "`{}` has no sequence chart of a height",
+                study.protocol
+            )));
+        }
+        let mut focus = Focus::default();
+        (focus.from, focus.to) = window.unwrap_or((focus.from, focus.to));
+        focus.height = height;
+        let is_same_run = run == saved_run;
+        let made = execute::scene(&study, run, focus, is_same_run)?;
+        let mut scene = scene_json(run, &made, study.model.roster());
+        if is_same_run {
+            let kept =
+                if height.is_some() { &["marks"][..] } else { &["marks", "height", "sequence"] };
+            kept.iter().for_each(|&key| scene[key] = saved[key].clone());
+            for (id, node) in saved["nodes"].as_object().into_iter().flatten() {
+                scene["nodes"][id] = node.clone();
+            }
+        } else {
+            self.folders[0]["blocks"] = chainsim_report::read_blocks(path, run)?;
+        }
+        self.folders[0]["scene"] = scene;
+        Ok(self)
+    }
+
+    /// The page, which needs no other file and no network.
+    pub fn to_html(&self) -> String {
+        let is_used = |name: &str| self.folders.iter().any(|folder| folder["protocol"] == name);
+        let families = self.registry.families().filter(|family| is_used(family.name()));
+        chainsim_report::page(
+            &self.folders,
+            &meanings(families.flat_map(|family| family.figures())),
+        )
+    }
+
+    /// Writes the page. It replaces an earlier report, but no other file.
+    pub fn save(&self, file: impl AsRef<Path>) -> Result<(), Error> {
+        let (file, mut start) = (file.as_ref(), Vec::new());
+        let opening = chainsim_report::OPENING.as_bytes();
+        if let Ok(old) = std::fs::File::open(file) {
+            old.take(opening.len() as u64).read_to_end(&mut start).map_err(Error::writing(file))?;
+        }
+        if !opening.starts_with(&start) {
+            return Err(Error::input(format!(
+                "{} exists and is no report; choose another place",
+                file.display()
+            )));
+        }
+        std::fs::create_dir_all(file.parent().unwrap_or(file)).map_err(Error::writing(file))?;
+        replace_file(file, self.to_html())
+    }
+}
+
+/// Each folder's own name or, if two share one, the paths as given.
+fn names(paths: &[PathBuf]) -> Vec<String> {
+    let own: indexmap::IndexSet<_> = paths.iter().filter_map(|path| path.file_name()).collect();
+    match own.len() == paths.len() {
+        true => own.iter().map(|name| name.to_string_lossy().into_owned()).collect(),
+        false => paths.iter().map(|path| path.to_string_lossy().into_owned()).collect(),
+    }
+}
+
+fn meanings<'a>(figures: impl IntoIterator<Item = &'a Figure>) -> Json {
+    figures.into_iter().map(|figure| (figure.name, figure.meaning)).collect()
+}
+
+/// The page of a folder that has just been written.
+pub(crate) fn page_of(folder: &Path, figures: &[Figure]) -> Result<String, Error> {
+    Ok(chainsim_report::page(&[chainsim_report::read(folder)?], &meanings(figures)))
+}
+
+/// What a sweep or a search was asked for. `study` is its first point.
+pub(crate) fn about(study: &Study, command: Option<Vec<String>>, interrupted: bool) -> Json {
+    json!({
+        "format": FORMAT,
+        "protocol": study.protocol,
+        "scenario": study.resolved(),
+        "command": command.map(shell_words::join),
+        "interrupted": interrupted,
+    })
+}
+
+/// Writes the report of a sweep or a search into its folder.
+pub(crate) fn add_to(folder: &Path, study: &Study) -> Result<(), Error> {
+    replace_file(&folder.join(REPORT), page_of(folder, study.figures)?)
+}

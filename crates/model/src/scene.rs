@@ -1,0 +1,146 @@
+//! What a report shows of a single run: a replay, the messages of a height, and marks.
+
+use chainsim_engine::{NodeId, Time};
+
+const MAX_STEPS: usize = 20_000;
+const MAX_MARKS: usize = 200;
+
+/// The part of a run to look at closely.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Focus {
+    /// The first instant of the replay.
+    pub from: Time,
+    /// Its last instant.
+    pub to: Time,
+    /// The height whose messages to keep. By default, the one that went worst.
+    pub height: Option<u64>,
+}
+
+impl Default for Focus {
+    fn default() -> Self {
+        Self { from: Time::ZERO, to: Time::NEVER, height: None }
+    }
+}
+
+/// A node made an item, or got it from another.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Step {
+    /// When.
+    pub time: Time,
+    /// The node.
+    pub node: NodeId,
+    /// Whom it came from; none if the node made it.
+    pub from: Option<NodeId>,
+    /// Its kind, which decides its colour.
+    pub kind: &'static str,
+    /// Its name, the same in all its steps.
+    pub item: String,
+}
+
+impl Step {
+    /// A step of an item.
+    pub fn new(
+        time: Time,
+        node: NodeId,
+        from: Option<NodeId>,
+        kind: &'static str,
+        item: impl ToString,
+    ) -> Self {
+        Self { time, node, from, kind, item: item.to_string() }
+    }
+}
+
+/// The steps of a window, until there are too many. By default it takes none.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Replay {
+    steps: Vec<Step>,
+    from: Time,
+    before: Time,
+}
+
+impl Replay {
+    /// An empty replay of the focus, if there is one.
+    pub fn new(focus: Option<Focus>) -> Self {
+        let after = |focus: Focus| focus.to + chainsim_engine::Span::NANOSECOND;
+        let (from, before) = focus.map(|focus| (focus.from, after(focus))).unzip();
+        Self {
+            steps: Vec::new(),
+            from: from.unwrap_or_default(),
+            before: before.unwrap_or_default(),
+        }
+    }
+
+    /// Whether it takes a step at that time.
+    #[inline(always)]
+    pub fn wants(&self, now: Time) -> bool {
+        now < self.before && now >= self.from
+    }
+
+    /// Adds a step that it [`wants`](Self::wants).
+    pub fn add(&mut self, step: Step) {
+        self.steps.push(step);
+        if self.is_full() {
+            self.before = Time::ZERO;
+        }
+    }
+
+    /// Whether its window was cut short for lack of room.
+    pub fn is_full(&self) -> bool {
+        self.steps.len() >= MAX_STEPS
+    }
+
+    /// Its steps, in order.
+    pub fn steps(&self) -> &[Step] {
+        &self.steps
+    }
+}
+
+/// Something that changed the course of a run.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Mark {
+    /// When.
+    pub time: Time,
+    /// The height then.
+    pub height: u64,
+    /// What, in a few words.
+    pub text: String,
+}
+
+/// The first marks of a run.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Marks(Vec<Mark>);
+
+impl Marks {
+    /// Adds a mark, if there is room.
+    pub fn add(&mut self, time: Time, height: u64, text: impl FnOnce() -> String) {
+        if self.0.len() < MAX_MARKS {
+            self.0.push(Mark { time, height, text: text() });
+        }
+    }
+
+    /// The marks, in the order of adding.
+    pub fn iter(&self) -> impl Iterator<Item = &Mark> {
+        self.0.iter()
+    }
+}
+
+/// A close look at one run. A report shows that of the first run with the greatest `concern`.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Scene {
+    /// 0 if all went well.
+    pub concern: u8,
+    /// The replay.
+    pub replay: Replay,
+    /// A height, and its messages.
+    pub sequence: Option<(u64, Vec<Step>)>,
+    /// What the model itself marks.
+    pub marks: Marks,
+    /// The entries of the timeline that fired. The driver fills it in.
+    pub timeline: Marks,
+    /// Where to draw each node; empty if they have no places.
+    pub locations: Vec<Option<[f64; 2]>>,
+}
