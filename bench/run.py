@@ -56,10 +56,15 @@ def timed(command: list[str]) -> tuple[float, str]:
     return time.perf_counter() - start, printed
 
 
-def measure(case: Case, data: Path, scratch: Path, repeats: int, stick: Yardstick | None) -> str:
+def command_of(case: Case, data: Path, scratch: Path, threads: int) -> list[str]:
     words = shlex.split(case.arguments)
     words = [word.replace("DATA", str(data)).replace("SCRATCH", str(scratch)) for word in words]
-    command = [str(PROGRAM), *words, "--threads", "1"]
+    return [str(PROGRAM), *words, "--threads", str(threads)]
+
+
+def measure(
+    case: Case, command: list[str], scratch: Path, repeats: int, stick: Yardstick | None
+) -> str:
     # A child's own peak includes its parent's, so a small parent takes it.
     peak = scratch / "peak"
     gauge = [str(GNU_TIME), "-f", "%M", "-o", str(peak)] if GNU_TIME.exists() else []
@@ -88,6 +93,7 @@ def main() -> None:
     parser.add_argument("names", nargs="*", help="run only the cases whose names hold one of these")
     parser.add_argument("--repeats", type=int, default=3, help="timings a case; the median counts")
     parser.add_argument("--data", type=Path, default=PROJECT / "../shared/data", help="data files")
+    parser.add_argument("--threads", type=int, default=1)
     arguments = parser.parse_args()
     data = arguments.data.resolve()
     subprocess.run(["cargo", "build", "--release", "--locked", "--quiet"], cwd=PROJECT, check=True)
@@ -100,7 +106,8 @@ def main() -> None:
             if "DATA" in case.arguments and not data.exists():
                 print(f"| {case.name} | skipped: it needs --data | | | |")
             else:
-                print(measure(case, data, Path(scratch), arguments.repeats, stick), flush=True)
+                command = command_of(case, data, Path(scratch), arguments.threads)
+                print(measure(case, command, Path(scratch), arguments.repeats, stick), flush=True)
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ use chainsim_engine::{Halt, NodeId, Rng, Simulation, Span, Time};
 use chainsim_model::{
     Fault, Goal, Measurements, PendingMessage, Position, Progress, Run, RunSetup,
 };
+use chainsim_network::Direct;
 use chainsim_settings::{Bandwidth, Bytes, Distribution};
 use serde_json::{Value as Json, json};
 
@@ -66,13 +67,15 @@ impl<'a> BftRun<'a> {
             seed,
         );
         let load = Load::new(source, model.load.pool, seed);
-        let world = World::new(
+        let mut world = World::new(
             model,
             &genesis,
             load,
             network.neighbours,
             &mut seed.stream("sync failures", 0),
         );
+        world.is_watched =
+            setup.trace.is_some() || !setup.observers.is_empty() || setup.focus.is_some();
         let nodes = NodeId::all(count).map(|node| Node::new(node, &genesis, &world)).collect();
         let mut run = Self {
             model,
@@ -100,8 +103,13 @@ impl<'a> BftRun<'a> {
         run
     }
 
+    /// Nodes read each other's tips and one pool at once, so there is no lookahead, and one group.
+    fn network(&mut self) -> &mut Direct {
+        self.sim.networks_mut().next().expect("there is a group")
+    }
+
     fn for_each_online(&mut self, action: impl Fn(&mut Replica, &mut crate::node::Cx<'a>) + Copy) {
-        for node in NodeId::all(self.sim.nodes().len()) {
+        for node in NodeId::all(self.sim.node_count()) {
             if self.sim.is_online(node) {
                 self.sim.act(node, |node, cx| node.for_each(cx, action));
             }
@@ -155,7 +163,7 @@ impl<'a> BftRun<'a> {
         });
         let Some(spread) = self.model.settings.switching.spread else {
             // A node that is offline finds it when it is back.
-            return NodeId::all(self.sim.nodes().len()).for_each(|node| {
+            return NodeId::all(self.sim.node_count()).for_each(|node| {
                 self.sim.act(node, |node, cx| {
                     node.for_each(cx, |replica, _| replica.state.known_config = version)
                 })
@@ -194,15 +202,14 @@ impl<'a> BftRun<'a> {
                 *count = if is_down { *count + 1 } else { *count - 1 };
                 self.set_outage(node, BY_FILE, self.file_outages[node.index()] > 0);
             }
-            System::Bandwidth(node, bandwidth) => self
-                .sim
-                .network_mut()
-                .set_bandwidth(Some(&[node]), Some(Distribution::constant(bandwidth))),
+            System::Bandwidth(node, bandwidth) => {
+                self.network().set_bandwidth(Some(&[node]), Some(Distribution::constant(bandwidth)))
+            }
             System::DriftNetwork => {
                 let Some(drift) = conditions.network else { return };
                 let [mean, sd] = [drift.mean, drift.sd]
                     .map(|law| Bandwidth(law.sample(&mut self.streams[0]).max(0.0)));
-                self.sim.network_mut().set_bandwidth(None, Some(Distribution::normal(mean, sd)));
+                self.network().set_bandwidth(None, Some(Distribution::normal(mean, sd)));
                 self.agenda.add(now + drift.every.0, System::DriftNetwork);
             }
             System::DriftWorkload => {
@@ -253,12 +260,12 @@ impl<'a> BftRun<'a> {
 
     /// Drops what no node's chain can need any more.
     fn forget(&mut self) {
-        let (world, nodes) = (self.sim.shared(), self.sim.nodes());
-        let tips = nodes.iter().flat_map(Node::replicas).map(|replica| &replica.state.tip);
+        let (world, sim) = (self.sim.shared(), &self.sim);
+        let tips = sim.nodes().flat_map(Node::replicas).map(|replica| &replica.state.tip);
         let height = tips.map(|tip| tip.height).min().unwrap_or(0);
-        let voters = NodeId::all(nodes.len()).filter(|&node| world.takes_part(node));
+        let voters = NodeId::all(sim.node_count()).filter(|&node| world.takes_part(node));
         let open = voters
-            .flat_map(|node| nodes[node.index()].replicas())
+            .flat_map(|node| sim.node(node).replicas())
             .map(|replica| replica.state.tip.spent.oldest_open());
         let index = open.min().unwrap_or(0);
         let (world, recorder) = self.sim.parts_mut();
@@ -289,7 +296,7 @@ impl<'a> BftRun<'a> {
 
     fn has_given_up(&self, goal: Goal) -> bool {
         let may_mend = goal.before < Time::NEVER || self.agenda.may_wake();
-        let nodes = self.sim.nodes().len() as u64;
+        let nodes = self.sim.node_count() as u64;
         let each =
             (FUTILE_MESSAGES / (nodes * nodes)).clamp(FUTILE_TIMEOUTS[0], FUTILE_TIMEOUTS[1]);
         !self.has_stop_time
@@ -299,7 +306,7 @@ impl<'a> BftRun<'a> {
     /// The proposer of the round that the furthest honest node is in.
     fn proposer(&mut self) -> Option<NodeId> {
         let progress = |node: &NodeId| {
-            let replica = &self.sim.nodes()[node.index()].replica;
+            let replica = &self.sim.node(*node).replica;
             (replica.state.tip.height, replica.consensus.round())
         };
         let node = self.sim.shared().honest().max_by_key(progress)?;
@@ -331,7 +338,7 @@ impl Run for BftRun<'_> {
             return Progress::Stalled;
         }
         self.sim.parts_mut().0.pause_at = (goal.height, goal.transactions);
-        let (due, nodes) = (self.agenda.due(), self.sim.nodes().len() as u64);
+        let (due, nodes) = (self.agenda.due(), self.sim.node_count() as u64);
         match self
             .sim
             .run_before(due.min(goal.before), goal.events.min(EVENTS_PER_SLICE + 64 * nodes))
@@ -374,14 +381,14 @@ impl Run for BftRun<'_> {
                 Change::BlockInterval(interval) => new.block_interval = Some(interval.0),
                 Change::Rate(rate) => self.change_load(|source, now| source.set_rate(rate.0, now)),
                 Change::Size(size) => self.change_load(|source, _| source.size = *size),
-                Change::Network(change) => change.apply(self.sim.network_mut()),
+                Change::Network(change) => change.apply(self.network()),
             }
         }
         self.reconfigure(new);
     }
 
     fn inject(&mut self, fault: &Fault) {
-        self.sim.network_mut().inject(fault);
+        self.network().inject(fault);
         let (nodes, is_down) = match fault {
             Fault::Crash(nodes) => (nodes.clone(), true),
             Fault::Recover(nodes) => (nodes.clone(), false),
@@ -397,7 +404,7 @@ impl Run for BftRun<'_> {
     }
 
     fn describe(&self, node: NodeId) -> Json {
-        let replica = &self.sim.nodes()[node.index()].replica;
+        let replica = &self.sim.node(node).replica;
         json!({
             "online": self.sim.is_online(node),
             "height": replica.state.tip.height,
@@ -422,7 +429,7 @@ impl Run for BftRun<'_> {
         if end < Time::NEVER {
             self.sim.parts_mut().0.generate(end);
         }
-        let (_, _, world, recorder) = self.sim.into_parts();
+        let (_, world, recorder) = self.sim.into_parts();
         recorder.finish(end, &world)
     }
 }

@@ -36,6 +36,8 @@ pub(crate) struct World<'a> {
     blocks: VecDeque<Rc<Block>>,
     /// Whether checks are events of their own. If not, their time is added to the link's.
     pub(crate) checks_apart: bool,
+    /// Whether anyone wants to know of each message that arrives.
+    pub(crate) is_watched: bool,
     /// Timeouts at all nodes since an honest one last committed.
     pub(crate) timeouts: u64,
     /// The run pauses at each commit that reaches this height, or this many transactions.
@@ -68,6 +70,7 @@ impl<'a> World<'a> {
             load,
             blocks: VecDeque::from([genesis.clone()]),
             checks_apart: cores.is_some() || model.network.gossips(),
+            is_watched: false,
             timeouts: 0,
             pause_at: (u64::MAX, u64::MAX),
         };

@@ -7,9 +7,9 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
-use chainsim_engine::Seed;
+use chainsim_engine::{Seed, Threads};
 use chainsim_model::{
-    AnyObserver, Figures, Focus, Measurements, Position, RunSetup, Scene, StopReason,
+    AnyObserver, Figures, Focus, Measurements, Position, RunSetup, Scene, StopReason, Trace,
 };
 
 use crate::output::{Outputs, lock};
@@ -55,6 +55,9 @@ struct Execution<'a> {
     study: &'a Study,
     outputs: Outputs,
     series: bool,
+    threads: Threads,
+    /// Whether each run's trace has a thread of its own.
+    traces_apart: bool,
     focus: Option<Focus>,
     /// Whether a run ends once its focus has passed.
     ends_early: bool,
@@ -65,7 +68,11 @@ struct Execution<'a> {
 }
 
 pub(crate) fn all(study: &Study) -> Result<Results, Error> {
-    let execution = Execution::new(study, Outputs::create(study)?);
+    let execution = Execution {
+        threads: threads_inside(study, study.threads, study.driver.plan.runs as usize),
+        traces_apart: study.trace.is_some() && study.threads.map_or_else(cores, usize::from) > 1,
+        ..Execution::new(study, Outputs::create(study)?)
+    };
     side_by_side(study.threads, study.driver.plan.runs as usize, |run| execution.make(run as u32))?;
     let gathered = std::mem::take(&mut *lock(&execution.gathered));
     let fold = if gathered.finished.runs > 0 { gathered.finished } else { gathered.interrupted };
@@ -73,6 +80,30 @@ pub(crate) fn all(study: &Study) -> Result<Results, Error> {
     let mut results = Results { summary, runs: gathered.runs, incomplete_trace: None };
     execution.outputs.finish(study, &mut results, &fold)?;
     Ok(results)
+}
+
+fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
+}
+
+/// What each of so many runs may use. More threads than cores would only wait for each other.
+pub(crate) fn threads_inside(
+    study: &Study,
+    threads: Option<NonZero<usize>>,
+    runs: usize,
+) -> Threads {
+    let threads = match (threads.map(usize::from), &study.gauge) {
+        (Some(1), _) => 1,
+        (Some(asked), Some(_)) => asked,
+        (asked, _) => asked.unwrap_or(usize::MAX).min(cores()),
+    };
+    // A trace keeps a core of its own busy.
+    let taken = usize::from(study.trace.is_some() && study.gauge.is_none());
+    let each = Threads::up_to((threads / runs.max(1)).saturating_sub(taken).max(1));
+    study
+        .gauge
+        .iter()
+        .fold(each, |each, (gauge, is_eager)| each.gauged(gauge.clone()).eager(*is_eager))
 }
 
 /// Does tasks in order on several threads, until one fails or says not to go on.
@@ -95,7 +126,6 @@ pub(crate) fn side_by_side(
             }
         }
     };
-    let cores = || std::thread::available_parallelism().map_or(1, usize::from);
     let threads = if tasks < 2 { 1 } else { threads.map_or_else(cores, usize::from) };
     std::thread::scope(|scope| {
         for _ in 1..threads.min(tasks).min(MAX_THREADS) {
@@ -111,10 +141,10 @@ pub(crate) fn side_by_side(
 pub(crate) fn measure(
     study: &Study,
     run: u32,
-    series: bool,
+    (series, threads): (bool, Threads),
     interrupt: &AtomicBool,
 ) -> Result<Outcome, Error> {
-    Execution { series, interrupt, ..Execution::new(study, Outputs::default()) }
+    Execution { series, threads, interrupt, ..Execution::new(study, Outputs::default()) }
         .simulate(run, &mut [])
 }
 
@@ -125,8 +155,13 @@ pub(crate) fn scene(
     focus: Focus,
     ends_early: bool,
 ) -> Result<Scene, Error> {
-    let execution =
-        Execution { focus: Some(focus), ends_early, ..Execution::new(study, Outputs::default()) };
+    let threads = threads_inside(study, study.threads, 1);
+    let execution = Execution {
+        focus: Some(focus),
+        ends_early,
+        threads,
+        ..Execution::new(study, Outputs::default())
+    };
     Ok(execution.simulate(run, &mut [])?.measured.scene)
 }
 
@@ -145,6 +180,8 @@ impl<'a> Execution<'a> {
             series,
             focus: series.then(Focus::default),
             ends_early: false,
+            threads: Threads::ONE,
+            traces_apart: false,
             interrupt,
             has_failed,
             last_report: Instant::now().into(),
@@ -165,37 +202,18 @@ impl<'a> Execution<'a> {
     }
 
     fn simulate(&self, run: u32, observers: &mut [Box<dyn AnyObserver>]) -> Result<Outcome, Error> {
-        let Study { model, driver, .. } = self.study;
         let simulate = || {
-            let mut simulation = model.start(RunSetup {
-                seed: Seed::new(driver.plan.seed, u64::from(self.study.first_run) + u64::from(run)),
-                plan: &driver.plan,
-                series: self.series,
-                focus: self.focus,
-                plain: self.study.plain,
-                has_faults: driver.plan.has_faults(),
-                tables: self.outputs.tables(run),
-                trace: self.outputs.trace(run),
-                observers,
+            let mut outcome = std::thread::scope(|scope| match self.outputs.trace(run) {
+                Some(trace) if self.traces_apart => {
+                    self.drive(run, Some(trace.on_own_thread(scope)), observers)
+                }
+                trace => self.drive(run, trace, observers),
             });
-            let mut last_report = Instant::now();
-            let (stop, timeline) = driver.drive(&mut *simulation, |position| {
-                self.report(run, position, &mut last_report);
-                let has_passed = |focus: Focus| {
-                    position.time > focus.to
-                        && focus.height.is_none_or(|height| position.height > height)
-                };
-                !(self.must_end() || self.ends_early && self.focus.is_some_and(has_passed))
-            });
-            let end = simulation.position();
-            let mut measured = simulation.finish();
-            measured.findings.extend(stop.finding(end));
-            measured.scene.timeline = timeline;
             for observer in observers {
-                add_users_figures(&mut **observer, &mut measured.metrics)?;
+                add_users_figures(&mut **observer, &mut outcome.measured.metrics)?;
             }
-            self.outputs.end_run(run, &stop, end.time);
-            Ok(Outcome { stop, end, measured })
+            self.outputs.end_run(run, &outcome.stop, outcome.end.time);
+            Ok(outcome)
         };
         catch_unwind(AssertUnwindSafe(simulate)).unwrap_or_else(|panic| {
             let text = panic.downcast_ref::<&str>().copied();
@@ -203,6 +221,41 @@ impl<'a> Execution<'a> {
             let run = self.study.first_run + run;
             Err(Error::Run { run, message: text.unwrap_or("it panicked").to_owned() })
         })
+    }
+
+    fn drive<'run>(
+        &'run self,
+        run: u32,
+        trace: Option<Trace<'run>>,
+        observers: &'run mut [Box<dyn AnyObserver>],
+    ) -> Outcome {
+        let Study { model, driver, .. } = self.study;
+        let mut simulation = model.start(RunSetup {
+            seed: Seed::new(driver.plan.seed, u64::from(self.study.first_run) + u64::from(run)),
+            plan: &driver.plan,
+            series: self.series,
+            focus: self.focus,
+            threads: self.threads.clone(),
+            plain: self.study.plain,
+            has_faults: driver.plan.has_faults(),
+            tables: self.outputs.tables(run),
+            trace,
+            observers,
+        });
+        let mut last_report = Instant::now();
+        let (stop, timeline) = driver.drive(&mut *simulation, |position| {
+            self.report(run, position, &mut last_report);
+            let has_passed = |focus: Focus| {
+                position.time > focus.to
+                    && focus.height.is_none_or(|height| position.height > height)
+            };
+            !(self.must_end() || self.ends_early && self.focus.is_some_and(has_passed))
+        });
+        let end = simulation.position();
+        let mut measured = simulation.finish();
+        measured.findings.extend(stop.finding(end));
+        measured.scene.timeline = timeline;
+        Outcome { stop, end, measured }
     }
 
     fn gather(&self, run: u32, outcome: Outcome) {

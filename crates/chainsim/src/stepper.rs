@@ -25,6 +25,7 @@ impl<'a> Stepper<'a> {
             plan,
             series: false,
             focus: None,
+            threads: chainsim_engine::Threads::ONE,
             plain: study.plain,
             has_faults: true,
             tables: Vec::new(),

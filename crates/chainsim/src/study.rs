@@ -1,14 +1,12 @@
 //! A checked scenario, with the options for running it.
 
 use std::any::TypeId;
-use std::cell::RefCell;
 use std::num::NonZero;
 use std::path::PathBuf;
-use std::rc::Rc;
-use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, Mutex};
 
-use chainsim_engine::Time;
+use chainsim_engine::{Gauge, Time};
 use chainsim_model::{
     AnyObserver, Driver, Event, Figure, Input, Model, Observer, Plan, TableLayout,
 };
@@ -29,6 +27,8 @@ pub struct Study {
     pub(crate) driver: Driver,
     pub(crate) threads: Option<NonZero<usize>>,
     pub(crate) plain: bool,
+    /// Where to count the work of threads inside a run, and whether to use them at any cost.
+    pub(crate) gauge: Option<(Arc<Gauge>, bool)>,
     pub(crate) first_run: u32,
     pub(crate) folder: Option<PathBuf>,
     pub(crate) trace: Option<(PathBuf, TraceFormat)>,
@@ -68,6 +68,7 @@ impl Study {
             model,
             threads: None,
             plain: false,
+            gauge: None,
             first_run: 0,
             folder: None,
             trace: None,
@@ -98,7 +99,8 @@ impl Study {
         crate::text::render(summary, self.digest)
     }
 
-    /// How many threads to use. By default, one for each core. Results never depend on it.
+    /// How many threads to use. By default, one for each core. Runs go side by side, and threads
+    /// that are left over go inside them. Results never depend on it.
     pub fn threads(mut self, threads: NonZero<usize>) -> Self {
         self.threads = Some(threads);
         self
@@ -140,6 +142,14 @@ impl Study {
         self
     }
 
+    /// Counts the work of threads inside a run. If `is_eager`, they are used even where they do
+    /// not pay or have no core. It is for tests and benchmarks.
+    #[doc(hidden)]
+    pub fn gauged(mut self, gauge: Arc<Gauge>, is_eager: bool) -> Self {
+        self.gauge = Some((gauge, is_eager));
+        self
+    }
+
     /// Ends the study soon after `flag` is set, and keeps what there is.
     pub fn interrupt_on(mut self, flag: Arc<AtomicBool>) -> Self {
         self.interrupt = flag;
@@ -171,10 +181,10 @@ impl Study {
     pub fn events<E: Event>(&self, run: u32, kinds: &[&str]) -> Result<Vec<(Time, E)>, Error> {
         self.check_kinds::<E>(kinds)?;
         let wanted = E::KINDS.iter().filter(|kind| kinds.is_empty() || kinds.contains(kind));
-        let events = Rc::new(RefCell::new(Vec::new()));
+        let events = Arc::new(Mutex::new(Vec::new()));
         let collector = Collector { kinds: wanted.copied().collect(), events: events.clone() };
         execute::one(self, run, Box::new(collector))?;
-        Ok(events.take())
+        Ok(std::mem::take(&mut output::lock(&events)))
     }
 
     /// Starts one run, to go through by hand. It writes no files.
@@ -197,7 +207,7 @@ impl Study {
 
 struct Collector<E> {
     kinds: Vec<&'static str>,
-    events: Rc<RefCell<Vec<(Time, E)>>>,
+    events: Arc<Mutex<Vec<(Time, E)>>>,
 }
 
 impl<E: Event> Observer for Collector<E> {
@@ -208,6 +218,6 @@ impl<E: Event> Observer for Collector<E> {
     }
 
     fn observe(&mut self, time: Time, event: &E) {
-        self.events.borrow_mut().push((time, event.clone()));
+        output::lock(&self.events).push((time, event.clone()));
     }
 }

@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex};
 use serde::Serialize;
 use serde_json::json;
 
-use crate::execute::side_by_side;
+use crate::execute::{side_by_side, threads_inside};
 use crate::output::{lock, refuse_to_overwrite, replace_file};
 use crate::report::{self, REPORT};
 use crate::statistics::{Moments, Quantiles};
@@ -214,9 +214,10 @@ impl Search<'_> {
         let row = scope.row(&study)?;
         let level = target.parse::<f64>().ok();
         self.runs = Some(study.driver.plan.runs).filter(|&runs| runs > 1).unwrap_or(DEFAULT_RUNS);
+        let inside = threads_inside(&study, *threads, self.runs as usize);
         let values = Mutex::new(vec![None; self.runs as usize]);
         side_by_side(*threads, self.runs as usize, |run| {
-            let record = Record::make(&study, (0, run as u32), false, interrupt);
+            let record = Record::make(&study, (0, run as u32), (false, inside.clone()), interrupt);
             let record = record.ok_or(Error::Interrupted)?;
             if let Some(failure) = &record.failure {
                 let message = format!("{failure} (at {}={value})", self.threshold.path);

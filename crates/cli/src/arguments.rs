@@ -96,6 +96,9 @@ pub(crate) struct RunOptions {
     /// Replace earlier results and traces
     #[arg(long)]
     pub(crate) force: bool,
+    /// For benchmarks: use --threads whatever the cores, and tell how the work divided
+    #[arg(long, hide = true, requires = "threads")]
+    pub(crate) gauge: bool,
 }
 
 pub(crate) fn path_and_value(text: &str) -> Result<(String, String), &'static str> {

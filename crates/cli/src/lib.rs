@@ -85,6 +85,10 @@ fn run(mut study: Study, options: &RunOptions, length: Length) -> Result<u8, Err
         study = study.save_to(folder);
     }
     study = study.overwrite(options.force).interrupt_on(on_ctrl_c());
+    let gauge = Arc::<chainsim::engine::Gauge>::default();
+    if options.gauge {
+        study = study.gauged(gauge.clone(), false);
+    }
     let bar = progress::bar(length);
     if let Some(bar) = &bar {
         study = study.on_progress(progress::reporter(bar));
@@ -92,6 +96,9 @@ fn run(mut study: Study, options: &RunOptions, length: Length) -> Result<u8, Err
     let results = study.run();
     bar.inspect(|bar| bar.finish_and_clear());
     let results = results?;
+    if options.gauge {
+        tell(&format!("{gauge:?}"));
+    }
     if let Some(path) = &results.incomplete_trace {
         tell(&format!(
             "warning: the run was cut short; its incomplete trace is {}",

@@ -30,7 +30,8 @@ fn a_damaged_foreign_or_newer_folder_is_named_as_such() {
     assert!(expect(2, at, "report .").1.contains("is not a results folder"));
     assert!(expect(2, at, "report nowhere").1.contains("there is no folder nowhere"));
     assert!(expect(2, at, "report out --run 1").1.contains("there is no run 1"));
-    let cases: [(&str, fn(String) -> String, &str); 7] = [
+    type Damage = fn(String) -> String;
+    let cases: [(&str, Damage, &str); 7] = [
         ("summary.json", |text| text[..200].into(), "is damaged"),
         ("summary.json", |text| text.replace("\"format\": 1", "\"format\": 2"), "newer format 2"),
         ("summary.json", |_| "{\"score\": 3}".into(), "is not a file of chainsim"),

@@ -2,7 +2,7 @@
 
 use crate::queue::{Entry, Queue};
 use crate::stamp::Kind;
-use crate::{Key, NodeId, Outbox, Span, Stamp, Time};
+use crate::{Crossing, Key, NodeId, Outbox, Span, Stamp, Time};
 
 /// Names a timer, so that it can be cancelled.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,6 +33,8 @@ pub(crate) struct Agenda<Packet, Timer> {
     pub(crate) now: Time,
     pub(crate) grain: Span,
     pub(crate) queue: Queue<Event<Packet, Timer>>,
+    /// What was sent to each other group, and is not handed over yet.
+    pub(crate) crossings: Vec<Vec<Crossing<Packet>>>,
     counters: Vec<u64>,
     /// The live timer in each slot, with its key. A queued timer with another key is cancelled.
     slots: Vec<Option<(Key, Timer)>>,
@@ -46,6 +48,7 @@ impl<Packet, Timer> Agenda<Packet, Timer> {
             now: Time::ZERO,
             grain: Span::NANOSECOND,
             queue: Queue::new(),
+            crossings: Vec::new(),
             counters: vec![0; nodes],
             slots: Vec::new(),
             free_slots: Vec::new(),
@@ -152,5 +155,10 @@ impl<Packet, Timer> Outbox<Packet> for Agenda<Packet, Timer> {
     fn post(&mut self, stamp: Stamp, packet: Packet) {
         assert!(stamp.time >= self.now, "a message was scheduled in the past");
         self.queue.push(stamp, Event::Packet(packet));
+    }
+
+    #[inline(always)]
+    fn send_across(&mut self, group: u8, crossing: Crossing<Packet>) {
+        self.crossings[usize::from(group)].push(crossing);
     }
 }

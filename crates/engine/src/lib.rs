@@ -16,12 +16,15 @@
 //! [`Simulation::run_before`], precedes all events at `t`.
 
 mod agenda;
+mod gate;
+mod group;
 mod prefetch;
 mod protocol;
 mod queue;
 mod random;
 mod simulation;
 mod stamp;
+mod threads;
 mod time;
 mod transport;
 mod ziggurat;
@@ -32,5 +35,6 @@ pub use protocol::{Context, Observer, Protocol};
 pub use random::{Dice, Rng, Seed};
 pub use simulation::{Halt, Simulation};
 pub use stamp::{Key, NodeId, Stamp};
+pub use threads::{Errand, Gauge, Threads};
 pub use time::{Span, Time};
-pub use transport::{Arrival, Delivery, Outbox, Transport};
+pub use transport::{Arrival, Crossing, Delivery, Division, Outbox, Transport};

@@ -1,7 +1,10 @@
 //! What a model author meets: one trait and one context.
 
+use std::sync::Arc;
+
 use crate::agenda::Agenda;
-use crate::{Delivery, NodeId, Outbox, Rng, Span, Time, TimerId, Transport};
+use crate::gate::{Access, Gate};
+use crate::{Delivery, Key, NodeId, Outbox, Rng, Span, Stamp, Time, TimerId, Transport};
 
 /// A node's state machine. It has no clock, thread or file of its own.
 pub trait Protocol: Sized {
@@ -39,29 +42,103 @@ pub trait Protocol: Sized {
 
 /// Hears what the nodes of a protocol report. It cannot change the run.
 pub trait Observer<P: Protocol> {
-    /// Called at once for each [`Context::observe`].
+    /// Sums that each thread can keep for itself, as their order does not matter. `()` will do.
+    type Tally: Default;
+
+    /// Called for each [`Context::observe`], in the order of the run, unless a tally took it.
     fn observe(&mut self, now: Time, node: NodeId, seen: P::Observation, shared: &P::Shared);
+
+    /// An empty tally, for a stretch that runs on several threads.
+    fn start_tally(&self, _now: Time) -> Self::Tally {
+        Self::Tally::default()
+    }
+
+    /// Says whether the tally has taken an observation, which is faster than putting it in order.
+    #[inline(always)]
+    fn tally(
+        _tally: &mut Self::Tally,
+        _now: Time,
+        _node: NodeId,
+        _seen: &P::Observation,
+        _shared: &P::Shared,
+    ) -> bool {
+        false
+    }
+
+    /// Adds a tally, once its stretch is over.
+    fn add_tally(&mut self, _now: Time, _tally: Self::Tally) {}
 }
 
 impl<P: Protocol> Observer<P> for () {
+    type Tally = ();
+
     fn observe(&mut self, _: Time, _: NodeId, _: P::Observation, _: &P::Shared) {}
 }
 
 pub(crate) type Packet<P> =
     <<P as Protocol>::Network as Transport<<P as Protocol>::Message>>::Packet;
 
+/// An observation that waits to be put in order.
+pub(crate) type Log<P> = (Stamp, NodeId, <P as Protocol>::Observation);
+
+pub(crate) const NO_PAUSE: &str = "a node asked for a pause while its run was on several threads";
+
 /// A node's access to time, timers, sending, CPU work and random draws.
 pub struct Context<P: Protocol> {
     pub(crate) node: NodeId,
     pub(crate) agenda: Agenda<Packet<P>, P::Timer>,
     pub(crate) network: P::Network,
-    pub(crate) shared: P::Shared,
-    pub(crate) observer: P::Observer,
+    pub(crate) shared: Access<P::Shared>,
     pub(crate) streams: Vec<Rng>,
-    pub(crate) paused: bool,
+    /// Whether the run loop must return after this event.
+    pub(crate) is_interrupted: bool,
+    /// While groups run apart none has it, and observations go to the tally or the log.
+    pub(crate) observer: Option<P::Observer>,
+    pub(crate) tally: <P::Observer as Observer<P>>::Tally,
+    pub(crate) log: Vec<Log<P>>,
+    /// While groups run apart: where they meet, and which this is.
+    pub(crate) gate: Option<(Arc<Gate<P::Shared>>, usize)>,
+    /// The greatest stamp so far. An event may cause one with a lower key at the same instant,
+    /// and that then runs before any other group's next event.
+    pub(crate) latest: Stamp,
 }
 
 impl<P: Protocol> Context<P> {
+    pub(crate) fn new(
+        agenda: Agenda<Packet<P>, P::Timer>,
+        network: P::Network,
+        streams: Vec<Rng>,
+        whole: Option<(P::Shared, P::Observer)>,
+    ) -> Self {
+        let (shared, observer) = whole.unzip();
+        Self {
+            node: NodeId(0),
+            agenda,
+            network,
+            shared: shared.map_or(Access::None, Access::Own),
+            streams,
+            is_interrupted: false,
+            observer,
+            tally: Default::default(),
+            log: Vec::new(),
+            gate: None,
+            latest: Stamp { time: Time::ZERO, key: Key::default() },
+        }
+    }
+
+    /// Moves the clock to an event.
+    #[inline(always)]
+    pub(crate) fn reach(&mut self, stamp: Stamp) {
+        self.agenda.now = stamp.time;
+        if P::Network::IS_DIVISIBLE {
+            let is_later = stamp.time != self.latest.time;
+            self.latest = Stamp {
+                key: if is_later { stamp.key } else { stamp.key.max(self.latest.key) },
+                ..stamp
+            };
+        }
+    }
+
     /// The simulated time.
     #[inline]
     pub fn now(&self) -> Time {
@@ -83,13 +160,33 @@ impl<P: Protocol> Context<P> {
     /// The state of the whole run.
     #[inline]
     pub fn shared(&self) -> &P::Shared {
-        &self.shared
+        match &self.shared {
+            Access::Own(shared) => shared,
+            other if P::Network::IS_DIVISIBLE => other.get(),
+            _ => unreachable!("a single group owns the shared state"),
+        }
     }
 
-    /// The state of the whole run, to change.
+    /// The state of the whole run, to change. On several threads this waits for the others.
     #[inline]
     pub fn shared_mut(&mut self) -> &mut P::Shared {
-        &mut self.shared
+        if P::Network::IS_DIVISIBLE && !matches!(self.shared, Access::Own(_)) {
+            self.borrow_shared();
+        }
+        self.shared.own()
+    }
+
+    #[cold]
+    fn borrow_shared(&mut self) {
+        let (gate, group) = self.gate.as_ref().expect("groups that run apart have a gate");
+        gate.borrow(&mut self.shared, self.latest, *group);
+        self.is_interrupted = true;
+    }
+
+    /// Whether other groups of nodes are running now, on other threads.
+    #[inline(always)]
+    pub fn is_apart(&self) -> bool {
+        P::Network::IS_DIVISIBLE && self.gate.is_some()
     }
 
     /// Sends a message of `bytes` to one node.
@@ -132,13 +229,23 @@ impl<P: Protocol> Context<P> {
     /// Reports something to the observer.
     #[inline(always)]
     pub fn observe(&mut self, seen: P::Observation) {
-        self.observer.observe(self.agenda.now, self.node, seen, &self.shared);
+        let (now, node) = (self.agenda.now, self.node);
+        match (&mut self.observer, &self.shared) {
+            (Some(observer), Access::Own(shared)) => observer.observe(now, node, seen, shared),
+            (_, shared) if P::Network::IS_DIVISIBLE => {
+                if !P::Observer::tally(&mut self.tally, now, node, &seen, shared.get()) {
+                    self.log.push((self.latest, node, seen));
+                }
+            }
+            _ => unreachable!("a single group has the observer"),
+        }
     }
 
     /// Makes [`Simulation::run_before`](crate::Simulation::run_before) return after this event.
     #[inline]
     pub fn pause(&mut self) {
-        self.paused = true;
+        assert!(self.gate.is_none(), "{NO_PAUSE}");
+        self.is_interrupted = true;
     }
 
     /// The network model.

@@ -89,13 +89,36 @@ impl<T: Default> Queue<T> {
     /// Removes the earliest event, if it comes before `limit`.
     #[inline(always)]
     pub(crate) fn pop_before(&mut self, limit: Time) -> Option<Entry<T>> {
-        let first = self.first_by(limit).filter(|first| first.time < limit)?;
+        let first = self.first_before(limit)?;
         self.len -= 1;
         if self.overflow.peek().is_some_and(|entry| entry.stamp == first) {
             self.overflow.pop()
         } else {
             self.near.pop()
         }
+    }
+
+    #[inline(always)]
+    pub(crate) fn first_before(&mut self, limit: Time) -> Option<Stamp> {
+        self.first_by(limit).filter(|first| first.time < limit)
+    }
+
+    /// No event is earlier. It turns no calendar, so it may be the start of a bucket.
+    pub(crate) fn soonest(&self) -> Time {
+        let listed =
+            self.near.last().into_iter().chain(self.overflow.peek()).map(|entry| entry.stamp.time);
+        let filed = || self.first_bucket().map(|(_, start, _)| Time::from_nanos(start));
+        listed.min().or_else(filed).unwrap_or(Time::NEVER)
+    }
+
+    /// Its index, its start, and its width less one.
+    #[inline(always)]
+    fn first_bucket(&self) -> Option<(usize, u64, u64)> {
+        let word =
+            (self.occupied_words != 0).then(|| self.occupied_words.trailing_zeros() as usize)?;
+        let index = word * 64 + self.occupied[word].trailing_zeros() as usize;
+        let width = (1u64 << (8 * (index / BUCKETS))) - 1;
+        Some((index, self.buckets[index][0].stamp.time.nanos() & !width, width))
     }
 
     /// The next events, latest first, if they have just left the calendar.
@@ -203,15 +226,11 @@ impl<T: Default> Queue<T> {
     #[inline(never)]
     fn refill(&mut self, limit: u64) {
         while self.near.is_empty() {
-            if self.occupied_words == 0 {
+            let Some((index, start, width)) = self.first_bucket() else {
                 self.horizon = u64::MAX;
                 return;
-            }
-            let word = self.occupied_words.trailing_zeros() as usize;
-            let index = word * 64 + self.occupied[word].trailing_zeros() as usize;
+            };
             let level = index / BUCKETS;
-            let width = (1u64 << (8 * level)) - 1;
-            let start = self.buckets[index][0].stamp.time.nanos() & !width;
             if start > limit {
                 return;
             }

@@ -1,9 +1,13 @@
-//! The run loop.
+//! One run, as seen from outside its nodes.
+
+use std::mem::{swap, take};
+
+use rayon_core::{ThreadPool, ThreadPoolBuilder};
 
 use crate::agenda::{Agenda, Event};
-use crate::protocol::Packet;
+use crate::group::{Group, Seat};
 use crate::stamp::MAX_NODES;
-use crate::{Context, Delivery, NodeId, Protocol, Seed, Span, Stamp, Time, Transport};
+use crate::{Context, Division, NodeId, Protocol, Seed, Span, Stamp, Threads, Time, Transport};
 
 /// Why [`Simulation::run_before`] returned.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,9 +22,15 @@ pub enum Halt {
 
 /// One run: the nodes, their network and the clock.
 pub struct Simulation<P: Protocol> {
-    nodes: Vec<P>,
-    online: Vec<bool>,
-    cx: Context<P>,
+    pub(crate) groups: Vec<Group<P>>,
+    /// The group that has the shared state, the observer and the true time.
+    holder: usize,
+    /// By node; empty if there is one group.
+    group_of: Vec<u8>,
+    pub(crate) lookahead: Span,
+    pub(crate) threads: Threads,
+    /// A thread for each group but the first.
+    pub(crate) pool: Option<ThreadPool>,
 }
 
 impl<P: Protocol> Simulation<P> {
@@ -34,189 +44,265 @@ impl<P: Protocol> Simulation<P> {
         seed: Seed,
     ) -> Self {
         assert!(nodes.len() <= MAX_NODES, "the engine takes at most {MAX_NODES} nodes");
-        let cx = Context {
-            node: NodeId(0),
-            agenda: Agenda::new(nodes.len()),
-            network,
-            shared,
-            observer,
-            streams: seed.streams("protocol", nodes.len()),
-            paused: false,
-        };
-        Self { online: vec![true; nodes.len()], nodes, cx }
+        let streams = seed.streams("protocol", nodes.len());
+        let cx = Context::new(Agenda::new(nodes.len()), network, streams, Some((shared, observer)));
+        let seats = (0..nodes.len() as u32).map(|place| Seat { place, is_online: true }).collect();
+        Self {
+            groups: vec![Group { nodes, seats, cx }],
+            holder: 0,
+            group_of: Vec::new(),
+            lookahead: Span::FOREVER,
+            threads: Threads::ONE,
+            pool: None,
+        }
     }
 
     /// Rounds the time of every event up to a multiple of `grain`.
     pub fn with_grain(mut self, grain: Span) -> Self {
-        self.cx.agenda.grain = grain;
+        self.groups.iter_mut().for_each(|group| group.cx.agenda.grain = grain);
         self
     }
 
-    /// Runs the events before `limit`, but at most `allowed` of them. The clock is left at the
-    /// last one.
+    /// Divides the nodes into groups for [`run_apart`](Self::run_apart), if the network can and
+    /// that is likely to pay. Results stay the same.
+    ///
+    /// # Panics
+    /// If anything is scheduled yet.
+    pub fn with_threads(mut self, threads: Threads) -> Self {
+        assert!(self.pending_events() == 0 && !self.is_divided(), "threads come before all events");
+        let first = &mut self.groups[0];
+        let Some(Division { group_of, lookahead, others }) = first.cx.network.divide(&threads)
+        else {
+            return self;
+        };
+        let (nodes, mut seats) = (take(&mut first.nodes), take(&mut first.seats));
+        let (grain, streams) = (first.cx.agenda.grain, first.cx.streams.clone());
+        // Without its threads, a divided run still works in turns.
+        let pool = ThreadPoolBuilder::new().num_threads(others.len()).build().ok();
+        for network in others {
+            let cx = Context::new(Agenda::new(nodes.len()), network, streams.clone(), None);
+            self.groups.push(Group { nodes: Vec::new(), seats: Vec::new(), cx });
+        }
+        for ((node, seat), &group) in nodes.into_iter().zip(&mut seats).zip(&group_of) {
+            let nodes = &mut self.groups[usize::from(group)].nodes;
+            seat.place = nodes.len() as u32;
+            nodes.push(node);
+        }
+        let count = self.groups.len();
+        for group in &mut self.groups {
+            group.seats.clone_from(&seats);
+            group.cx.agenda.crossings.resize_with(count, Vec::new);
+        }
+        Self { group_of, lookahead, threads, pool, ..self }.with_grain(grain)
+    }
+
+    /// Whether the nodes are in several groups.
+    #[inline]
+    pub fn is_divided(&self) -> bool {
+        P::Network::IS_DIVISIBLE && self.groups.len() > 1
+    }
+
+    #[inline]
+    pub(crate) fn group_of(&self, node: NodeId) -> usize {
+        if self.is_divided() { self.group_of[node.index()].into() } else { 0 }
+    }
+
+    #[inline]
+    fn cx(&self) -> &Context<P> {
+        &self.groups[self.holder].cx
+    }
+
+    /// Gives a group the shared state, the observer and the time.
+    pub(crate) fn hold(&mut self, group: usize) {
+        if let Ok([old, new]) = self.groups.get_disjoint_mut([self.holder, group]) {
+            swap(&mut old.cx.shared, &mut new.cx.shared);
+            swap(&mut old.cx.observer, &mut new.cx.observer);
+            new.cx.agenda.now = old.cx.agenda.now;
+            self.holder = group;
+        }
+    }
+
+    /// Hands what the holder has sent to the other groups.
+    fn send_across(&mut self) {
+        for group in 0..self.groups.len() {
+            if !self.cx().agenda.crossings[group].is_empty() {
+                let mut sent = take(&mut self.groups[self.holder].cx.agenda.crossings[group]);
+                self.groups[group].take_in(&mut sent);
+                self.groups[self.holder].cx.agenda.crossings[group] = sent;
+            }
+        }
+    }
+
+    /// Runs the events before `limit` on this thread, but at most `allowed` of them. The clock is
+    /// left at the last one.
     pub fn run_before(&mut self, limit: Time, allowed: u64) -> Halt {
-        let mut left = allowed;
-        self.cx.paused = left == 0;
-        while !self.cx.paused {
-            let Some(entry) = self.cx.agenda.queue.pop_before(limit) else {
-                return if self.pending_events() == 0 { Halt::Empty } else { Halt::Limit };
+        self.run_within(limit, &mut { allowed })
+    }
+
+    pub(crate) fn run_within(&mut self, limit: Time, left: &mut u64) -> Halt {
+        let has_arrived = match self.is_divided() {
+            true => self.run_in_turns(limit, left),
+            false => self.groups[0].run(limit, left, false),
+        };
+        self.halt(has_arrived)
+    }
+
+    pub(crate) fn halt(&self, has_arrived: bool) -> Halt {
+        match has_arrived {
+            true if self.pending_events() == 0 => Halt::Empty,
+            true => Halt::Limit,
+            false => Halt::Paused,
+        }
+    }
+
+    /// Takes each event from the group that has the earliest.
+    fn run_in_turns(&mut self, limit: Time, left: &mut u64) -> bool {
+        while *left > 0 {
+            let firsts =
+                self.groups.iter_mut().map(|group| group.cx.agenda.queue.first_before(limit));
+            let Some((_, group)) =
+                firsts.zip(0..).filter_map(|(first, group)| Some((first?, group))).min()
+            else {
+                return true;
             };
-            if self.cx.agenda.queue.news().is_some() {
-                self.expect_news();
-            }
-            let timer = match entry.event {
-                Event::Packet(packet) => {
-                    self.unpack(packet, entry.stamp, limit, &mut left);
-                    continue;
-                }
-                Event::Work(done) => Some(done),
-                Event::Timer(slot) => self.cx.agenda.expire(slot, entry.stamp.key),
-            };
-            if let Some(timer) = timer {
-                self.cx.agenda.now = entry.stamp.time;
-                self.ring(entry.stamp.key.origin(), timer);
-                self.count_event(&mut left);
+            self.hold(group);
+            self.groups[group].run(limit, &mut 1, true);
+            self.send_across();
+            *left -= 1;
+            if self.cx().is_interrupted {
+                break;
             }
         }
-        Halt::Paused
-    }
-
-    #[inline(always)]
-    fn expect_news(&mut self) {
-        for entry in self.cx.agenda.queue.news().unwrap_or_default().iter().rev() {
-            let node = entry.stamp.key.origin();
-            match &entry.event {
-                Event::Packet(packet) => self.cx.network.expect(packet),
-                Event::Work(done) => self.nodes[node.index()].expect(node, done, &self.cx),
-                Event::Timer(_) => {}
-            }
-        }
-        self.cx.agenda.queue.forget_news();
-    }
-
-    #[inline(always)]
-    fn count_event(&mut self, left: &mut u64) {
-        *left -= 1;
-        if *left == 0 {
-            self.cx.paused = true;
-        }
-    }
-
-    /// Opens a packet again and again, for as long as it would be the next event anyway.
-    #[inline(always)]
-    fn unpack(&mut self, mut packet: Packet<P>, mut stamp: Stamp, limit: Time, left: &mut u64) {
-        loop {
-            self.cx.agenda.now = stamp.time;
-            let arrival = self.cx.network.open(&mut packet, stamp);
-            if let Some(Delivery { from, to, message }) = arrival.delivery {
-                self.cx.node = to;
-                if !arrival.lost && self.online[to.index()] {
-                    self.nodes[to.index()].on_message(from, message, &mut self.cx);
-                } else {
-                    self.nodes[to.index()].on_lost(from, message, &mut self.cx);
-                }
-            }
-            self.count_event(left);
-            let Some(again) = arrival.again else { return };
-            stamp = again;
-            let queue = &mut self.cx.agenda.queue;
-            if self.cx.paused || stamp.time >= limit || queue.has_before(stamp) {
-                return queue.push(stamp, Event::Packet(packet));
-            }
-        }
-    }
-
-    #[inline(always)]
-    fn ring(&mut self, node: NodeId, timer: P::Timer) {
-        if self.online[node.index()] {
-            self.cx.node = node;
-            self.nodes[node.index()].on_timer(timer, &mut self.cx);
-        } else {
-            self.nodes[node.index()].on_missed(timer);
-        }
+        false
     }
 
     /// Moves the clock forward. Every event before `time` must have run.
     pub fn skip_to(&mut self, time: Time) {
-        self.cx.agenda.now = self.cx.agenda.now.max(time);
+        let now = &mut self.groups[self.holder].cx.agenda.now;
+        *now = time.max(*now);
     }
 
     /// Acts on a node from outside the protocol, at the present time.
     #[inline]
     pub fn act<R>(&mut self, node: NodeId, action: impl FnOnce(&mut P, &mut Context<P>) -> R) -> R {
-        self.cx.node = node;
-        action(&mut self.nodes[node.index()], &mut self.cx)
+        let group = self.group_of(node);
+        if self.is_divided() {
+            self.hold(group);
+        }
+        let outcome = self.groups[group].act(node, action);
+        if self.is_divided() {
+            self.send_across();
+        }
+        outcome
     }
 
     /// Takes a node offline, or back. Messages and timers that find it offline are lost.
     pub fn set_online(&mut self, node: NodeId, online: bool) {
-        self.online[node.index()] = online;
+        let group = self.group_of(node);
+        self.groups[group].seats[node.index()].is_online = online;
     }
 
     /// Whether a node gets its messages and timers.
+    #[inline]
     pub fn is_online(&self, node: NodeId) -> bool {
-        self.online[node.index()]
+        self.groups[self.group_of(node)].seats[node.index()].is_online
     }
 
     /// The simulated time.
+    #[inline]
     pub fn now(&self) -> Time {
-        self.cx.now()
+        self.cx().now()
+    }
+
+    /// How many nodes there are.
+    #[inline]
+    pub fn node_count(&self) -> usize {
+        self.groups[0].seats.len()
+    }
+
+    /// A node.
+    #[inline]
+    pub fn node(&self, node: NodeId) -> &P {
+        let group = &self.groups[self.group_of(node)];
+        &group.nodes[group.place(node)]
     }
 
     /// The nodes, by id.
-    pub fn nodes(&self) -> &[P] {
-        &self.nodes
+    pub fn nodes(&self) -> impl Iterator<Item = &P> + Clone {
+        NodeId::all(self.node_count()).map(|node| self.node(node))
     }
 
-    /// The network model.
+    /// The network model. If the nodes are divided, this is the first group's part of it.
     pub fn network(&self) -> &P::Network {
-        &self.cx.network
+        &self.groups[0].cx.network
     }
 
-    /// The network model, to change.
-    pub fn network_mut(&mut self) -> &mut P::Network {
-        &mut self.cx.network
+    /// The part of the network model that serves a node.
+    pub fn network_of(&self, node: NodeId) -> &P::Network {
+        &self.groups[self.group_of(node)].cx.network
+    }
+
+    /// Each group's part of the network model, to change. A change must be made to all.
+    pub fn networks_mut(&mut self) -> impl Iterator<Item = &mut P::Network> {
+        self.groups.iter_mut().map(|group| &mut group.cx.network)
     }
 
     /// The state of the whole run.
+    #[inline]
     pub fn shared(&self) -> &P::Shared {
-        &self.cx.shared
+        self.cx().shared()
     }
 
     /// The observer.
+    #[inline]
     pub fn observer(&self) -> &P::Observer {
-        &self.cx.observer
+        self.cx().observer.as_ref().expect("the holder has the observer")
     }
 
     /// The state of the whole run and the observer, to change.
+    #[inline]
     pub fn parts_mut(&mut self) -> (&mut P::Shared, &mut P::Observer) {
-        (&mut self.cx.shared, &mut self.cx.observer)
+        let cx = &mut self.groups[self.holder].cx;
+        (cx.shared.own(), cx.observer.as_mut().expect("the holder has the observer"))
     }
 
-    /// Ends the run.
-    pub fn into_parts(self) -> (Vec<P>, P::Network, P::Shared, P::Observer) {
-        (self.nodes, self.cx.network, self.cx.shared, self.cx.observer)
+    /// Ends the run, and gives each group's part of the network, the shared state and the observer.
+    pub fn into_parts(mut self) -> (Vec<P::Network>, P::Shared, P::Observer) {
+        let cx = &mut self.groups[self.holder].cx;
+        let (shared, observer) = (cx.shared.take(), cx.observer.take().expect("the holder has it"));
+        (self.groups.into_iter().map(|group| group.cx.network).collect(), shared, observer)
     }
 
     /// How many events wait. A broadcast counts once.
     pub fn pending_events(&self) -> usize {
-        self.cx.agenda.live_events()
+        self.groups.iter().map(|group| group.cx.agenda.live_events()).sum()
     }
 
     /// Whether no event will ever run: there is none, or all lie beyond the clock's reach.
     pub fn is_idle(&self) -> bool {
-        let agenda = &self.cx.agenda;
-        !agenda.queue.iter().any(|entry| entry.stamp.time < Time::NEVER && agenda.is_live(entry))
+        self.groups.iter().map(|group| &group.cx.agenda).all(|agenda| {
+            !agenda
+                .queue
+                .iter()
+                .any(|entry| entry.stamp.time < Time::NEVER && agenda.is_live(entry))
+        })
+    }
+
+    fn packets(&self) -> impl Iterator<Item = (&P::Network, Stamp, &crate::protocol::Packet<P>)> {
+        self.groups.iter().flat_map(|Group { cx, .. }| {
+            cx.agenda.queue.iter().filter_map(|entry| match &entry.event {
+                Event::Packet(packet) => Some((&cx.network, entry.stamp, packet)),
+                _ => None,
+            })
+        })
     }
 
     /// Each copy of a message that is under way, with its receiver, in order of arrival.
     pub fn pending_copies(&self) -> Vec<(Stamp, NodeId, &P::Message)> {
-        let (network, mut copies) = (&self.cx.network, Vec::new());
-        for entry in self.cx.agenda.queue.iter() {
-            if let Event::Packet(packet) = &entry.event {
-                let receivers = network.receivers(packet, entry.stamp).into_iter();
-                copies.extend(receivers.map(|(stamp, to)| (stamp, to, network.message(packet))));
-            }
+        let mut copies = Vec::new();
+        for (network, stamp, packet) in self.packets() {
+            let receivers = network.receivers(packet, stamp).into_iter();
+            copies.extend(receivers.map(|(stamp, to)| (stamp, to, network.message(packet))));
         }
         copies.sort_by_key(|copy| copy.0);
         copies
@@ -224,9 +310,6 @@ impl<P: Protocol> Simulation<P> {
 
     /// The messages under way, in no order. A broadcast appears once.
     pub fn pending_messages(&self) -> impl Iterator<Item = (Stamp, &P::Message)> {
-        self.cx.agenda.queue.iter().filter_map(|entry| match &entry.event {
-            Event::Packet(packet) => Some((entry.stamp, self.cx.network.message(packet))),
-            _ => None,
-        })
+        self.packets().map(|(network, stamp, packet)| (stamp, network.message(packet)))
     }
 }

@@ -1,11 +1,26 @@
 //! The contract between the engine and a network model.
 
-use crate::{Key, NodeId, Span, Stamp, Time};
+use crate::{Key, NodeId, Span, Stamp, Threads, Time};
 
 /// Decides when messages of type `M` arrive, and when CPU work ends.
 pub trait Transport<M> {
     /// What waits in the event queue. One packet may stand for many copies of a message.
     type Packet;
+
+    /// Whether it may ever [`divide`](Self::divide).
+    const IS_DIVISIBLE: bool = false;
+
+    /// Divides the nodes into groups that are far apart, if that pays. This network then serves
+    /// the first group, and sends to the others with [`Outbox::send_across`].
+    fn divide(&mut self, _threads: &Threads) -> Option<Division<Self>>
+    where
+        Self: Sized,
+    {
+        None
+    }
+
+    /// Takes what another group has sent, in the order of sending, at most a lookahead ago.
+    fn take_in(&mut self, _out: &mut impl Outbox<Self::Packet>, _sent: &[Crossing<Self::Packet>]) {}
 
     /// Sends a message of `bytes` to one node.
     fn send(&mut self, out: &mut impl Outbox<Self::Packet>, delivery: Delivery<M>, bytes: u64);
@@ -38,6 +53,26 @@ pub trait Transport<M> {
     fn compute(&mut self, _node: NodeId, now: Time, work: Span) -> Time {
         now + work
     }
+}
+
+/// How a network has divided its nodes.
+pub struct Division<N> {
+    /// By node.
+    pub group_of: Vec<u8>,
+    /// The least time that a message between two groups takes. It is above zero.
+    pub lookahead: Span,
+    /// The networks of the groups after the first.
+    pub others: Vec<N>,
+}
+
+/// Something that is sent to another group. Only the network knows what it means.
+pub struct Crossing<Packet> {
+    /// The time of sending, and the key.
+    pub sent: Stamp,
+    /// A number, such as its size.
+    pub detail: u64,
+    /// The rest.
+    pub packet: Packet,
 }
 
 /// A message between two nodes.
@@ -74,4 +109,7 @@ pub trait Outbox<Packet> {
 
     /// Queues a packet. Its time must be on the clock's grain, and not in the past.
     fn post(&mut self, stamp: Stamp, packet: Packet);
+
+    /// Leaves something for another group to [take in](Transport::take_in).
+    fn send_across(&mut self, group: u8, crossing: Crossing<Packet>);
 }

@@ -1,6 +1,7 @@
 //! The tree of blocks. Each block is stored once, and each node has a bit for it.
 
 use std::collections::VecDeque;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use chainsim_engine::{NodeId, Time};
 
@@ -49,7 +50,7 @@ struct Link {
 pub struct BlockTree {
     links: BlockMap<Link>,
     /// For each block, a bit for each node that has it and all its ancestors.
-    known: Vec<u64>,
+    known: Vec<AtomicU64>,
     words_per_block: usize,
     genesis: Header,
     /// The root's ancestors, oldest first, as far back as rules look.
@@ -69,7 +70,7 @@ impl BlockTree {
         let words_per_block = nodes.div_ceil(64);
         Self {
             links: BlockMap::new(link),
-            known: vec![u64::MAX; words_per_block],
+            known: (0..words_per_block).map(|_| u64::MAX.into()).collect(),
             words_per_block,
             genesis,
             history: VecDeque::new(),
@@ -94,7 +95,7 @@ impl BlockTree {
     pub fn add(&mut self, parent: BlockId, header: Header) -> BlockId {
         let block = self.links.id_at(self.links.len());
         let elder_sibling = self.links[parent].youngest_child.replace(block);
-        self.known.extend(std::iter::repeat_n(0, self.words_per_block));
+        self.known.extend((0..self.words_per_block).map(|_| AtomicU64::default()));
         self.links.push(Link { header, parent, youngest_child: None, elder_sibling })
     }
 
@@ -119,14 +120,21 @@ impl BlockTree {
     #[inline]
     pub fn knows(&self, node: NodeId, block: BlockId) -> bool {
         let (word, mask) = self.bit(node, block);
-        self.known[word] & mask != 0
+        self.known[word].load(Relaxed) & mask != 0
     }
 
     /// Notes that a node has a block and all its ancestors.
     #[inline]
     pub fn learn(&mut self, node: NodeId, block: BlockId) {
         let (word, mask) = self.bit(node, block);
-        self.known[word] |= mask;
+        *self.known[word].get_mut() |= mask;
+    }
+
+    /// The same, while other threads do so for other nodes.
+    #[inline]
+    pub fn learn_beside_others(&self, node: NodeId, block: BlockId) {
+        let (word, mask) = self.bit(node, block);
+        self.known[word].fetch_or(mask, Relaxed);
     }
 
     /// All blocks that are held, in the order of their making.

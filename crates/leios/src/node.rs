@@ -11,7 +11,7 @@ use crate::channels::Cargo;
 use crate::lottery::Lottery;
 use crate::parameters::Parameters;
 use crate::praos::Praos;
-use crate::record::Recorder;
+use crate::record::{Recorder, Share};
 use crate::seen::{Seen, TaskKind};
 use crate::store::{BundleId, EbId, IbId, Kind, RbId, Store, Tx, TxId};
 use crate::task::Task;
@@ -28,6 +28,8 @@ pub(crate) struct Shared<'a> {
     pub(crate) has_had_faults: bool,
     /// The EBs that attackers have just made, and have yet to share with each other.
     pub(crate) withheld: Vec<EbId>,
+    /// When the RBs that are being made will be done. The run pauses then.
+    pub(crate) rbs_due: Vec<Time>,
 }
 
 /// What a node is made from.
@@ -49,7 +51,7 @@ impl Birth<'_> {
 }
 
 /// What differs between variants. The type holds the state that only its rules need.
-pub(crate) trait Rules: Sized + 'static {
+pub(crate) trait Rules: Sized + Send + 'static {
     fn new(birth: Birth<'_>) -> Self;
 
     /// The CPU time of each part of a task on a block.
@@ -290,6 +292,21 @@ impl<R: Rules> Relayer for Node<'_, R> {
 }
 
 impl<'a, R: Rules> Observer<Node<'a, R>> for Recorder<'a> {
+    type Tally = Share;
+
+    fn start_tally(&self, now: Time) -> Share {
+        self.start_share(now)
+    }
+
+    #[inline(always)]
+    fn tally(share: &mut Share, now: Time, node: NodeId, seen: &Seen, shared: &Shared<'a>) -> bool {
+        share.take(now, node, *seen, &shared.store)
+    }
+
+    fn add_tally(&mut self, now: Time, share: Share) {
+        self.add_share(now, share);
+    }
+
     #[inline(always)]
     fn observe(&mut self, now: Time, node: NodeId, seen: Seen, shared: &Shared<'a>) {
         Recorder::observe(self, now, node, seen, &shared.store);

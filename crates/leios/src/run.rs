@@ -1,6 +1,6 @@
 //! One run: the slots and the transactions, which come from outside the nodes.
 
-use chainsim_engine::{Halt, NodeId, Simulation, Span, Time};
+use chainsim_engine::{Errand, Halt, NodeId, Simulation, Span, Time};
 use chainsim_model::{
     Fault, Goal, Measurements, PendingMessage, Position, Progress, Run, RunSetup,
 };
@@ -9,15 +9,17 @@ use serde_json::{Value as Json, json};
 
 use crate::channels::{Cargo, channels};
 use crate::family::LeiosModel;
-use crate::node::{Birth, Node, Rules, Shared};
+use crate::node::{Birth, Cx, Node, Rules, Shared};
 use crate::record::Recorder;
 use crate::seen::Seen;
 use crate::source::Source;
-use crate::store::{Kind, Store};
+use crate::store::{Kind, Store, TxId};
 
 const EVENTS_PER_SLICE: u64 = 1 << 18;
 /// Slots and transactions between two pauses.
 const STEPS_PER_SLICE: u64 = 32;
+/// About how many deliveries the transactions of one stretch on several threads may cause.
+const DELIVERIES_PER_STRETCH: usize = 200_000;
 const MAX_EVENTS: usize = 100_000_000;
 const MAX_TXS: usize = 200_000_000;
 
@@ -33,7 +35,7 @@ pub(crate) struct LeiosRun<'a, R: Rules> {
 impl<'a, R: Rules> LeiosRun<'a, R> {
     pub(crate) fn new(model: &'a LeiosModel, setup: RunSetup<'a>) -> Self {
         let LeiosModel { parameters, topology, .. } = model;
-        let (seed, plan) = (setup.seed, setup.plan);
+        let (seed, plan, threads) = (setup.seed, setup.plan, setup.threads.clone());
         let mesh = Mesh::new(topology, parameters.grain, seed, setup.plain);
         let total_stake = topology.sites.iter().map(|site| site.stake).sum();
         let birth = |node| Birth {
@@ -52,36 +54,36 @@ impl<'a, R: Rules> LeiosRun<'a, R> {
             store: Store::default(),
             has_had_faults: false,
             withheld: Vec::new(),
+            rbs_due: Vec::new(),
         };
         let recorder = Recorder::new(parameters, topology, setup);
         Self {
             model,
-            sim: Simulation::new(nodes, relay, shared, recorder, seed).with_grain(parameters.grain),
+            sim: Simulation::new(nodes, relay, shared, recorder, seed)
+                .with_grain(parameters.grain)
+                .with_threads(threads),
             source: Source::new(&parameters.tx, topology, seed),
             next_slot: 0,
             stop: plan.stop.time.map_or(Time::NEVER, |time| time.time()),
         }
     }
 
-    fn make_tx(&mut self) {
-        let now = self.sim.now();
-        let (origin, tx) = self.source.make(now, &mut self.sim.parts_mut().0.store);
+    /// Stores the transaction that is due. Its node has yet to take it.
+    fn make_tx(&mut self, time: Time) -> Option<Errand<TxId>> {
+        let (origin, task) = self.source.make(time, &mut self.sim.parts_mut().0.store);
         // Users whose node is down turn to the next one.
-        let nodes = NodeId::all(self.sim.nodes().len());
-        let mut in_turn = (origin.0..self.sim.nodes().len() as u32).map(NodeId).chain(nodes);
-        let Some(origin) = in_turn.find(|&node| self.sim.is_online(node)) else { return };
-        self.sim.act(origin, |node, cx| {
-            cx.observe(Seen::Generated { kind: Kind::Tx, id: tx.0 });
-            R::take_tx(node, tx, Peer::NONE, cx);
-        });
+        let nodes = NodeId::all(self.sim.node_count());
+        let mut in_turn = (origin.0..self.sim.node_count() as u32).map(NodeId).chain(nodes);
+        Some(Errand { time, node: in_turn.find(|&node| self.sim.is_online(node))?, task })
     }
 
     fn start_slot(&mut self) {
         let (slot, now) = (self.next_slot, self.sim.now());
         self.next_slot += 1;
         let (shared, recorder) = self.sim.parts_mut();
+        shared.rbs_due.retain(|&due| due >= now);
         recorder.start_slot(now, slot, &shared.store);
-        for id in NodeId::all(self.sim.nodes().len()) {
+        for id in NodeId::all(self.sim.node_count()) {
             match self.sim.is_online(id) {
                 true => self.sim.act(id, |node, cx| R::start_slot(node, slot, cx)),
                 false => self.sim.act(id, |node, cx| R::miss_slot(node, slot, cx)),
@@ -90,9 +92,61 @@ impl<'a, R: Rules> LeiosRun<'a, R> {
         Relay::mend(&mut self.sim, false);
     }
 
+    fn slot_due(&self) -> Time {
+        self.on_grain(Time::ZERO + Span::SECOND * self.next_slot)
+    }
+
+    /// Runs on all threads until something concerns the whole run: a slot, an RB, a new period or
+    /// the limit. Returns whether there was any such stretch.
+    fn run_apart(&mut self, limit: Time) -> bool {
+        let now = self.sim.now();
+        let rbs_due = &mut self.sim.parts_mut().0.rbs_due;
+        let next_rb = rbs_due.iter().copied().min().unwrap_or(Time::NEVER);
+        let mut until =
+            limit.min(self.slot_due()).min(next_rb).min(self.sim.observer().next_boundary(now));
+        if until <= now {
+            return next_rb <= now && self.finish_rbs(limit);
+        }
+        let (most, mut errands) = (DELIVERIES_PER_STRETCH / self.sim.node_count(), Vec::new());
+        let (mut made, mut latest) = (0, now);
+        while let due = self.on_grain(self.source.due())
+            && due < until
+        {
+            if made > most && due > latest {
+                until = due;
+            } else {
+                errands.extend(self.make_tx(due));
+                (made, latest) = (made + 1, due);
+            }
+        }
+        let halt = self.sim.run_apart(until, 16 * EVENTS_PER_SLICE, errands, hand_in);
+        if halt != Halt::Paused && until < limit {
+            self.sim.skip_to(until);
+        }
+        halt == Halt::Paused || until < limit
+    }
+
+    /// Runs the instant at which RBs are done, on one thread. Returns whether it was its turn.
+    fn finish_rbs(&mut self, limit: Time) -> bool {
+        let now = self.sim.now();
+        if limit.min(self.slot_due()).min(self.on_grain(self.source.due())) <= now {
+            return false;
+        }
+        match self.sim.run_before(now + Span::NANOSECOND, EVENTS_PER_SLICE) {
+            Halt::Paused => R::collude(&mut self.sim),
+            _ => self.sim.parts_mut().0.rbs_due.retain(|&due| due > now),
+        }
+        true
+    }
+
     fn on_grain(&self, time: Time) -> Time {
         time.round_up(self.model.parameters.grain)
     }
+}
+
+fn hand_in<'a, R: Rules>(node: &mut Node<'a, R>, tx: TxId, cx: &mut Cx<'a, R>) {
+    cx.observe(Seen::Generated { kind: Kind::Tx, id: tx.0 });
+    R::take_tx(node, tx, Peer::NONE, cx);
 }
 
 impl<R: Rules> Run for LeiosRun<'_, R> {
@@ -111,9 +165,13 @@ impl<R: Rules> Run for LeiosRun<'_, R> {
             return Progress::Overloaded(format!("it made more than {MAX_TXS} transactions"));
         }
         let limit = goal.before.min(self.stop);
-        for _ in 0..STEPS_PER_SLICE.min(goal.events) {
+        if self.sim.is_divided() && self.run_apart(limit) {
+            return Progress::Halted(Halt::Paused);
+        }
+        let steps = if self.sim.is_divided() { 1 } else { STEPS_PER_SLICE };
+        for _ in 0..steps.min(goal.events) {
             let tx_due = self.on_grain(self.source.due());
-            let next = tx_due.min(self.on_grain(Time::ZERO + Span::SECOND * self.next_slot));
+            let next = tx_due.min(self.slot_due());
             if self.sim.run_before(next.min(limit), EVENTS_PER_SLICE.min(goal.events))
                 == Halt::Paused
             {
@@ -124,7 +182,11 @@ impl<R: Rules> Run for LeiosRun<'_, R> {
                 return Progress::Halted(Halt::Limit);
             }
             self.sim.skip_to(next);
-            if next == tx_due { self.make_tx() } else { self.start_slot() }
+            if next != tx_due {
+                self.start_slot();
+            } else if let Some(Errand { node, task, .. }) = self.make_tx(next) {
+                self.sim.act(node, |node, cx| hand_in(node, task, cx));
+            }
         }
         Progress::Halted(Halt::Paused)
     }
@@ -154,14 +216,14 @@ impl<R: Rules> Run for LeiosRun<'_, R> {
                     self.sim.act(node, Node::resume);
                 }
             }
-            _ => self.sim.network_mut().mesh.inject(fault),
+            _ => self.sim.networks_mut().for_each(|relay| relay.mesh.inject(fault)),
         }
         Relay::mend(&mut self.sim, true);
     }
 
     fn describe(&self, node: NodeId) -> Json {
         let (store, roster) = (&self.sim.shared().store, &self.model.topology.roster);
-        let tip = self.sim.nodes()[node.index()].praos.tip;
+        let tip = self.sim.node(node).praos.tip;
         json!({
             "online": self.sim.is_online(node),
             "height": std::iter::successors(tip, |&rb| store[rb].parent).count(),
@@ -179,7 +241,7 @@ impl<R: Rules> Run for LeiosRun<'_, R> {
 
     fn finish(self: Box<Self>) -> Measurements {
         let end = self.sim.now();
-        let (_, relay, shared, recorder) = self.sim.into_parts();
-        recorder.finish(end, &shared.store, &relay.mesh.usage())
+        let (relays, shared, recorder) = self.sim.into_parts();
+        recorder.finish(end, &shared.store, &Mesh::usage(relays.iter().map(|relay| &relay.mesh)))
     }
 }

@@ -40,6 +40,9 @@ impl Task {
         let is_on_ib = matches!(task, TaskKind::GenIb | TaskKind::ValIbHeader | TaskKind::ValIb);
         parts.iter().for_each(|&part| cx.observe(Seen::TaskPart(part)));
         cx.observe(Seen::TaskQueued { task, ib: is_on_ib.then_some(IbId(self.id)) });
-        cx.work(parts.iter().copied(), self);
+        let end = cx.work(parts.iter().copied(), self);
+        if task == TaskKind::GenRb {
+            cx.shared_mut().rbs_due.push(end);
+        }
     }
 }

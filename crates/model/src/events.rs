@@ -1,13 +1,15 @@
 //! Typed events, for the trace and for users' observers.
 
 use std::any::Any;
-use std::io::Write;
-use std::marker::PhantomData;
+use std::sync::Arc;
 
 use chainsim_engine::Time;
 use serde::Serialize;
 
-use crate::Figures;
+use crate::{Figures, Trace};
+
+/// How many events are encoded at a time.
+const BATCH: usize = 2048;
 
 /// What happens in the runs of one family: an enum, serialized with its kind as `type`.
 pub trait Event: Serialize + Clone + Send + 'static {
@@ -16,7 +18,7 @@ pub trait Event: Serialize + Clone + Send + 'static {
 }
 
 /// Watches one run, and may add figures to it. Those get intervals like any other.
-pub trait Observer: 'static {
+pub trait Observer: Send + 'static {
     /// The events of the family that it watches.
     type Event: Event;
 
@@ -33,7 +35,7 @@ pub trait Observer: 'static {
 }
 
 /// An [`Observer`] whose type is hidden.
-pub trait AnyObserver {
+pub trait AnyObserver: Send {
     /// See [`Observer::kinds`].
     fn wanted_kinds(&self) -> &[&str];
     /// See [`Observer::observe`]. Events of another type are ignored.
@@ -58,98 +60,44 @@ impl<O: Observer> AnyObserver for O {
     }
 }
 
-#[derive(Serialize)]
-struct Line<'a, E> {
-    #[serde(skip_serializing_if = "Option::is_none")]
-    run: Option<u32>,
-    time_s: f64,
-    message: &'a E,
+/// Appends the very JSON that an event would serialize to, from a short form of it.
+type Expand<S> = Arc<dyn Fn(&S, &mut Vec<u8>) + Send + Sync>;
+
+/// Events that wait to be encoded.
+struct Batch<E, S> {
+    /// Each follows that many of the short ones.
+    whole: Vec<(usize, Time, E)>,
+    short: Vec<(Time, S)>,
 }
 
-/// How the records of a trace become bytes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Encoding {
-    /// One JSON object a line.
-    JsonLines,
-    /// One CBOR item after another.
-    CborSequence,
-}
-
-/// One run's part of the trace. A failure is for the output to remember and report.
-pub struct Trace<'a> {
-    output: Box<dyn Write + 'a>,
-    run: Option<u32>,
-    encoding: Encoding,
-    line: Vec<u8>,
-    /// The latest time given to `write_json`, and the JSON that precedes a message of that time.
-    opening: (Time, Vec<u8>),
-}
-
-impl<'a> Trace<'a> {
-    /// Writes the events of `run` as JSON Lines.
-    pub fn new(output: impl Write + 'a, run: u32) -> Self {
-        Self { run: Some(run), ..Self::bare(output, Encoding::JsonLines) }
-    }
-
-    /// Writes each event as its time and message alone, as sim-rs does.
-    pub fn bare(output: impl Write + 'a, encoding: Encoding) -> Self {
-        Self {
-            output: Box::new(output),
-            run: None,
-            encoding,
-            line: Vec::new(),
-            opening: (Time::NEVER, Vec::new()),
-        }
-    }
-
-    /// Writes one event.
-    pub fn write(&mut self, time: Time, message: &impl Serialize) {
-        self.write_record(&Line { run: self.run, time_s: time.secs(), message });
-    }
-
-    fn write_json(&mut self, time: Time, message: impl FnOnce(&mut Vec<u8>)) {
-        let (opened_at, opening) = &mut self.opening;
-        if *opened_at != time {
-            *opened_at = time;
-            opening.clear();
-            let line = Line { run: self.run, time_s: time.secs(), message: &() };
-            serde_json::to_writer(&mut *opening, &line).expect("events are plain data");
-            opening.truncate(opening.len() - "null}".len());
-        }
-        self.line.clone_from(opening);
-        message(&mut self.line);
-        self.line.extend_from_slice(b"}\n");
-        self.output.write_all(&self.line).ok();
-    }
-
-    /// Writes a record as it is, with no time or run around it.
-    pub fn write_record(&mut self, record: &impl Serialize) {
-        // Serializing to a plain buffer keeps the many small writes out of the `dyn` output.
-        self.line.clear();
-        match self.encoding {
-            Encoding::JsonLines => {
-                serde_json::to_writer(&mut self.line, record).expect("events are plain data");
-                self.line.push(b'\n');
-            }
-            Encoding::CborSequence => {
-                ciborium::into_writer(record, &mut self.line).expect("events are plain data");
-            }
-        }
-        self.output.write_all(&self.line).ok();
-    }
-}
-
-/// Hands a run's events to those who want them.
-pub struct Events<'a, E> {
+/// Hands a run's events to those who want them. `S` is a short form of its frequent events.
+pub struct Events<'a, E: Event, S: Send + 'static = ()> {
     trace: Option<Trace<'a>>,
     observers: &'a mut [Box<dyn AnyObserver>],
-    event: PhantomData<E>,
+    batch: Batch<E, S>,
+    expand: Expand<S>,
 }
 
 impl<'a, E: Event> Events<'a, E> {
     /// Events for the trace and the observers of a [`RunSetup`](crate::RunSetup).
     pub fn new(trace: Option<Trace<'a>>, observers: &'a mut [Box<dyn AnyObserver>]) -> Self {
-        Self { trace, observers, event: PhantomData }
+        Self::with_short_form(trace, observers, |(), _| {})
+    }
+}
+
+impl<'a, E: Event, S: Send + 'static> Events<'a, E, S> {
+    /// The same, where `expand` appends the very JSON that a short form's event would serialize to.
+    pub fn with_short_form(
+        trace: Option<Trace<'a>>,
+        observers: &'a mut [Box<dyn AnyObserver>],
+        expand: impl Fn(&S, &mut Vec<u8>) + Send + Sync + 'static,
+    ) -> Self {
+        Self {
+            trace,
+            observers,
+            batch: Batch { whole: Vec::new(), short: Vec::new() },
+            expand: Arc::new(expand),
+        }
     }
 
     /// Whether anyone wants any event.
@@ -160,17 +108,16 @@ impl<'a, E: Event> Events<'a, E> {
 
     /// Whether events go to a trace in JSON Lines, and to nobody else.
     pub fn are_only_json(&self) -> bool {
-        let is_json = |trace: &Trace<'_>| trace.encoding == Encoding::JsonLines;
-        self.observers.is_empty() && self.trace.as_ref().is_some_and(is_json)
+        self.observers.is_empty() && self.trace.as_ref().is_some_and(Trace::is_json)
     }
 
-    /// A shortcut for frequent events, if they [`are_only_json`](Self::are_only_json): `append`
-    /// adds the very JSON that the event would serialize to.
+    /// A shortcut for frequent events, if they [`are_only_json`](Self::are_only_json).
     #[inline]
-    pub fn emit_json(&mut self, time: Time, append: impl FnOnce(&mut Vec<u8>)) {
+    pub fn emit_short(&mut self, time: Time, event: S) {
         debug_assert!(self.are_only_json());
-        if let Some(trace) = &mut self.trace {
-            trace.write_json(time, append);
+        self.batch.short.push((time, event));
+        if self.batch.short.len() == BATCH {
+            self.flush();
         }
     }
 
@@ -183,11 +130,42 @@ impl<'a, E: Event> Events<'a, E> {
             return;
         }
         let event = make();
-        if let Some(trace) = &mut self.trace {
-            trace.write(time, &event);
-        }
         for observer in self.observers.iter_mut().filter(|observer| wants(&***observer)) {
             observer.observe_any(time, &event);
         }
+        if self.trace.is_some() {
+            self.batch.whole.push((self.batch.short.len(), time, event));
+            if self.batch.whole.len() == BATCH {
+                self.flush();
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn flush(&mut self) {
+        let Some(trace) = &mut self.trace else { return };
+        let room = Batch {
+            whole: Vec::with_capacity(self.batch.whole.len()),
+            short: Vec::with_capacity(self.batch.short.len()),
+        };
+        let (Batch { whole, short }, expand) =
+            (std::mem::replace(&mut self.batch, room), self.expand.clone());
+        trace.submit(move |encoder| {
+            let mut whole = whole.iter().peekable();
+            for place in 0..=short.len() {
+                while let Some((_, time, event)) = whole.next_if(|next| next.0 == place) {
+                    encoder.add(*time, event);
+                }
+                if let Some((time, event)) = short.get(place) {
+                    encoder.add_json(*time, |json| expand(event, json));
+                }
+            }
+        });
+    }
+}
+
+impl<E: Event, S: Send + 'static> Drop for Events<'_, E, S> {
+    fn drop(&mut self) {
+        self.flush();
     }
 }

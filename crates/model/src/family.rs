@@ -2,7 +2,7 @@
 
 use std::any::TypeId;
 
-use chainsim_engine::{Halt, NodeId, Protocol, Seed, Simulation, Time};
+use chainsim_engine::{Halt, NodeId, Protocol, Seed, Simulation, Threads, Time};
 use chainsim_settings::{Result, Value};
 use schemars::{Schema, SchemaGenerator};
 
@@ -110,6 +110,8 @@ pub struct RunSetup<'a> {
     pub series: bool,
     /// What to look at closely, if anyone wants a [`Scene`](crate::Scene).
     pub focus: Option<Focus>,
+    /// The threads that it may use.
+    pub threads: Threads,
     /// Whether to take no shortcut. Results are the same; tests use it to show that.
     pub plain: bool,
     /// Whether any fault may be injected, by the timeline or by hand.

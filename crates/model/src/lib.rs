@@ -19,9 +19,10 @@ mod scene;
 mod series_file;
 mod tables;
 mod timeline;
+mod trace;
 
 pub use driver::{Driver, Journey, StopReason};
-pub use events::{AnyObserver, Encoding, Event, Events, Observer, Trace};
+pub use events::{AnyObserver, Event, Events, Observer};
 pub use family::{
     Family, Goal, Input, Model, PendingMessage, Position, Progress, Run, RunSetup, Sections,
 };
@@ -35,3 +36,4 @@ pub use roster::{Name, Roster};
 pub use scene::{Focus, Mark, Marks, Replay, Scene, Step};
 pub use tables::{Cell, TableLayout, TableWriter};
 pub use timeline::Assignment;
+pub use trace::{Encoding, Trace};

@@ -78,6 +78,11 @@ impl Replay {
         now < self.before && now >= self.from
     }
 
+    /// Whether it takes no step from that time on.
+    pub fn is_over(&self, now: Time) -> bool {
+        now >= self.before
+    }
+
     /// Adds a step that it [`wants`](Self::wants).
     pub fn add(&mut self, step: Step) {
         self.steps.push(step);

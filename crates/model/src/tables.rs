@@ -86,7 +86,7 @@ impl Serialize for Cell<'_> {
 }
 
 /// The CSV writer lends its output for reading only, and JSON Lines go past it.
-struct Output<'a>(RefCell<Box<dyn Write + 'a>>);
+struct Output<'a>(RefCell<Box<dyn Write + Send + 'a>>);
 
 impl Write for Output<'_> {
     fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
@@ -106,7 +106,7 @@ pub struct TableWriter<'a> {
 
 impl<'a> TableWriter<'a> {
     /// A writer that starts each row with the run's number, if it is given one.
-    pub fn new(output: impl Write + 'a, run: Option<u32>) -> Self {
+    pub fn new(output: impl Write + Send + 'a, run: Option<u32>) -> Self {
         let output = Output(RefCell::new(Box::new(output)));
         Self { csv: csv::WriterBuilder::new().has_headers(false).from_writer(output), run }
     }

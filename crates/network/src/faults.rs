@@ -6,6 +6,7 @@ use chainsim_model::Fault;
 const ALL_KINDS: u64 = u64::MAX;
 
 /// Some kinds of message, from some nodes to others. The lists are sorted.
+#[derive(Clone)]
 struct Traffic {
     from: Vec<NodeId>,
     to: Vec<NodeId>,
@@ -29,7 +30,7 @@ impl Traffic {
 }
 
 /// Rules about traffic, of which the latest that fits holds.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Rules<T>(Vec<(Traffic, T)>);
 
 impl<T: Copy + Default + PartialEq> Rules<T> {
@@ -47,7 +48,7 @@ impl<T: Copy + Default + PartialEq> Rules<T> {
 }
 
 /// The faults now in force. They act on a message when it is sent.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct LinkFaults {
     /// Each node's side; empty if there is no partition.
     sides: Vec<u32>,

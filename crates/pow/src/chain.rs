@@ -1,7 +1,7 @@
 //! What all miners of a run share: the rules, and one copy of each block.
 
 use std::collections::HashSet;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use chainsim_engine::{NodeId, Rng, Seed, Span, Time};
 use chainsim_ledger::{BlockId, BlockMap, BlockTree, Header, TxModel};
@@ -18,19 +18,6 @@ use crate::race::{Odds, Outlook};
 /// A block's miner, and how many that miner had made before. Genesis has none.
 pub(crate) type Origin = Option<(NodeId, u64)>;
 
-/// The shares of the nodes for which the time to reach them is noted.
-const SPREAD_PERCENT: [u32; 2] = [50, 90];
-
-/// How far a block has spread since it was published.
-#[derive(Default)]
-pub(crate) struct Spread {
-    holders: u32,
-    needed: [u32; 2],
-    since: Time,
-    /// By `SPREAD_PERCENT`.
-    pub(crate) times: [Option<Span>; 2],
-}
-
 /// What the tree does not hold of a block.
 #[derive(Default)]
 pub(crate) struct Facts {
@@ -40,7 +27,6 @@ pub(crate) struct Facts {
     /// After any consensus delay.
     pub(crate) mined_at: Time,
     pub(crate) outlook: Outlook,
-    pub(crate) spread: Spread,
     /// The parent, if an honest node on it takes this block with no choice, no new deadline and
     /// no change to its pool.
     pub(crate) follows: Option<BlockId>,
@@ -75,7 +61,6 @@ pub(crate) struct Chain<'a> {
     pub(crate) is_member: Vec<bool>,
     /// Miners that want to rest, or to mine again.
     pub(crate) hops: Vec<(NodeId, bool)>,
-    needed: [u32; 2],
     /// The run pauses when the best chain has this height or this many transactions, or when the
     /// tree holds this many blocks.
     pub(crate) pause_height: u64,
@@ -109,18 +94,12 @@ impl<'a> Chain<'a> {
             lost: HashSet::new(),
             is_member: vec![false; nodes],
             hops: Vec::new(),
-            needed: [0; 2],
             pause_height: u64::MAX,
             pause_txs: u64::MAX,
             pause_size: usize::MAX,
         };
         chain.facts[genesis].outlook = chain.outlook(genesis, Odds::default());
         chain
-    }
-
-    /// Propagation is measured against the nodes that are online when a block is published.
-    pub(crate) fn set_audience(&mut self, online: u32) {
-        self.needed = SPREAD_PERCENT.map(|percent| (online * percent).div_ceil(100));
     }
 
     /// Adds a block that a miner finds now, while its clock shows `claimed`. Nobody has it yet.
@@ -144,14 +123,12 @@ impl<'a> Chain<'a> {
         let block = self.tree.add(parent, header);
         let next = self.outlook(block, outlook.first);
         let follows = (self.has_routine && next.is_steadily(outlook)).then_some(parent);
-        let spread = Spread::default();
         self.facts.push(Facts {
             origin: Some(origin),
             parent_origin,
             mined_at: now,
             outlook: next,
             follows,
-            spread,
             body,
         })
     }
@@ -176,9 +153,7 @@ impl<'a> Chain<'a> {
     }
 
     #[inline(always)]
-    pub(crate) fn publish(&mut self, block: BlockId, now: Time) {
-        let spread = &mut self.facts[block].spread;
-        (spread.needed, spread.since) = (self.needed, now);
+    pub(crate) fn publish(&mut self, block: BlockId) {
         self.tree.learn(self.public, block);
         self.best = self.rule_choice(self.public, self.best, block);
     }
@@ -197,19 +172,6 @@ impl<'a> Chain<'a> {
     #[inline]
     pub(crate) fn height(&self) -> u64 {
         self.tree.header(self.best).height
-    }
-
-    /// Notes that a node now has a block and its ancestors.
-    #[inline(always)]
-    pub(crate) fn connect(&mut self, node: NodeId, block: BlockId, now: Time) {
-        self.tree.learn(node, block);
-        let spread = &mut self.facts[block].spread;
-        spread.holders += 1;
-        for (needed, time) in spread.needed.into_iter().zip(&mut spread.times) {
-            if spread.holders == needed {
-                *time = Some(now - spread.since);
-            }
-        }
     }
 
     /// A joiner gets a published block, and sees it as the public does.
@@ -302,7 +264,7 @@ impl<'a> Chain<'a> {
         let first = if next == known.difficulty { known } else { self.odds(next) };
         let later = self.model.rule.later(&ancestry);
         let step = |(after, difficulty)| (ancestry.tip().timestamp + after, self.odds(difficulty));
-        let later = (!later.is_empty()).then(|| Rc::new(later.into_iter().map(step).collect()));
+        let later = (!later.is_empty()).then(|| Arc::new(later.into_iter().map(step).collect()));
         Outlook { first, later }
     }
 

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::marker::PhantomData;
 
-use chainsim_engine::{Context, NodeId, Protocol, Time, TimerId};
+use chainsim_engine::{Context, NodeId, Protocol, Rng, Time, TimerId};
 use chainsim_ledger::{BlockId, TxId};
 
 use crate::attacker::Attacker;
@@ -23,6 +23,8 @@ pub(crate) struct Miner<'a, D> {
     /// What it mines on.
     pub(crate) tip: BlockId,
     pub(crate) attacker: Option<Box<Attacker>>,
+    /// For compact blocks, if there are any.
+    pub(crate) luck: Option<Rng>,
     race: Race,
     pending: Option<(TimerId, Time)>,
     mined: u64,
@@ -56,16 +58,24 @@ impl<'a, D: Diffusion> Protocol for Miner<'a, D> {
 }
 
 impl<D: Diffusion> Miner<'_, D> {
-    pub(crate) fn new(behaviour: Option<Box<dyn Behaviour>>) -> Self {
+    pub(crate) fn new(behaviour: Option<Box<dyn Behaviour>>, luck: Option<Rng>) -> Self {
         let attacker = behaviour.map(|behaviour| Box::new(Attacker::new(behaviour)));
         Self {
             tip: BlockId::default(),
             attacker,
+            luck,
             race: Race::default(),
             pending: None,
             mined: 0,
             run: PhantomData,
         }
+    }
+
+    /// When it will find its next block, if a tip with that outlook would not move that.
+    pub(crate) fn deadline_under(&self, outlook: &Outlook) -> Option<Time> {
+        outlook
+            .is_steadily(&self.race.outlook)
+            .then(|| self.pending.map_or(Time::NEVER, |(_, time)| time))
     }
 
     /// The best published chain that it knows.
@@ -124,11 +134,13 @@ impl<D: Diffusion> Miner<'_, D> {
         }
         let (me, now, chain) = (cx.node(), cx.now(), cx.shared_mut());
         let block = chain.mine(self.tip, (me, self.mined), now, now);
-        chain.publish(block, now);
-        chain.connect(me, block, now);
+        chain.publish(block);
+        chain.tree.learn(me, block);
         if chain.wants_pause() {
             cx.pause();
         }
+        cx.observe(Seen::Spreading(block));
+        cx.observe(Seen::Connected(block));
         self.mined += 1;
         self.move_tip(block, cx);
         cx.observe(Seen::Mined(block));
@@ -167,11 +179,12 @@ impl<D: Diffusion> Miner<'_, D> {
 
     /// Publishes a block that the miner has not connected. Returns its new public tip.
     pub(crate) fn publish_late(tip: BlockId, block: BlockId, cx: &mut Context<Self>) -> BlockId {
-        let (now, chain) = (cx.now(), cx.shared_mut());
-        chain.publish(block, now);
+        let chain = cx.shared_mut();
+        chain.publish(block);
         if chain.wants_pause() {
             cx.pause();
         }
+        cx.observe(Seen::Spreading(block));
         cx.observe(Seen::Published(block));
         let tip = Self::connect(tip, block, cx);
         D::publish(block, cx);
@@ -186,12 +199,16 @@ impl<D: Diffusion> Miner<'_, D> {
         from: NodeId,
         cx: &mut Context<Self>,
     ) -> bool {
-        let (me, now, chain) = (cx.node(), cx.now(), cx.shared_mut());
+        let (me, chain) = (cx.node(), cx.shared());
         let is_routine = chain.facts[block].follows == Some(self.tip)
             && self.attacker.is_none()
             && chain.held[me.index()].is_empty();
         if is_routine {
-            chain.connect(me, block, now);
+            match cx.is_apart() {
+                true => chain.tree.learn_beside_others(me, block),
+                false => cx.shared_mut().tree.learn(me, block),
+            }
+            cx.observe(Seen::Connected(block));
             let old = std::mem::replace(&mut self.tip, block);
             cx.observe(Seen::Received { block, from });
             cx.observe(Seen::TipChanged { old, new: block });
@@ -223,12 +240,13 @@ impl<D: Diffusion> Miner<'_, D> {
 
     /// Connects a block whose parent the node has, then those held for it. Returns the new tip.
     fn connect(mut tip: BlockId, block: BlockId, cx: &mut Context<Self>) -> BlockId {
-        let (me, now) = (cx.node(), cx.now());
+        let me = cx.node();
         let (mut next, mut ready) = (Some(block), VecDeque::new());
         while let Some(block) = next {
             D::keep(block, cx);
+            cx.observe(Seen::Connected(block));
             let chain = cx.shared_mut();
-            chain.connect(me, block, now);
+            chain.tree.learn(me, block);
             tip = chain.choose(me, tip, block);
             ready.extend(chain.take_held_children(me, block));
             next = ready.pop_front();

@@ -3,7 +3,7 @@
 //! A miner draws an exponential budget once, and every hash uses λ(D) of it. When the
 //! difficulty or the hash rate changes, what is left of the budget gives the new deadline.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use chainsim_engine::{Span, Time};
 
@@ -27,7 +27,7 @@ pub(crate) struct Odds {
 pub(crate) struct Outlook {
     pub(crate) first: Odds,
     /// From each of these times on, other odds hold.
-    pub(crate) later: Option<Rc<Vec<(Time, Odds)>>>,
+    pub(crate) later: Option<Arc<Vec<(Time, Odds)>>>,
 }
 
 impl Outlook {
@@ -40,8 +40,8 @@ impl Outlook {
 
     /// With every step that many seconds later.
     pub(crate) fn shifted(&self, secs: f64) -> Self {
-        let shift = |steps: &Rc<Vec<(Time, Odds)>>| {
-            Rc::new(steps.iter().map(|&(time, odds)| (shifted(time, secs), odds)).collect())
+        let shift = |steps: &Arc<Vec<(Time, Odds)>>| {
+            Arc::new(steps.iter().map(|&(time, odds)| (shifted(time, secs), odds)).collect())
         };
         Self { first: self.first, later: self.later.as_ref().map(shift) }
     }
@@ -167,7 +167,7 @@ mod tests {
     #[test]
     fn steps_known_in_advance_equal_changes_as_they_come() {
         let later = vec![(Time::from_secs(3), odds(4.0)), (Time::from_secs(5), odds(50.0))];
-        let outlook = Outlook { first: odds(10.0), later: Some(Rc::new(later)) };
+        let outlook = Outlook { first: odds(10.0), later: Some(Arc::new(later)) };
         let mut race = Race { budget: 2.0, since: Time::ZERO, hash_rate: 1.0, outlook };
         let expected = deadline(2.0, &[(3, 10.0, 1.0), (2, 4.0, 1.0), (0, 50.0, 1.0)], |_| {});
         for now in [0, 3, 4, 20] {

@@ -1,6 +1,7 @@
 //! One run: advancing it, and the timeline's changes.
 
-use chainsim_engine::{Halt, NodeId, Simulation, Time};
+use chainsim_engine::{Halt, NodeId, Simulation, Span, Threads, Time};
+use chainsim_ledger::TxModel;
 use chainsim_model::{
     Fault, Finding, Goal, Measurements, PendingMessage, Position, Progress, Run, RunSetup,
 };
@@ -9,6 +10,7 @@ use serde_json::{Value as Json, json};
 
 use crate::chain::Chain;
 use crate::diffusion::{ByGossip, Diffusion, Directly, Subject};
+use crate::fork_choice::Choice;
 use crate::miner::Miner;
 use crate::model::{Change, Links, PowModel};
 use crate::population::Population;
@@ -17,6 +19,8 @@ use crate::settling;
 use crate::sources::Sources;
 
 const EVENTS_PER_SLICE: u64 = 1 << 16;
+/// With a change of difficulty in fewer blocks, too much of a run would be on one thread anyway.
+const LONG_PERIOD: u64 = 10;
 const STEPS_PER_SLICE: u64 = 64;
 const MAX_UNSETTLED_BLOCKS: usize = 4_000_000;
 const MAX_COPIES_IN_FLIGHT: usize = 50_000_000;
@@ -25,7 +29,7 @@ const MAX_OPEN_TXS: usize = 30_000_000;
 const MAX_OPEN_TXS_TIMES_NODES: usize = 8_000_000_000;
 const MAX_TXS: u32 = 4_000_000_000;
 
-pub(crate) fn start<'a>(model: &'a PowModel, setup: RunSetup<'a>) -> Box<dyn Run + 'a> {
+pub(crate) fn start<'a>(model: &'a PowModel, mut setup: RunSetup<'a>) -> Box<dyn Run + 'a> {
     match &model.links {
         Links::Direct(network) => {
             let direct = Directly::open(network, model, setup.seed, setup.plain);
@@ -35,7 +39,11 @@ pub(crate) fn start<'a>(model: &'a PowModel, setup: RunSetup<'a>) -> Box<dyn Run
             let network = gossip.start(setup.seed, setup.plain);
             let has_absences =
                 model.changes.iter().any(|change| matches!(change, Change::Count { .. }));
-            let relay = ByGossip::open(network.mesh, !has_absences && !setup.has_faults);
+            let is_reliable = !has_absences && !setup.has_faults;
+            if !is_reliable || !has_lookahead(model) {
+                setup.threads = Threads::ONE;
+            }
+            let relay = ByGossip::open(network.mesh, is_reliable);
             let mut run = PowRun::<ByGossip>::new(model, relay, network.compact, setup);
             let text = "The links do not join all nodes; give them more `peers`.";
             run.findings
@@ -43,6 +51,17 @@ pub(crate) fn start<'a>(model: &'a PowModel, setup: RunSetup<'a>) -> Box<dyn Run
             Box::new(run)
         }
     }
+}
+
+/// Whether most blocks can be received with no change to what all nodes share. Pools, attackers'
+/// knowledge and lost requests act across the network at once, and so does a moved deadline, as its
+/// block may end the run.
+fn has_lookahead(model: &PowModel) -> bool {
+    model.rule.period() >= LONG_PERIOD
+        && !model.has_attackers()
+        && model.settings.consensus_delay.is_none()
+        && model.workload(TxModel::Full).is_none()
+        && matches!(model.choice, Choice::Longest | Choice::MostWork)
 }
 
 struct PowRun<'a, D: Diffusion> {
@@ -60,16 +79,21 @@ impl<'a, D: Diffusion> PowRun<'a, D> {
         compact: Option<CompactBlocks>,
         setup: RunSetup<'a>,
     ) -> Self {
-        let (seed, plain) = (setup.seed, setup.plain);
+        let (seed, plain, threads) = (setup.seed, setup.plain, setup.threads.clone());
         let population = Population::new(model, seed);
         let difficulty = (model.settings.initial_difficulty.map(|hashes| hashes.0))
             .unwrap_or(population.total * model.settings.block_interval.0.secs());
         let mut chain = Chain::new(model, difficulty, seed, plain);
         chain.pause_size = if plain { usize::MAX } else { settling::batch(&chain) };
+        let luck = |node| compact.is_some().then(|| seed.stream("compact blocks", node));
+        let miners = model
+            .attacks()
+            .zip(0..)
+            .map(|(attack, node)| Miner::new(attack.map(|attack| (attack.make)()), luck(node)))
+            .collect();
         chain.compact = compact;
-        let miners = model.attacks().map(|attack| Miner::new(attack.map(|attack| (attack.make)())));
-        let sim =
-            Simulation::new(miners.collect(), network, chain, Recorder::new(model, setup), seed);
+        let sim = Simulation::new(miners, network, chain, Recorder::new(model, setup), seed)
+            .with_threads(threads);
         let mut run = Self {
             model,
             sim,
@@ -128,8 +152,8 @@ impl<'a, D: Diffusion> PowRun<'a, D> {
         if self.model.leader.is_some() {
             self.sources.stakes = self.population.stakes();
         }
-        let (now, (chain, recorder)) = (self.sim.now(), self.sim.parts_mut());
-        chain.set_audience(self.sources.online.len() as u32);
+        let (now, (_, recorder)) = (self.sim.now(), self.sim.parts_mut());
+        recorder.spreads.set_audience(self.sources.online.len() as u32);
         recorder.set_hash_rates(now, self.population.members.iter().map(|member| member.hash_rate));
     }
 
@@ -151,9 +175,38 @@ impl<'a, D: Diffusion> PowRun<'a, D> {
         }
     }
 
+    /// On several threads, blocks spread side by side, and are found one at a time.
+    #[inline]
+    fn run_before(&mut self, limit: Time, allowed: u64) -> Halt {
+        let Some(next_block) = self.sim.is_divided().then(|| self.next_block()).flatten() else {
+            return self.sim.run_before(limit, allowed);
+        };
+        let halt =
+            self.sim.run_apart(limit.min(next_block), 16 * allowed, Vec::new(), |_, (), _| {});
+        if halt == Halt::Paused || limit <= next_block {
+            return halt;
+        }
+        self.sim.run_before(next_block + Span::NANOSECOND, allowed);
+        Halt::Paused
+    }
+
+    /// When the next block will be found, unless one that is still spreading may move a deadline.
+    fn next_block(&mut self) -> Option<Time> {
+        let (nodes, (chain, recorder)) = (self.sim.node_count() as u32, self.sim.parts_mut());
+        let outlook = chain.facts[chain.best].outlook.clone();
+        let mut spreading =
+            chain.tree.blocks().skip(1).filter(|&block| recorder.spreads.of(block).holders < nodes);
+        if !spreading.all(|block| chain.facts[block].outlook.is_steadily(&outlook)) {
+            return None;
+        }
+        self.sim
+            .nodes()
+            .try_fold(Time::NEVER, |first, miner| Some(first.min(miner.deadline_under(&outlook)?)))
+    }
+
     fn overload(&self) -> Option<String> {
         let chain = self.sim.shared();
-        let max_open = MAX_OPEN_TXS.min(MAX_OPEN_TXS_TIMES_NODES / self.sim.nodes().len());
+        let max_open = MAX_OPEN_TXS.min(MAX_OPEN_TXS_TIMES_NODES / self.sim.node_count());
         if chain.tree.held() > MAX_UNSETTLED_BLOCKS {
             Some(format!("the nodes disagree on more than {MAX_UNSETTLED_BLOCKS} blocks"))
         } else if D::stored_copies(self.sim.network()) + self.sim.pending_events()
@@ -199,7 +252,7 @@ impl<D: Diffusion> Run for PowRun<'_, D> {
             } else {
                 Time::NEVER
             };
-            let halt = self.sim.run_before(due.min(goal.before), EVENTS_PER_SLICE.min(goal.events));
+            let halt = self.run_before(due.min(goal.before), EVENTS_PER_SLICE.min(goal.events));
             if halt == Halt::Paused || due == Time::NEVER {
                 return Progress::Halted(halt);
             } else if due >= goal.before {
@@ -232,7 +285,9 @@ impl<D: Diffusion> Run for PowRun<'_, D> {
                     self.population.set_weights(nodes.iter().copied(), power)
                 }
                 Change::TotalHashPower(total) => self.population.wanted_total = *total,
-                Change::Network(change) => D::change(self.sim.network_mut(), change),
+                Change::Network(change) => {
+                    self.sim.networks_mut().for_each(|network| D::change(network, change))
+                }
                 Change::FullRate(rate) => self.sources.set_rate(*rate, self.sim.now()),
                 Change::BatchSize(size) => {
                     let batches = self
@@ -251,7 +306,7 @@ impl<D: Diffusion> Run for PowRun<'_, D> {
     }
 
     fn inject(&mut self, fault: &Fault) {
-        D::inject(self.sim.network_mut(), fault);
+        self.sim.networks_mut().for_each(|network| D::inject(network, fault));
         match fault {
             Fault::Crash(nodes) | Fault::Recover(nodes) => {
                 for node in nodes {
@@ -267,7 +322,7 @@ impl<D: Diffusion> Run for PowRun<'_, D> {
     }
 
     fn describe(&self, node: NodeId) -> Json {
-        let (miner, chain) = (&self.sim.nodes()[node.index()], self.sim.shared());
+        let (miner, chain) = (self.sim.node(node), self.sim.shared());
         // A node that has left may stand on a block that is long dropped.
         let tip = chain.is_member[node.index()].then_some(miner.tip);
         json!({
@@ -290,7 +345,7 @@ impl<D: Diffusion> Run for PowRun<'_, D> {
 
     fn finish(self: Box<Self>) -> Measurements {
         let (tip, end) = (settling::final_tip(&self.sim), self.sim.now());
-        let (_, _, mut chain, mut recorder) = self.sim.into_parts();
+        let (_, mut chain, mut recorder) = self.sim.into_parts();
         settling::count(&mut chain, &mut recorder, tip, None);
         if let Some(pools) = chain.makings.and_then(|makings| makings.pools) {
             pools.finish(|id, transfer, fate| recorder.settle_tx(id, transfer, fate));

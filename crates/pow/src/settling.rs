@@ -20,7 +20,6 @@ fn members<'s, 'a, D: Diffusion>(
     sim: &'s Simulation<Miner<'a, D>>,
 ) -> impl Iterator<Item = &'s Miner<'a, D>> {
     sim.nodes()
-        .iter()
         .zip(&sim.shared().is_member)
         .filter(|(_, is_member)| **is_member)
         .map(|(miner, _)| miner)
@@ -44,16 +43,17 @@ pub(crate) fn settle<D: Diffusion>(sim: &mut Simulation<Miner<'_, D>>) {
     let shared = in_use.fold(chain.best, |one, other| chain.tree.common_ancestor(one, other));
     let root = chain.tree.ancestor(shared, chain.lookback());
     for block in chain.tree.blocks().take_while(|&block| block != root) {
-        D::retire(sim.network_mut(), Subject::Block(block));
+        sim.networks_mut().for_each(|network| D::retire(network, Subject::Block(block)));
     }
     let (chain, recorder) = sim.parts_mut();
     if root != chain.tree.root() {
         count(chain, recorder, root, Some(root));
         chain.settle(root);
+        recorder.spreads.drop_before(root);
     }
     chain.pause_size = chain.tree.held() + batch(chain).max(chain.tree.held() / 2);
     for tx in retire_txs(chain, recorder, oldest_tx) {
-        D::retire(sim.network_mut(), Subject::Tx(tx));
+        sim.networks_mut().for_each(|network| D::retire(network, Subject::Tx(tx)));
     }
 }
 

@@ -61,20 +61,18 @@ impl<'a> Protocol for Node<'a> {
     type Observation = Seen;
     type Observer = Recorder<'a>;
 
-    #[inline]
+    #[inline(always)]
     fn on_message(&mut self, _: NodeId, message: Message, cx: &mut Cx<'a>) {
         if !cx.shared().checks_apart {
-            self.deliver(message, cx);
-        } else if sending::forward_if_new(&message, cx) {
-            let (me, now, work) = (cx.node(), cx.now(), sending::check_time(&message, cx));
-            let done = cx.shared_mut().check(me, now, work);
-            cx.set_timer(done, Timer::Checked(message));
+            self.deliver(&message, cx);
+        } else {
+            Self::check(&message, cx);
         }
     }
 
     fn on_timer(&mut self, timer: Timer, cx: &mut Cx<'a>) {
         match timer {
-            Timer::Checked(message) => self.deliver(message, cx),
+            Timer::Checked(message) => self.deliver(&message, cx),
             Timer::Replica { face, generation, task } => match &mut self.twin {
                 Some(twin) if face == Some(true) => twin.on_task(generation, task, cx),
                 _ => self.replica.on_task(generation, task, cx),
@@ -105,17 +103,33 @@ impl<'a> Node<'a> {
         }
     }
 
+    #[inline(never)]
+    fn check(message: &Message, cx: &mut Cx<'a>) {
+        if sending::forward_if_new(message, cx) {
+            let (me, now, work) = (cx.node(), cx.now(), sending::check_time(message, cx));
+            let done = cx.shared_mut().check(me, now, work);
+            cx.set_timer(done, Timer::Checked(message.clone()));
+        }
+    }
+
     #[inline(always)]
-    fn deliver(&mut self, message: Message, cx: &mut Cx<'a>) {
+    fn deliver(&mut self, message: &Message, cx: &mut Cx<'a>) {
         if message.face.is_some() || self.twin.is_some() {
             return self.deliver_to_faces(message, cx);
         }
-        cx.observe(Seen::received(&message));
+        if cx.shared().is_watched {
+            Self::report(message, cx);
+        }
         self.replica.receive(message, cx);
     }
 
     #[inline(never)]
-    fn deliver_to_faces(&mut self, message: Message, cx: &mut Cx<'a>) {
+    fn report(message: &Message, cx: &mut Cx<'a>) {
+        cx.observe(Seen::received(message));
+    }
+
+    #[inline(never)]
+    fn deliver_to_faces(&mut self, message: &Message, cx: &mut Cx<'a>) {
         let (model, me) = (cx.shared().model, cx.node());
         let is_for = |replica: &Replica| {
             message
@@ -123,11 +137,11 @@ impl<'a> Node<'a> {
                 .is_none_or(|face| model.hears(me, replica.state.face, message.author, face))
         };
         if self.replicas().any(is_for) {
-            cx.observe(Seen::received(&message));
+            Self::report(message, cx);
         }
         self.for_each(cx, |replica, cx| {
             if is_for(replica) {
-                replica.receive(message.clone(), cx);
+                replica.receive(message, cx);
             }
         });
     }

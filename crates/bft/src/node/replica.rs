@@ -126,7 +126,7 @@ impl Replica {
     }
 
     #[inline(always)]
-    pub(super) fn receive(&mut self, message: Message, cx: &mut Cx<'_>) {
+    pub(super) fn receive(&mut self, message: &Message, cx: &mut Cx<'_>) {
         self.handle(message, cx);
         if self.state.has_news() || self.is_backlog_stale {
             self.follow_up(cx);
@@ -134,7 +134,7 @@ impl Replica {
     }
 
     #[inline(always)]
-    fn handle(&mut self, message: Message, cx: &mut Cx<'_>) {
+    fn handle(&mut self, message: &Message, cx: &mut Cx<'_>) {
         let is_current =
             message.height == self.state.tip.height + 1 && message.epoch == self.state.tip.config;
         if is_current
@@ -142,7 +142,7 @@ impl Replica {
             && message.payload.is_none()
             && message.kind != Kind::Config
         {
-            self.consult(cx, |consensus, host| consensus.on_message(&message, host));
+            self.consult(cx, |consensus, host| consensus.on_message(message, host));
         } else if message.height > self.state.tip.height
             || message.is_plea
             || message.payload.is_some()
@@ -153,7 +153,8 @@ impl Replica {
     }
 
     #[inline(never)]
-    fn handle_unusual(&mut self, message: Message, cx: &mut Cx<'_>) {
+    fn handle_unusual(&mut self, message: &Message, cx: &mut Cx<'_>) {
+        let message = message.clone();
         let (tip, is_chained) =
             (self.state.tip.clone(), matches!(self.consensus, Consensus::HotStuff(_)));
         let is_behind = message.height <= tip.height;
@@ -244,7 +245,7 @@ impl Replica {
             && !matches!(self.phase, Phase::Resting | Phase::Syncing)
         {
             for message in std::mem::take(&mut self.backlog) {
-                self.handle(message, cx);
+                self.handle(&message, cx);
                 self.apply_news(cx);
             }
         }

@@ -136,6 +136,8 @@ pub(crate) struct Recorder<'a> {
 }
 
 impl<'a> Observer<Node<'a>> for Recorder<'a> {
+    type Tally = ();
+
     #[inline(always)]
     fn observe(&mut self, now: Time, node: NodeId, seen: Seen, world: &World<'a>) {
         match seen {

@@ -107,7 +107,7 @@ impl Recent {
 }
 
 pub(crate) fn snapshot(sim: &mut Simulation<Node<'_>>, cities: &[Option<Name>]) -> Snapshot {
-    let (now, count) = (sim.now(), sim.nodes().len());
+    let (now, count) = (sim.now(), sim.node_count());
     let recent = sim
         .parts_mut()
         .1
@@ -116,7 +116,7 @@ pub(crate) fn snapshot(sim: &mut Simulation<Node<'_>>, cities: &[Option<Name>]) 
         .expect("a run that takes snapshots keeps what they need");
     let (world, roster) = (sim.shared(), &sim.shared().model.nodes.roster);
     let describe = |(node, (commits, proposers)): (NodeId, (Commits, Proposers))| {
-        let state = &sim.nodes()[node.index()].replica.state;
+        let state = &sim.node(node).replica.state;
         let member = state.config.has(node);
         let (pool_txs, pool_bytes) = if member {
             world.load.pool(&state.tip.spent, node, now, sim.network())

@@ -33,14 +33,14 @@ impl<W: Write> State<W> {
     }
 }
 
-impl<W: Write> Ordered<W> {
+impl<W: Write + Send> Ordered<W> {
     pub(super) fn new(output: W) -> Self {
         let state = State { output, turn: 0, spools: BTreeMap::new(), failure: None };
         Self { state: Mutex::new(state), has_failed: AtomicBool::new(false) }
     }
 
     /// A run's writer. It never fails: a failure is kept for [`Self::check`].
-    pub(super) fn writer(&self, run: u32) -> impl Write + '_ {
+    pub(super) fn writer(&self, run: u32) -> impl Write + Send + '_ {
         BufWriter::with_capacity(BUFFER_BYTES, RunWriter { file: self, run })
     }
 
@@ -94,7 +94,7 @@ struct RunWriter<'a, W> {
     run: u32,
 }
 
-impl<W: Write> Write for RunWriter<'_, W> {
+impl<W: Write + Send> Write for RunWriter<'_, W> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.file.attempt(|state| match self.run == state.turn {
             true => state.output.write_all(bytes),

@@ -43,16 +43,27 @@ impl TraceFormat {
     }
 }
 
+const GZIP_PIECE: usize = 256 << 10;
+
 enum Sink {
     Plain(File),
-    Gzip(Box<GzEncoder<File>>),
+    /// With what it has yet to be given. Its output depends on the pieces that it gets.
+    Gzip(Box<GzEncoder<File>>, Vec<u8>),
 }
 
 impl Write for Sink {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         match self {
             Self::Plain(file) => file.write(bytes),
-            Self::Gzip(encoder) => encoder.write(bytes),
+            Self::Gzip(encoder, piece) => {
+                let taken = bytes.len().min(GZIP_PIECE - piece.len());
+                piece.extend_from_slice(&bytes[..taken]);
+                if piece.len() == GZIP_PIECE {
+                    encoder.write_all(piece)?;
+                    piece.clear();
+                }
+                Ok(taken)
+            }
         }
     }
 
@@ -96,7 +107,7 @@ impl TraceFile {
         let file = File::create(if is_special { path.as_os_str() } else { &name })?;
         let partial = (!is_special).then(|| TempPath::try_from_path(name)).transpose()?;
         let mut sink = match has_ending(path, "gz") {
-            true => Sink::Gzip(Box::new(GzEncoder::new(file, Compression::fast()))),
+            true => Sink::Gzip(Box::new(GzEncoder::new(file, Compression::fast())), Vec::new()),
             false => Sink::Plain(file),
         };
         if format == TraceFormat::Versioned {
@@ -110,13 +121,10 @@ impl TraceFile {
 
     pub(super) fn writer(&self, run: u32) -> Trace<'_> {
         let output = self.file.writer(run);
-        match self.format {
-            TraceFormat::Versioned => Trace::new(output, run),
-            _ if has_ending(&without_gz(&self.path), "cbor") => {
-                Trace::bare(output, Encoding::CborSequence)
-            }
-            _ => Trace::bare(output, Encoding::JsonLines),
-        }
+        let is_bare = self.format != TraceFormat::Versioned;
+        let is_cbor = is_bare && has_ending(&without_gz(&self.path), "cbor");
+        let encoding = if is_cbor { Encoding::CborSequence } else { Encoding::JsonLines };
+        Trace::new(output, encoding, (!is_bare).then_some(run))
     }
 
     pub(super) fn has_failed(&self) -> bool {
@@ -127,7 +135,7 @@ impl TraceFile {
         // A pipe cannot be renamed, so its last record has to tell.
         let must_tell = self.partial.is_none() && self.format.hides(stop);
         if self.format == TraceFormat::Versioned || must_tell {
-            self.writer(run).write(end, &json!({"type": "RunEnded", "stop": stop.name()}));
+            self.writer(run).write(end, json!({"type": "RunEnded", "stop": stop.name()}));
         }
         self.file.end_run(run);
     }
@@ -140,7 +148,8 @@ impl TraceFile {
             false => self.path.clone(),
         };
         let close = || {
-            if let Sink::Gzip(encoder) = self.file.into_output()? {
+            if let Sink::Gzip(mut encoder, piece) = self.file.into_output()? {
+                encoder.write_all(&piece)?;
                 encoder.finish()?;
             }
             self.partial.map_or(Ok(()), |partial| Ok(partial.persist(&path)?))

@@ -10,7 +10,7 @@ use super::journal::{Journal, Manifest};
 use super::record::Record;
 use super::tables::{SweepPoint, Tables};
 use super::{Parcel, Precision, Sweep, VERSION};
-use crate::execute::side_by_side;
+use crate::execute::{side_by_side, threads_inside};
 use crate::output::{lock, replace_file};
 use crate::statistics::{Moments, Quantiles};
 use crate::summary::FORMAT;
@@ -84,7 +84,9 @@ impl SweepFolder {
                 Mutex::new((&mut self.journal, &mut self.failures, &mut made, &mut simulated_s));
             side_by_side(sweep.threads, missing.len(), |task| {
                 let study = &sweep.grid.points[missing[task].0].study;
-                let Some(record) = Record::make(study, missing[task], true, &sweep.interrupt)
+                let threads = threads_inside(study, sweep.threads, missing.len());
+                let Some(record) =
+                    Record::make(study, missing[task], (true, threads), &sweep.interrupt)
                 else {
                     return Ok(false);
                 };

@@ -3,6 +3,7 @@
 use std::fs;
 use std::sync::atomic::AtomicBool;
 
+use chainsim_engine::Threads;
 use sha2::{Digest, Sha256};
 
 use super::VERSION;
@@ -60,8 +61,9 @@ impl Parcel {
         }
         let scenario = Scenario::load(folder.path().join(SCENARIO))?;
         let study = Study::with_registry(&scenario, &Registry::default())?;
-        let records =
-            runs.iter().map_while(|&run| Record::make(&study, (point, run), true, interrupt));
+        let records = runs
+            .iter()
+            .map_while(|&run| Record::make(&study, (point, run), (true, Threads::ONE), interrupt));
         Ok(records.map(|record| record.to_line()).collect())
     }
 }

@@ -2,6 +2,7 @@
 
 use std::sync::atomic::AtomicBool;
 
+use chainsim_engine::Threads;
 use chainsim_model::{Axis, Figures, Finding, StopReason};
 use chainsim_settings::unknown;
 use indexmap::IndexSet;
@@ -63,11 +64,10 @@ impl Record {
     pub(crate) fn make(
         study: &Study,
         (point, run): (usize, u32),
-        series: bool,
+        setup: (bool, Threads),
         interrupt: &AtomicBool,
     ) -> Option<Self> {
-        let Outcome { stop, end, measured } = match execute::measure(study, run, series, interrupt)
-        {
+        let Outcome { stop, end, measured } = match execute::measure(study, run, setup, interrupt) {
             Ok(outcome) => outcome,
             Err(error) => {
                 let message = if let Error::Run { message, .. } = error {

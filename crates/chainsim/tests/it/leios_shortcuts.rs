@@ -11,9 +11,9 @@ use crate::*;
 
 /// A ring with chords, some of them one-way. Bandwidths go from starved to unlimited, and the
 /// latencies often tie.
-fn topology(seed: u64) -> String {
+pub(crate) fn topology(seed: u64, most: u64) -> String {
     let rng = &mut Seed::new(seed, 0).stream("topology", 0);
-    let count = 3 + rng.below(8);
+    let count = 3 + rng.below(most - 2);
     let name = |index: u64| format!("n{index}{}", if index == 1 { "\"é" } else { "" });
     let slowest = rng.below(4);
     let mut nodes = json!({});
@@ -39,7 +39,7 @@ fn topology(seed: u64) -> String {
     json!({"nodes": nodes}).to_string()
 }
 
-fn parameters() -> impl Strategy<Value = String> {
+pub(crate) fn parameters() -> impl Strategy<Value = String> {
     let variant = select(vec![
         "linear",
         "linear-with-tx-references",
@@ -91,7 +91,7 @@ fn parameters() -> impl Strategy<Value = String> {
 }
 
 /// Half the timelines are empty, as a fault turns some shortcuts off for the whole run.
-fn timeline() -> impl Strategy<Value = String> {
+pub(crate) fn timeline() -> impl Strategy<Value = String> {
     let faults = vec![
         "{at: 3.02s, every: 11s, crash: n2}",
         "{at: 7.5s, every: 11s, recover: n2}",
@@ -113,7 +113,7 @@ proptest! {
     fn leios_shortcuts_give_the_plain_paths_bytes(seed: u32, parameters in parameters(), timeline in timeline()) {
         let folder = tempfile::tempdir().unwrap();
         let nodes = folder.path().join("net.json");
-        std::fs::write(&nodes, topology(seed.into())).unwrap();
+        std::fs::write(&nodes, topology(seed.into(), 10)).unwrap();
         let scenario = scenario(&format!(
             "{{seed: {seed}, stop: {{time: 40s}}, nodes: {}, protocol: {{leios: {parameters}}},
               timeline: [{timeline}],

@@ -20,6 +20,7 @@ mod pow_reference;
 mod shortcuts;
 mod stepping;
 mod sweeps;
+mod threads;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};

@@ -12,7 +12,11 @@ use crate::*;
 /// Every file that a study writes, its trace included.
 pub(crate) fn files(study: Study) -> BTreeMap<String, String> {
     let folder = tempfile::tempdir().unwrap();
-    study.save_to(folder.path()).trace_to(folder.path().join("trace")).run().unwrap();
+    files_in(study.trace_to(folder.path().join("trace")), folder)
+}
+
+pub(crate) fn files_in(study: Study, folder: tempfile::TempDir) -> BTreeMap<String, String> {
+    study.save_to(folder.path()).run().unwrap();
     let paths = std::fs::read_dir(&folder).unwrap().map(|entry| entry.unwrap().path());
     let read = |path: PathBuf| {
         (
@@ -20,7 +24,8 @@ pub(crate) fn files(study: Study) -> BTreeMap<String, String> {
             String::from_utf8_lossy(&std::fs::read(&path).unwrap()).into_owned(),
         )
     };
-    paths.filter(|path| path.is_file()).map(read).collect()
+    // The report follows from the rest, and is large.
+    paths.filter(|path| path.is_file() && !path.ends_with("report.html")).map(read).collect()
 }
 
 /// Names the first line that differs, as whole traces are too long to print.
@@ -132,6 +137,14 @@ fn results_are_the_same_bytes_on_1_2_and_5_threads() {
     assert!(alone["blocks.csv"].lines().count() > 35_000);
     assert_same(&alone, &on(2));
     assert_same(&alone, &on(5));
+
+    let zipped = |threads| {
+        let folder = tempfile::tempdir().unwrap();
+        let (study, path) = (study(&scenario), folder.path().join("trace.gz"));
+        study.threads(NonZero::new(threads).unwrap()).trace_to(&path).run().unwrap();
+        std::fs::read(path).unwrap()
+    };
+    assert!(zipped(1) == zipped(5));
 }
 
 #[test]

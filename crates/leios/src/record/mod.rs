@@ -12,6 +12,7 @@ mod ledger;
 mod main_chain;
 mod nodes;
 mod scene;
+mod share;
 mod snapshots;
 mod statistics;
 mod tally;
@@ -19,7 +20,7 @@ mod tally;
 pub(crate) use labels::PREFIXES;
 
 use chainsim_engine::{NodeId, Time};
-use chainsim_model::{Events, Finding, Measurements, RunSetup, TableWriter};
+use chainsim_model::{Finding, Measurements, RunSetup, TableWriter};
 use chainsim_network::{LinkUse, Topology};
 
 pub(crate) use blocks::TABLES;
@@ -34,6 +35,7 @@ use ledger::Ledger;
 use main_chain::MainChain;
 use nodes::NodeTally;
 use scene::Camera;
+pub(crate) use share::Share;
 use snapshots::Snapshots;
 use tally::Tallies;
 
@@ -64,9 +66,9 @@ impl<'a> Recorder<'a> {
         let tallies = Tallies::new(setup.periods());
         let snapshots = setup.trace.take_if(|_| parameters.aggregate_events);
         let snapshots = snapshots.map(|trace| Snapshots::new(parameters, &topology.roster, trace));
-        let events = Events::new(setup.trace, setup.observers);
-        let journal =
-            events.are_wanted().then(|| Journal::new(parameters, topology, events, setup.plain));
+        let is_wanted = setup.trace.is_some() || !setup.observers.is_empty();
+        let audience = (setup.trace, setup.observers);
+        let journal = is_wanted.then(|| Journal::new(parameters, topology, audience, setup.plain));
         Self {
             parameters,
             topology,
@@ -92,29 +94,18 @@ impl<'a> Recorder<'a> {
             self.pass_on(now, node, seen, store);
         }
         match seen {
-            Seen::Sent { kind, bytes, .. } => {
-                let traffic = &mut self.tallies.flow(now).traffic[kind as usize];
-                traffic.sent += 1;
-                traffic.sent_bytes += bytes;
-                self.nodes[node.index()].sent_bytes[kind as usize] += bytes;
+            Seen::Sent { .. } | Seen::TaskDone { .. } => {
+                share::count_effort(seen, self.tallies.flow(now), &mut self.nodes[node.index()]);
             }
             Seen::Received { kind, id, is_first, from } => {
                 if self.camera.follows(kind, id) && is_first {
                     self.film(now, (node, Some(from)), kind, id, store);
                 }
                 let traffic = &mut self.tallies.flow(now).traffic[kind as usize];
-                traffic.received += 1;
-                if is_first {
-                    traffic.delays.add(now - self.births.of(kind, id, store));
-                }
+                traffic.receive(is_first, || now - self.births.of(kind, id, store));
                 if kind == Kind::Ib {
                     self.nodes[node.index()].ibs_seen += 1;
                 }
-            }
-            Seen::TaskDone { task, cpu } => {
-                let total = &mut self.tallies.flow(now).cpu[task as usize];
-                *total = *total + cpu;
-                self.nodes[node.index()].add_cpu(task as usize, cpu);
             }
             Seen::Generated { kind, id } => self.count_item(now, node, kind, id, store),
             Seen::VoteRefused { reason, .. } => {

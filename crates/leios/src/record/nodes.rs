@@ -26,6 +26,13 @@ pub(super) struct NodeTally {
 }
 
 impl NodeTally {
+    pub(super) fn add_effort(&mut self, more: &Self) {
+        for kind in 0..KINDS {
+            self.sent_bytes[kind] += more.sent_bytes[kind];
+            self.cpu[kind] = self.cpu[kind] + more.cpu[kind];
+        }
+    }
+
     #[inline(always)]
     pub(super) fn add_cpu(&mut self, task: usize, time: Span) {
         let total = &mut self.cpu[TASKS[task].item as usize];

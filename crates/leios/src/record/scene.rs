@@ -33,6 +33,15 @@ impl Camera {
         self.followed[kind as usize].contains(&id)
     }
 
+    /// The transactions that it may follow from now on.
+    pub(super) fn txs_from(&self, now: Time) -> Range<u32> {
+        match &self.followed[Kind::Tx as usize] {
+            _ if self.replay.is_over(now) => 0..0,
+            chosen if chosen.is_empty() => 0..u32::MAX,
+            chosen => chosen.clone(),
+        }
+    }
+
     pub(super) fn choose(&mut self, now: Time, kind: Kind, id: u32) {
         if self.followed[kind as usize].is_empty() && self.replay.wants(now) {
             self.followed[kind as usize] = id..id + SAMPLE;

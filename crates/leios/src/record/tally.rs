@@ -15,6 +15,16 @@ pub(super) struct Traffic {
     pub(super) delays: Histogram,
 }
 
+impl Traffic {
+    #[inline(always)]
+    pub(super) fn receive(&mut self, is_first: bool, delay: impl FnOnce() -> Span) {
+        self.received += 1;
+        if is_first {
+            self.delays.add(delay());
+        }
+    }
+}
+
 /// What changes with every delivery.
 #[derive(Default)]
 pub(super) struct Flow {
@@ -23,7 +33,12 @@ pub(super) struct Flow {
 }
 
 impl Flow {
-    fn merge(&mut self, other: &Self) {
+    pub(super) fn is_empty(&self) -> bool {
+        let is_quiet = |traffic: &Traffic| traffic.sent + traffic.received == 0;
+        self.traffic.iter().all(is_quiet) && self.cpu.iter().all(|&time| time == Span::ZERO)
+    }
+
+    pub(super) fn merge(&mut self, other: &Self) {
         for (mine, theirs) in self.traffic.iter_mut().zip(&other.traffic) {
             mine.sent += theirs.sent;
             mine.sent_bytes += theirs.sent_bytes;

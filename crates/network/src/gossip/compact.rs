@@ -51,7 +51,6 @@ struct Habits {
 pub struct CompactBlocks {
     settings: CompactSettings,
     nodes: Vec<Habits>,
-    streams: Vec<Rng>,
     /// One entry for each unit of weight.
     missing_percent: Vec<u8>,
 }
@@ -71,7 +70,6 @@ impl CompactBlocks {
         Self {
             settings,
             nodes: habits.map(|(uses_them, is_steady)| Habits { uses_them, is_steady }).collect(),
-            streams: seed.streams("compact blocks", nodes),
             missing_percent: (1..=100)
                 .flat_map(|percent| std::iter::repeat_n(percent, weight(percent)))
                 .collect(),
@@ -88,17 +86,17 @@ impl CompactBlocks {
 
     /// Draws whether a node rebuilds a block.
     #[inline]
-    pub fn rebuilds(&mut self, node: NodeId) -> bool {
+    pub fn rebuilds(&self, node: NodeId, luck: &mut Rng) -> bool {
         let CompactSettings { steady_failure, failure, .. } = self.settings;
         let failure = if self.nodes[node.index()].is_steady { steady_failure } else { failure };
-        !self.streams[node.index()].chance(failure.0)
+        !luck.chance(failure.0)
     }
 
     /// Draws how many bytes a sender adds after a failure.
-    pub fn missing_bytes(&mut self, sender: NodeId, block_bytes: u64) -> u64 {
+    pub fn missing_bytes(&self, sender: NodeId, block_bytes: u64, luck: &mut Rng) -> u64 {
         let entry = match self.nodes[sender.index()].is_steady {
             true => 0,
-            false => self.streams[sender.index()].below(self.missing_percent.len() as u64),
+            false => luck.below(self.missing_percent.len() as u64),
         };
         block_bytes / 100 * u64::from(self.missing_percent[entry as usize])
     }

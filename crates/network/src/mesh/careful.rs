@@ -83,40 +83,44 @@ impl Mesh {
         index | TICKET
     }
 
-    /// Whether a message whose link was shared is lost, or else when to look at it again.
+    /// Whether a message whose link was shared is lost, or else when to look at it again, and its
+    /// new `timing`.
     #[cold]
     pub(super) fn recheck(
         &mut self,
         peer: Peer,
-        timing: &mut u32,
+        mut timing: u32,
         now: Time,
-    ) -> Result<bool, Time> {
+    ) -> Result<bool, (Time, u32)> {
+        let known = self.known_until(peer, now);
         let link = &mut self.links[peer.0 as usize];
         let mut sharing = self.details[peer.0 as usize].sharing.as_deref_mut();
         if let Some(sharing) = &mut sharing {
-            sharing.advance(now);
-            link.was_shared = sharing.is_recent(now);
+            sharing.advance(known);
+            link.was_shared = sharing.is_recent(known);
         }
-        if *timing & TICKET == 0 {
+        if timing & TICKET == 0 {
             let departure =
-                Time::from_nanos(now.nanos() - u64::from(*timing) - link.latency().nanos());
+                Time::from_nanos(now.nanos() - u64::from(timing) - link.latency().nanos());
             let Some(mark) = sharing.and_then(|sharing| sharing.mark_of(departure)) else {
                 return Ok(false);
             };
             let ticket = Ticket { mark, latency: link.latency(), lost: false };
-            *timing = self.issue(ticket);
+            timing = self.issue(ticket);
         }
-        let Ticket { mark, latency, lost } = self.tickets[(*timing & !TICKET) as usize];
+        let Ticket { mark, latency, lost } = self.tickets[(timing & !TICKET) as usize];
         let sharing = self.details[peer.0 as usize].sharing.as_ref();
         let arrival = match (sharing, self.connections.get_mut(peer.0 as usize)) {
             (Some(sharing), _) if mark > 0 => sharing.departure(mark) + latency,
-            (_, Some(Some(Connection::Envelope(envelope)))) => envelope.arrival(now, mark, latency),
+            (_, Some(Some(Connection::Envelope(envelope)))) => {
+                envelope.arrival(known, mark, latency)
+            }
             _ => Time::ZERO,
         };
         if arrival.round_up(self.grain) > now {
-            return Err(arrival.round_up(self.grain));
+            return Err((arrival.round_up(self.grain), timing));
         }
-        self.free_tickets.push(*timing & !TICKET);
+        self.free_tickets.push(timing & !TICKET);
         Ok(lost)
     }
 }

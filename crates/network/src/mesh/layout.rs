@@ -13,6 +13,8 @@ pub(super) struct Outlets {
     pub(super) end: u32,
     /// How often it has announced to all its consumers.
     pub(super) rounds: u64,
+    /// A bit for each group that has a consumer of it; none in a whole mesh.
+    pub(super) groups: u64,
 }
 
 /// One direction of a pair.
@@ -35,7 +37,7 @@ pub(super) fn lay_out(topology: &Topology) -> (Vec<Outlets>, Vec<Direction<'_>>)
     let mut start = 0;
     for (outlets, next) in outlets.iter_mut().zip(&mut next) {
         let (consumers_end, end) = (start + next[0], start + next[0] + next[1]);
-        *outlets = Outlets { start, consumers_end, end, rounds: 0 };
+        *outlets = Outlets { start, consumers_end, end, rounds: 0, groups: 0 };
         (*next, start) = ([start, consumers_end], end);
     }
     let mut directions = vec![None; start as usize];

@@ -3,12 +3,12 @@
 //! Links advance lazily. While one mini-protocol uses a link, sending is one addition. A message
 //! is always scheduled for its earliest possible arrival; if the link was shared meanwhile, that
 //! is found out then, and it is scheduled again.
-//!
-//! All state is kept by direction, and a direction is only ever written in the order of its
-//! sender's sends and read at its receiver. So it can belong to the receiver's thread.
 
 mod careful;
+mod groups;
 mod layout;
+mod link;
+mod parts;
 mod round;
 mod serial;
 mod sharing;
@@ -17,19 +17,23 @@ mod tcp;
 use std::ops::Range;
 
 use chainsim_engine::{
-    Arrival, Delivery, Key, NodeId, Outbox, Seed, Span, Stamp, Time, Transport, prefetch,
+    Arrival, Crossing, Delivery, Division, Key, NodeId, Outbox, Seed, Span, Stamp, Threads, Time,
+    Transport, prefetch,
 };
 use chainsim_model::Fault;
 
 use crate::faults::LinkFaults;
 use crate::{Carried, Cpus, Topology};
 use careful::Ticket;
-use layout::{Direction, Outlets};
+use layout::Outlets;
+use link::{Link, LinkDetails};
+pub use parts::LinkUse;
+pub(crate) use parts::Round;
+use parts::Sort;
 pub(crate) use round::Audience;
 use serial::Serial;
 pub(crate) use serial::SerialSettings;
 pub use sharing::LANES;
-use sharing::Sharing;
 use tcp::Connection;
 
 /// The size of an announcement or a request.
@@ -44,120 +48,10 @@ impl Peer {
     pub const NONE: Self = Self(u32::MAX);
 }
 
-/// What one direction of a link has carried.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct LinkUse {
-    /// The sender.
-    pub from: NodeId,
-    /// The receiver.
-    pub to: NodeId,
-    /// All bytes queued, announcements and requests included.
-    pub bytes: u64,
-    /// Bytes a second; none for no limit.
-    pub bandwidth: Option<f64>,
-}
-
 /// `Link::lane` while its `Sharing` is in charge.
 const SHARED: u8 = u8::MAX;
 /// Set in `Packet::timing` if the rest is the index of a ticket.
 const TICKET: u32 = 1 << 31;
-
-/// All that a message on an unshared link touches, in half a cache line.
-#[derive(Clone, Copy)]
-#[repr(align(32))]
-struct Link {
-    /// When its one busy lane runs empty; never, while it is shared.
-    free_at: Time,
-    latency_nanos: u32,
-    /// The time to send `SMALL_BYTES`.
-    small_nanos: u32,
-    to: NodeId,
-    back: Peer,
-    /// Small messages, beyond one for each round of its sender.
-    extra_smalls: i32,
-    lane: u8,
-    /// Whether sharing may have delayed a message that is under way.
-    was_shared: bool,
-}
-
-#[repr(align(32))]
-struct LinkDetails {
-    latency: Span,
-    /// 0 for no limit.
-    nanos_per_byte: f64,
-    /// Of the messages that are not small.
-    bytes: u64,
-    sharing: Option<Box<Sharing>>,
-}
-
-impl Link {
-    fn new(direction: Direction<'_>, connection: Option<&Connection>) -> (Self, LinkDetails) {
-        let Direction { pair, to, back } = direction;
-        let own_speed = pair.bandwidth.map_or(0.0, |bandwidth| 1e9 / bandwidth);
-        let nanos_per_byte = connection.map_or(own_speed, Connection::nanos_per_byte);
-        let (mut link, details) = Self::idle(to, back, pair.latency, nanos_per_byte);
-        if connection.is_some() {
-            (link.free_at, link.lane) = (Time::NEVER, SHARED);
-        }
-        (link, details)
-    }
-
-    fn idle(to: NodeId, back: Peer, latency: Span, nanos_per_byte: f64) -> (Self, LinkDetails) {
-        let narrow = |span: Span| span.nanos().min(u32::MAX.into()) as u32;
-        let mut link = Self {
-            free_at: Time::ZERO,
-            latency_nanos: narrow(latency),
-            small_nanos: narrow(transmission(SMALL_BYTES, nanos_per_byte)),
-            to,
-            back,
-            extra_smalls: 0,
-            lane: 0,
-            was_shared: false,
-        };
-        if link.is_unusual() {
-            (link.free_at, link.lane) = (Time::NEVER, SHARED);
-        }
-        (link, LinkDetails { latency, nanos_per_byte, bytes: 0, sharing: None })
-    }
-
-    /// Whether its own numbers cannot describe it, so that it always counts as shared.
-    fn is_unusual(&self) -> bool {
-        self.latency_nanos.max(self.small_nanos) == u32::MAX
-    }
-
-    #[inline(always)]
-    fn latency(&self) -> Span {
-        Span::from_nanos(self.latency_nanos.into())
-    }
-
-    #[inline(always)]
-    fn small_time(&self) -> Span {
-        Span::from_nanos(self.small_nanos.into())
-    }
-
-    /// Queues a message, unless another lane is busy.
-    #[inline(always)]
-    fn try_queue(&mut self, lane: u8, now: Time, duration: Span) -> bool {
-        // Links are nearly always in the lane that they were last in.
-        if self.lane != lane {
-            std::hint::cold_path();
-            if self.free_at > now {
-                return false;
-            }
-            self.lane = lane;
-        }
-        self.free_at = self.free_at.max(now) + duration;
-        true
-    }
-
-    /// Of the message that `try_queue` has just taken.
-    #[inline(always)]
-    fn booking(&self, now: Time) -> Booking {
-        let (earliest, backlog) = (self.free_at + self.latency(), self.free_at - now);
-        Booking { earliest, backlog, has_ticket: false }
-    }
-}
 
 /// A message under way.
 pub struct Packet<M> {
@@ -179,6 +73,7 @@ pub(crate) struct Booking {
 }
 
 /// The links and CPUs of one run.
+#[derive(Clone)]
 pub struct Mesh {
     links: Vec<Link>,
     details: Vec<LinkDetails>,
@@ -196,6 +91,10 @@ pub struct Mesh {
     is_careful: bool,
     plain: bool,
     sender: Peer,
+    /// The group that this part serves, and a bit for each direction that it owns. A whole mesh
+    /// has no bits.
+    group: u8,
+    owned: Vec<u64>,
 }
 
 impl Mesh {
@@ -226,6 +125,8 @@ impl Mesh {
             is_careful: plain,
             plain,
             sender: Peer::NONE,
+            group: 0,
+            owned: Vec::new(),
         }
     }
 
@@ -313,27 +214,6 @@ impl Mesh {
         range.contains(&peer.0).then(|| (peer.0 - range.start) as usize)
     }
 
-    /// What each direction has carried.
-    pub fn usage(&self) -> Vec<LinkUse> {
-        let of_node = |(from, outlets): (NodeId, &Outlets)| {
-            let Outlets { start, consumers_end, end, rounds } = *outlets;
-            (start..end).map(move |index| {
-                let LinkDetails { nanos_per_byte, bytes, .. } = self.details[index as usize];
-                let rounds = if index < consumers_end { rounds } else { 0 };
-                let smalls =
-                    rounds.wrapping_add_signed(self.links[index as usize].extra_smalls.into());
-                let bandwidth = (nanos_per_byte > 0.0).then(|| 1e9 / nanos_per_byte);
-                LinkUse {
-                    from,
-                    to: self.node_of(Peer(index)),
-                    bytes: bytes.saturating_add(smalls * SMALL_BYTES),
-                    bandwidth,
-                }
-            })
-        };
-        NodeId::all(self.outlets.len()).zip(&self.outlets).flat_map(of_node).collect()
-    }
-
     #[inline]
     fn consumer_range(&self, node: NodeId) -> Range<u32> {
         let outlets = &self.outlets[node.index()];
@@ -369,11 +249,37 @@ impl Mesh {
         message: M,
         bytes: u64,
     ) {
+        let sent = Stamp { time: out.now(), key: out.reserve(from, 1) };
+        let owner = self.links[peer.0 as usize].owner;
+        if owner == self.group {
+            self.carry(out, sent, peer, message, bytes);
+        } else if self.serial.is_some() {
+            let arrival = self.book_sized(sent, peer, message.lane(), bytes).earliest;
+            Self::cross(out, (owner, peer), sent.key, (Sort::Booked, arrival.nanos()), message);
+        } else {
+            Self::cross(out, (owner, peer), sent.key, (Sort::Sized, bytes), message);
+        }
+    }
+
+    #[inline(always)]
+    fn carry<M: Carried>(
+        &mut self,
+        out: &mut impl Outbox<Packet<M>>,
+        sent: Stamp,
+        peer: Peer,
+        message: M,
+        bytes: u64,
+    ) {
+        let booking = self.book_sized(sent, peer, message.lane(), bytes);
+        self.dispatch(out, peer, booking, sent.key, message);
+    }
+
+    #[inline(always)]
+    fn book_sized(&mut self, sent: Stamp, peer: Peer, lane: u8, bytes: u64) -> Booking {
         let details = &mut self.details[peer.0 as usize];
         details.bytes = details.bytes.saturating_add(bytes);
-        let (duration, key) = (transmission(bytes, details.nanos_per_byte), out.reserve(from, 1));
-        let booking = self.book((key, peer), message.lane(), out.now(), duration, Some(bytes));
-        self.dispatch(out, peer, booking, key, message);
+        let duration = transmission(bytes, details.nanos_per_byte);
+        self.book((sent.key, peer), lane, sent.time, duration, Some(bytes))
     }
 
     /// Sends a message of `SMALL_BYTES`.
@@ -384,11 +290,26 @@ impl Mesh {
         (from, peer): (NodeId, Peer),
         message: M,
     ) {
+        let sent = Stamp { time: out.now(), key: out.reserve(from, 1) };
+        match self.links[peer.0 as usize].owner {
+            owner if owner == self.group => self.carry_small(out, sent, peer, message),
+            owner => Self::cross(out, (owner, peer), sent.key, (Sort::Small, 0), message),
+        }
+    }
+
+    #[inline(always)]
+    fn carry_small<M: Carried>(
+        &mut self,
+        out: &mut impl Outbox<Packet<M>>,
+        sent: Stamp,
+        peer: Peer,
+        message: M,
+    ) {
         let link = &mut self.links[peer.0 as usize];
         link.extra_smalls = link.extra_smalls.wrapping_add(1);
-        let (duration, key) = (link.small_time(), out.reserve(from, 1));
-        let booking = self.book((key, peer), message.lane(), out.now(), duration, None);
-        self.dispatch(out, peer, booking, key, message);
+        let duration = link.small_time();
+        let booking = self.book((sent.key, peer), message.lane(), sent.time, duration, None);
+        self.dispatch(out, peer, booking, sent.key, message);
     }
 
     /// A small message has no `bytes`.
@@ -440,6 +361,16 @@ impl Booking {
 
 impl<M: Carried> Transport<M> for Mesh {
     type Packet = Packet<M>;
+    const IS_DIVISIBLE: bool = true;
+
+    fn divide(&mut self, threads: &Threads) -> Option<Division<Self>> {
+        self.split(threads)
+    }
+
+    /// Only a relay sends rounds.
+    fn take_in(&mut self, out: &mut impl Outbox<Packet<M>>, sent: &[Crossing<Packet<M>>]) {
+        sent.iter().for_each(|crossing| _ = self.take_one(out, crossing));
+    }
 
     /// # Panics
     /// If the two nodes have no link.
@@ -466,9 +397,10 @@ impl<M: Carried> Transport<M> for Mesh {
         let Link { to, back, was_shared, .. } = self.links[packet.link.0 as usize];
         let mut lost = false;
         if was_shared || packet.timing & TICKET != 0 {
-            match self.recheck(packet.link, &mut packet.timing, stamp.time) {
+            match self.recheck(packet.link, packet.timing, stamp.time) {
                 Ok(is_lost) => lost = is_lost,
-                Err(time) => {
+                Err((time, timing)) => {
+                    packet.timing = timing;
                     return Arrival { delivery: None, lost, again: Some(Stamp { time, ..stamp }) };
                 }
             }

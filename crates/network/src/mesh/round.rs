@@ -1,8 +1,8 @@
 //! One small message to all of a node's consumers. Most of a large run's time is spent here.
 
-use chainsim_engine::{NodeId, Outbox, Time};
+use chainsim_engine::{NodeId, Outbox, Stamp, Time};
 
-use super::{Booking, Link, Mesh, Packet, Peer, SMALL_BYTES};
+use super::{Booking, Link, Mesh, Packet, Peer, Round, SMALL_BYTES, Sort};
 use crate::Carried;
 
 /// Says which copies of a message can matter. The others are spared their event, but still take
@@ -39,32 +39,82 @@ fn sift(links: &mut [Link], lane: u8, now: Time, audience: &impl Audience) -> Si
     Sifted { heeded, shared }
 }
 
+/// The same for some of the links.
+#[inline(never)]
+fn sift_some(
+    links: &mut [Link],
+    mut some: u64,
+    lane: u8,
+    now: Time,
+    audience: &impl Audience,
+) -> Sifted {
+    let (mut heeded, mut shared) = (0, 0);
+    while some != 0 {
+        let index = some.trailing_zeros();
+        some &= some - 1;
+        let link = &mut links[index as usize];
+        if link.try_queue(lane, now, link.small_time()) {
+            heeded |= u64::from(audience.heeds(link.to, link.free_at + link.latency())) << index;
+        } else {
+            shared |= 1 << index;
+        }
+    }
+    Sifted { heeded, shared }
+}
+
 impl Mesh {
-    /// Sends a small message to every consumer but one.
+    /// Starts a small message to every consumer but one, and tells the other parts of it. This
+    /// part's copies are then for [`carry_round`](Self::carry_round).
     #[inline(always)]
-    pub(crate) fn send_round<M: Carried>(
+    pub(crate) fn start_round<M: Carried>(
         &mut self,
         out: &mut impl Outbox<Packet<M>>,
         (from, except): (NodeId, Peer),
         message: M,
+    ) -> Round {
+        let outlets = &mut self.outlets[from.index()];
+        let key = out.reserve(from, outlets.consumers_end - outlets.start);
+        outlets.rounds += 1;
+        let mut others = outlets.groups & !(1 << self.group);
+        while others != 0 {
+            Self::cross(
+                out,
+                (others.trailing_zeros() as u8, except),
+                key,
+                (Sort::Round, 0),
+                message.clone(),
+            );
+            others &= others - 1;
+        }
+        Round { sent: Stamp { time: out.now(), key }, except }
+    }
+
+    /// Queues the copies of a round on the links that this part owns.
+    #[inline(always)]
+    pub(crate) fn carry_round<M: Carried>(
+        &mut self,
+        out: &mut impl Outbox<Packet<M>>,
+        round @ Round { sent: Stamp { time: now, key }, except }: Round,
+        message: M,
         mut audience: impl Audience,
     ) {
-        let (range, now, lane) = (self.consumer_range(from), out.now(), message.lane());
-        let key = out.reserve(from, range.len() as u32);
-        self.outlets[from.index()].rounds += 1;
         if self.serial.is_some() {
-            return self.send_serial_round(out, (key, except), message, audience);
+            return self.carry_serial_round(out, round, message, audience);
         }
+        let (range, lane) = (self.consumer_range(key.origin()), message.lane());
         let mut start = range.start;
         while start < range.end {
             let end = range.end.min(start + u64::BITS);
+            let all = u64::MAX >> (u64::BITS - (end - start));
+            let owned = all & self.owned_from(start);
             let links = &mut self.links[start as usize..end as usize];
             // Putting the sender's link back afterwards costs less than looking out for it.
             let place = except.0.wrapping_sub(start) as usize;
-            let untouched = links.get(place).copied();
+            let untouched = links.get(place).copied().filter(|link| link.owner == self.group);
             let Sifted { heeded, shared } = match self.is_careful {
-                true => Sifted { heeded: 0, shared: u64::MAX >> (u64::BITS - (end - start)) },
-                false => sift(links, lane, now, &audience),
+                true => Sifted { heeded: 0, shared: owned },
+                false if owned == all => sift(links, lane, now, &audience),
+                false => sift_some(links, owned, lane, now, &audience),
             };
             let mut left = heeded | shared;
             if let Some(link) = untouched {

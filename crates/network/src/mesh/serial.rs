@@ -1,11 +1,11 @@
 //! SimBlock's links: each message draws its latency, and a node sends one block at a time.
 
-use chainsim_engine::{Dice, Key, Outbox, Seed, Span, Time};
+use chainsim_engine::{Dice, Key, Outbox, Seed, Span, Stamp, Time};
 use chainsim_settings::Duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Audience, Booking, Mesh, Packet, Peer};
+use super::{Audience, Booking, Mesh, Packet, Peer, Round};
 use crate::Carried;
 
 /// The mini-protocol whose transfers wait for each other.
@@ -54,11 +54,19 @@ impl SerialSettings {
     }
 }
 
+#[derive(Clone)]
 pub(super) struct Serial {
     settings: SerialSettings,
     dice: Dice,
     /// By sender: when its last block arrives.
     busy_until: Vec<Time>,
+}
+
+impl Serial {
+    /// How much less than its link's latency a message can take.
+    pub(super) fn most_saved(&self) -> Span {
+        self.settings.jitter.0 + self.settings.resolution.0
+    }
 }
 
 impl Mesh {
@@ -101,23 +109,25 @@ impl Mesh {
 
     /// A copy that could not matter even at its least latency needs no draw.
     #[inline(never)]
-    pub(super) fn send_serial_round<M: Carried>(
+    pub(super) fn carry_serial_round<M: Carried>(
         &mut self,
         out: &mut impl Outbox<Packet<M>>,
-        (first_key, except): (Key, Peer),
+        Round { sent: Stamp { time: now, key: first_key }, except }: Round,
         message: M,
         mut audience: impl Audience,
     ) {
-        let settings = self.serial.as_ref().expect("the links are serial").settings;
-        let (now, most_saved) = (out.now(), (settings.jitter.0 + settings.resolution.0).nanos());
-        let start = now + settings.message_overhead.0;
-        for (peer, rank) in self.consumers(first_key.origin()).zip(0..) {
+        let serial = self.serial.as_ref().expect("the links are serial");
+        let (start, most_saved) =
+            (now + serial.settings.message_overhead.0, serial.most_saved().nanos());
+        let range = self.consumer_range(first_key.origin());
+        let (mut first, mut owned) = (range.start, self.owned_from(range.start));
+        while let Some(peer) = self.next_owned(&mut first, &mut owned, range.end) {
             let link = &mut self.links[peer.0 as usize];
             let (to, least) = (link.to, link.latency().nanos().saturating_sub(most_saved));
             if peer == except {
                 link.extra_smalls = link.extra_smalls.wrapping_sub(1);
             } else if audience.heeds(to, start + Span::from_nanos(least)) {
-                let key = first_key.plus(rank);
+                let key = first_key.plus(peer.0 - range.start);
                 let booking = self.book_serial((key, peer), message.lane(), now, None);
                 if audience.heeds(to, booking.earliest) {
                     audience.await_copy(to, booking);

@@ -59,6 +59,7 @@ impl Segment {
     }
 }
 
+#[derive(Clone)]
 pub(super) struct Sharing {
     /// The mark of the last message in each lane.
     ends: [Mark; LANES],

@@ -37,9 +37,7 @@ impl Relay {
         };
         let missed = self.losses.by_node.entry(node).or_default();
         missed.unanswered.extend(asked.map(|peer| (item, peer)));
-        if !missed.out_of_reach.contains(&item) {
-            missed.recent.insert(item);
-        }
+        missed.recent.insert(item);
     }
 
     /// In place of [`note_lost`](Self::note_lost), for a protocol that catches up by itself: if
@@ -56,7 +54,18 @@ impl Relay {
     /// Has what online nodes missed announced to them again. Call it at regular times, which are
     /// when requests time out, and with `has_changed` whenever a fault starts or ends.
     pub fn mend<P: Relayer>(sim: &mut Simulation<P>, has_changed: bool) {
-        let mut by_node = std::mem::take(&mut sim.network_mut().losses.by_node);
+        let mut by_node = BTreeMap::<NodeId, Missed>::new();
+        for part in sim.networks_mut() {
+            for (node, mut more) in std::mem::take(&mut part.losses.by_node) {
+                let missed = by_node.entry(node).or_default();
+                missed.unanswered.append(&mut more.unanswered);
+                // The first part has all that is out of reach.
+                missed.out_of_reach.append(&mut more.out_of_reach);
+                missed
+                    .recent
+                    .extend(more.recent.iter().filter(|item| !missed.out_of_reach.contains(item)));
+            }
+        }
         by_node.retain(|&node, missed| {
             if has_changed {
                 missed.recent.append(&mut missed.out_of_reach);
@@ -67,7 +76,7 @@ impl Relay {
             }
             !sim.is_online(node) || !missed.out_of_reach.is_empty()
         });
-        sim.network_mut().losses.by_node = by_node;
+        sim.networks_mut().next().expect("there is a part").losses.by_node = by_node;
     }
 }
 
@@ -76,8 +85,10 @@ impl Missed {
         self.unanswered.sort_unstable();
         for (item, asked) in self.unanswered.drain(..) {
             let now = sim.now();
-            sim.network_mut().table(item).withdraw_request(item.id, node, now);
-            sim.act(node, |asker, cx| asker.give_up(item, asked, cx));
+            sim.act(node, |asker, cx| {
+                cx.network_mut().0.table(item).withdraw_request(item.id, node, now);
+                asker.give_up(item, asked, cx);
+            });
             self.recent.insert(item);
         }
     }
@@ -97,7 +108,10 @@ impl Missed {
             if sim.act(node, |_, cx| cx.holds(item) || cx.awaits(item)) {
                 continue;
             }
-            match producers.iter().find(|producer| sim.network().holds(producer.2, item)) {
+            match producers
+                .iter()
+                .find(|producer| sim.network_of(producer.2).holds(producer.2, item))
+            {
                 Some(&(false, _, producer, back)) => {
                     sim.act(producer, |_, cx| cx.announce_to(item, back));
                 }

@@ -7,10 +7,11 @@ mod mending;
 mod table;
 
 use chainsim_engine::{
-    Arrival, Context, Delivery, NodeId, Outbox, Protocol, Span, Stamp, Time, Transport,
+    Arrival, Context, Crossing, Delivery, Division, NodeId, Outbox, Protocol, Span, Stamp, Threads,
+    Time, Transport, prefetch,
 };
 
-use crate::mesh::Packet;
+use crate::mesh::{Packet, Round};
 use crate::{Carried, Mesh, Peer};
 use mending::Losses;
 use table::Table;
@@ -104,7 +105,7 @@ impl Relay {
             } else if channel.asks_all {
                 channel.spare = channel.spare.min(Spare::Holders);
             }
-            (channel, Table::new(mesh.nodes()))
+            (channel, Table::new(mesh.nodes(), mesh.nodes()))
         };
         let channels = channels.into_iter().map(open).collect();
         Self { channels, losses: Losses::default(), grain: mesh.grain(), mesh }
@@ -119,6 +120,19 @@ impl Relay {
     /// Frees an item's memory. No message about it may be under way, and none may be sent.
     pub fn retire(&mut self, item: Item) {
         self.table(item).retire(item.id);
+    }
+
+    /// Queues the announcements of a round that can matter.
+    #[inline(always)]
+    fn carry_round(&mut self, out: &mut impl Outbox<Packet<Wire>>, round: Round, wire: Wire) {
+        let (mesh, (channel, table)) =
+            (&mut self.mesh, &mut self.channels[usize::from(wire.channel)]);
+        match channel.spare {
+            Spare::AllButFirst => {
+                mesh.carry_round(out, round, wire, table.race(wire.id, round.sent.time, self.grain))
+            }
+            spare => mesh.carry_round(out, round, wire, table.unsettled(wire.id, spare)),
+        }
     }
 
     #[inline(always)]
@@ -250,13 +264,9 @@ impl<P: Relayer> RelayContext for Context<P> {
     fn announce(&mut self, item: Item, except: Peer) {
         let me = self.node();
         let (relay, out) = self.network_mut();
-        let (wire, grain) = (relay.wire(item, Step::Announce, 0), relay.grain);
-        let (channel, table) = &mut relay.channels[usize::from(item.channel)];
-        let (mesh, route) = (&mut relay.mesh, (me, except));
-        match channel.spare {
-            Spare::AllButFirst => mesh.send_round(out, route, wire, table.race(item.id, grain)),
-            spare => mesh.send_round(out, route, wire, table.unsettled(item.id, spare)),
-        }
+        let wire = relay.wire(item, Step::Announce, 0);
+        let round = relay.mesh.start_round(out, (me, except), wire);
+        relay.carry_round(out, round, wire);
     }
 
     fn announce_to(&mut self, item: Item, peer: Peer) {
@@ -292,6 +302,38 @@ fn send_small<P: Relayer>(cx: &mut Context<P>, item: Item, step: Step, note: u8,
 
 impl Transport<Wire> for Relay {
     type Packet = Packet<Wire>;
+    const IS_DIVISIBLE: bool = true;
+
+    fn divide(&mut self, threads: &Threads) -> Option<Division<Self>> {
+        let Division { group_of, lookahead, others } = self.mesh.split(threads)?;
+        let channels = |group| {
+            let own = group_of.iter().filter(|&&other| other == group).count();
+            self.channels
+                .iter()
+                .map(|(channel, _)| (*channel, Table::new(group_of.len(), own)))
+                .collect()
+        };
+        let part = |(mesh, group)| Self {
+            mesh,
+            channels: channels(group),
+            losses: Losses::default(),
+            grain: self.grain,
+        };
+        let others = others.into_iter().zip(1..).map(part).collect();
+        self.channels = channels(0);
+        Some(Division { group_of, lookahead, others })
+    }
+
+    fn take_in(&mut self, out: &mut impl Outbox<Self::Packet>, sent: &[Crossing<Self::Packet>]) {
+        const AHEAD: usize = 6;
+        for (index, crossing) in sent.iter().enumerate() {
+            sent.get(index + 3 * AHEAD).inspect(|later| prefetch(*later));
+            sent.get(index + AHEAD).inspect(|later| self.mesh.expect_crossing(later));
+            if let Some(round) = self.mesh.take_one(out, crossing) {
+                self.carry_round(out, round, *self.mesh.message(&crossing.packet));
+            }
+        }
+    }
 
     fn send(&mut self, out: &mut impl Outbox<Self::Packet>, delivery: Delivery<Wire>, bytes: u64) {
         self.mesh.send(out, delivery, bytes);

@@ -31,6 +31,8 @@ struct RowState {
 
 pub(super) struct Table {
     nodes: usize,
+    /// How many of them this part of the relay serves. The others' cells are never used.
+    own: usize,
     /// By item; a missing one has row 0.
     row_of: Vec<u32>,
     cells: Vec<u32>,
@@ -109,11 +111,11 @@ impl Audience for Unsettled<'_> {
 }
 
 impl Table {
-    pub(super) fn new(nodes: usize) -> Self {
+    pub(super) fn new(nodes: usize, own: usize) -> Self {
         let cells = UNIFORM.iter().flat_map(|&cell| std::iter::repeat_n(cell, nodes)).collect();
         let counted = |holders, forgetters| RowState { made: Time::ZERO, holders, forgetters };
-        let rows = vec![counted(0, 0), counted(nodes as u32, 0), counted(0, nodes as u32)];
-        Self { nodes, row_of: Vec::new(), cells, rows, free_rows: Vec::new() }
+        let rows = vec![counted(0, 0), counted(own as u32, 0), counted(0, own as u32)];
+        Self { nodes, own, row_of: Vec::new(), cells, rows, free_rows: Vec::new() }
     }
 
     #[inline(always)]
@@ -133,9 +135,12 @@ impl Table {
 
     /// For an item that some node holds, on a channel where none is ever forgotten.
     #[inline(always)]
-    pub(super) fn race(&mut self, item: u32, grain: Span) -> Race<'_> {
-        let row = self.row(item);
-        assert!(row != 0, "a node announced an item that it does not hold");
+    pub(super) fn race(&mut self, item: u32, now: Time, grain: Span) -> Race<'_> {
+        let row = match self.row(item) {
+            // The announcer is in another part.
+            0 => self.own_row(item, 0, now),
+            row => row,
+        };
         let origin = (self.rows[row].made.nanos() >> TICK_BITS).wrapping_sub(FIRST_TICK.into());
         Race { cells: &mut self.cells[row * self.nodes..][..self.nodes], origin, grain }
     }
@@ -208,7 +213,7 @@ impl Table {
             state.holders + u32::from(new == UNIFORM[1]) - u32::from(old.0 == UNIFORM[1]);
         state.forgetters =
             state.forgetters + u32::from(new == UNIFORM[2]) - u32::from(old.0 == UNIFORM[2]);
-        if state.holders.max(state.forgetters) as usize == self.nodes {
+        if state.holders.max(state.forgetters) as usize == self.own {
             self.row_of[item as usize] = if state.holders > 0 { 1 } else { 2 };
             self.free_rows.push(row as u32);
         }
@@ -235,7 +240,7 @@ mod tests {
 
     #[test]
     fn rows_are_reused_once_all_nodes_agree() {
-        let mut table = Table::new(3);
+        let mut table = Table::new(3, 3);
         for item in 0..100 {
             NodeId::all(3).for_each(|node| assert!(table.hold(item, node, Time::ZERO)));
             if item % 2 == 0 {

@@ -43,6 +43,10 @@ impl Bitcoin {
 }
 
 impl DifficultyRule for Bitcoin {
+    fn period(&self) -> u64 {
+        self.every
+    }
+
     /// The span holds one interval fewer than it is compared with, as in Bitcoin.
     fn lookback(&self) -> u64 {
         self.every - 1

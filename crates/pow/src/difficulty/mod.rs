@@ -31,6 +31,11 @@ pub trait DifficultyRule: Send + Sync {
         Vec::new()
     }
 
+    /// For how many blocks a difficulty holds. A run is only worth several threads if that is long.
+    fn period(&self) -> u64 {
+        1
+    }
+
     /// The mean interval that it steers toward, if that is not the scenario's block interval.
     fn target(&self) -> Option<Span> {
         None
@@ -90,6 +95,10 @@ fn check_window(key: &str, blocks: u64, least: u64) -> Result<(), String> {
 struct Fixed;
 
 impl DifficultyRule for Fixed {
+    fn period(&self) -> u64 {
+        u64::MAX
+    }
+
     fn lookback(&self) -> u64 {
         0
     }

@@ -34,6 +34,10 @@ impl Rescale {
 }
 
 impl DifficultyRule for Rescale {
+    fn period(&self) -> u64 {
+        self.every
+    }
+
     fn lookback(&self) -> u64 {
         self.every
     }

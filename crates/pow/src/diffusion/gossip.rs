@@ -44,7 +44,7 @@ impl<'a> Relayer for Miner<'a, ByGossip> {
     #[inline]
     fn serve(&mut self, item: Item, note: u8, to: Peer, cx: &mut Cx<'a, ByGossip>) -> Reply {
         let ends = [cx.node(), cx.network().mesh.node_of(to)];
-        let chain = cx.shared_mut();
+        let chain = cx.shared();
         let bytes = match subject_of(item) {
             Subject::Block(block) => chain.bytes(block),
             Subject::Tx(tx) => {
@@ -54,10 +54,13 @@ impl<'a> Relayer for Miner<'a, ByGossip> {
                 };
             }
         };
-        let shorter = chain.compact.as_mut().and_then(|compact| match note {
-            MISSING_PART => Some(Reply { bytes: compact.missing_bytes(ends[0], bytes), note }),
-            _ => Some(Reply { bytes: compact.size(ends, bytes)?, note: COMPACT }),
-        });
+        let shorter =
+            chain.compact.as_ref().zip(self.luck.as_mut()).and_then(|(compact, luck)| match note {
+                MISSING_PART => {
+                    Some(Reply { bytes: compact.missing_bytes(ends[0], bytes, luck), note })
+                }
+                _ => Some(Reply { bytes: compact.size(ends, bytes)?, note: COMPACT }),
+            });
         shorter.unwrap_or(Reply { bytes, note: WHOLE })
     }
 
@@ -65,7 +68,12 @@ impl<'a> Relayer for Miner<'a, ByGossip> {
     fn receive(&mut self, Receipt { item, note, from, .. }: Receipt, cx: &mut Cx<'a, ByGossip>) {
         let me = cx.node();
         if note == COMPACT
-            && cx.shared_mut().compact.as_mut().is_some_and(|compact| !compact.rebuilds(me))
+            && cx
+                .shared()
+                .compact
+                .as_ref()
+                .zip(self.luck.as_mut())
+                .is_some_and(|(compact, luck)| !compact.rebuilds(me, luck))
         {
             return cx.request_forgetfully(item, MISSING_PART, from);
         }

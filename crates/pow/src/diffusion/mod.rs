@@ -26,9 +26,9 @@ pub(crate) enum Subject {
 
 type Cx<'a, D> = Context<Miner<'a, D>>;
 
-pub(crate) trait Diffusion: Sized + 'static {
+pub(crate) trait Diffusion: Sized + Send + 'static {
     type Message;
-    type Network: Transport<Self::Message>;
+    type Network: Transport<Self::Message, Packet: Send> + Send;
 
     fn subject(message: &Self::Message) -> Subject;
 

@@ -86,7 +86,11 @@ impl Recorder<'_> {
                     fee: tx.fee,
                 }
             }),
-            Seen::Reorganised { .. } | Seen::Evicted(_) | Seen::Tried { .. } => {}
+            Seen::Reorganised { .. }
+            | Seen::Evicted(_)
+            | Seen::Tried { .. }
+            | Seen::Spreading(_)
+            | Seen::Connected(_) => {}
             Seen::Left => events.emit("MinerLeft", now, || Event::MinerLeft { miner: me() }),
         }
     }

@@ -4,6 +4,7 @@ mod figures;
 mod journal;
 mod nodes;
 mod response;
+mod spread;
 mod tables;
 
 use chainsim_engine::{NodeId, Observer, Time};
@@ -23,6 +24,7 @@ pub(crate) use figures::FIGURES;
 use figures::Tally;
 use nodes::MinerTally;
 use response::Responses;
+use spread::Spreads;
 pub(crate) use tables::TABLES;
 
 /// What a miner reports.
@@ -30,6 +32,10 @@ pub(crate) enum Seen {
     Mined(BlockId),
     /// Some time after it was mined.
     Published(BlockId),
+    /// It is published, at once or later.
+    Spreading(BlockId),
+    /// The node has the block and its ancestors.
+    Connected(BlockId),
     Received {
         block: BlockId,
         from: NodeId,
@@ -76,6 +82,7 @@ pub(crate) struct Recorder<'a> {
     /// When the last settled main block was mined.
     settled_at: Time,
     pub(crate) responses: Responses,
+    pub(crate) spreads: Spreads,
     blocks: Option<TableWriter<'a>>,
     transactions: Option<TableWriter<'a>>,
     events: Events<'a, Event>,
@@ -87,10 +94,24 @@ pub(crate) struct Recorder<'a> {
 }
 
 impl<'a, D: Diffusion> Observer<Miner<'a, D>> for Recorder<'a> {
+    /// Whether to drop what only a watcher would want.
+    type Tally = bool;
+
+    fn start_tally(&self, _: Time) -> bool {
+        !self.is_watched
+    }
+
+    #[inline(always)]
+    fn tally(&mut drops: &mut bool, _: Time, _: NodeId, seen: &Seen, _: &Chain<'a>) -> bool {
+        drops && matches!(seen, Seen::Received { .. } | Seen::TipChanged { .. })
+    }
+
     #[inline(always)]
     fn observe(&mut self, now: Time, node: NodeId, seen: Seen, chain: &Chain<'a>) {
         let height = |block| chain.tree.header(block).height;
         match seen {
+            Seen::Spreading(block) => return self.spreads.publish(block, now),
+            Seen::Connected(block) => return self.spreads.connect(block, now),
             Seen::DeadlineMoved { tip, .. } => {
                 self.periods.record(now, height(tip) + 1, |tally| tally.deadlines_moved += 1)
             }
@@ -129,6 +150,7 @@ impl<'a> Recorder<'a> {
             flat_reward: model.rewards.flat().filter(|_| !has_bodies && !setup.plain),
             accounts: Accounts::new(&model.rewards, nodes),
             settled_at: Time::ZERO,
+            spreads: Spreads::new(),
             responses: Responses::new(
                 model.rule.target().unwrap_or(model.settings.block_interval.0),
             ),
@@ -166,7 +188,7 @@ impl<'a> Recorder<'a> {
         self.periods.record_coarsely(time, height, |tally| tally.takings.add_block(miner));
         let since = std::mem::replace(&mut self.settled_at, time);
         let response = self.responses.block(since, time, header.difficulty);
-        let hash_rate = self.responses.hash_rate;
+        let (hash_rate, times) = (self.responses.hash_rate, self.spreads.of(block).times);
         let is_attackers = self.is_attacker.get(miner.index()) == Some(&true);
         self.periods.reach(height, time);
         self.periods.record(time, height, |tally| {
@@ -177,7 +199,7 @@ impl<'a> Recorder<'a> {
             tally.difficulty = Some(header.difficulty);
             tally.response = response;
             tally.hash_rate = hash_rate;
-            for (sum, taken) in tally.propagation.iter_mut().zip(facts.spread.times) {
+            for (sum, taken) in tally.propagation.iter_mut().zip(times) {
                 taken.inspect(|&taken| sum.add(taken));
             }
         });

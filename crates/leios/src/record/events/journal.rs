@@ -4,11 +4,10 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap};
 
 use chainsim_engine::{NodeId, Span, Time};
-use chainsim_model::Events;
 use chainsim_network::{Cpus, Topology};
 
-use super::writer::{Note, TaskRef, Writer};
-use super::{Event, Loss};
+use super::Loss;
+use super::writer::{Audience, Note, TaskRef, Writer};
 use crate::parameters::Parameters;
 use crate::seen::{Seen, TaskKind};
 use crate::store::{IbId, Kind, Store, TxId};
@@ -49,11 +48,11 @@ impl<'a> Journal<'a> {
     pub(in crate::record) fn new(
         parameters: &'a Parameters,
         topology: &'a Topology,
-        events: Events<'a, Event>,
+        audience: Audience<'a>,
         plain: bool,
     ) -> Self {
         Self {
-            writer: Writer::new(parameters, &topology.roster, events, plain),
+            writer: Writer::new(parameters, &topology.roster, audience, plain),
             has_conformance_events: parameters.conformance_events,
             now: Time::ZERO,
             present: Vec::new(),

@@ -10,6 +10,9 @@ use crate::record::labels::TASKS;
 use crate::seen::Seen;
 use crate::store::{Kind, Store, TxId};
 
+/// A note, and the number of its transaction if it has one.
+pub(super) type Short = (Note, u64);
+
 pub(super) struct QuickJson {
     /// By node: its name, escaped but not quoted.
     names: Vec<Box<str>>,
@@ -58,17 +61,19 @@ impl QuickJson {
         Self { names: roster.names().iter().map(|name| escape(name)).collect() }
     }
 
+    /// The short form of a note that it knows.
     #[inline]
-    pub(super) fn knows(note: Note) -> bool {
-        matches!(
-            note,
+    pub(super) fn shorten(note: Note, store: &Store) -> Option<Short> {
+        match note {
             Note::Seen(
                 _,
-                Seen::Sent { kind: Kind::Tx, .. } | Seen::Received { kind: Kind::Tx, .. }
-            ) | Note::TaskQueued { .. }
-                | Note::PartStarted { .. }
-                | Note::TaskEnded { ib: None, .. }
-        )
+                Seen::Sent { kind: Kind::Tx, id, .. } | Seen::Received { kind: Kind::Tx, id, .. },
+            ) => Some((note, store[TxId(id)].number)),
+            Note::TaskQueued { .. }
+            | Note::PartStarted { .. }
+            | Note::TaskEnded { ib: None, .. } => Some((note, 0)),
+            _ => None,
+        }
     }
 
     fn name(&self, node: NodeId) -> &str {
@@ -77,9 +82,9 @@ impl QuickJson {
 
     #[rustfmt::skip]
     #[inline]
-    pub(super) fn append(&self, note: Note, store: &Store, json: &mut Vec<u8>) {
-        let route = |json: &mut Vec<u8>, tx: u32, from, to| {
-            append!(json: r#"","id":""#, store[TxId(tx)].number, r#"","sender":""#, self.name(from));
+    pub(super) fn append(&self, &(note, number): &Short, json: &mut Vec<u8>) {
+        let route = |json: &mut Vec<u8>, from, to| {
+            append!(json: r#"","id":""#, number, r#"","sender":""#, self.name(from));
             append!(json: r#"","recipient":""#, self.name(to));
         };
         let task_of = |json: &mut Vec<u8>, task: TaskRef| {
@@ -87,14 +92,14 @@ impl QuickJson {
         };
         let type_of = |task: TaskRef| TASKS[task.kind as usize].in_trace;
         match note {
-            Note::Seen(me, Seen::Sent { id, to, bytes, .. }) => {
+            Note::Seen(me, Seen::Sent { to, bytes, .. }) => {
                 append!(json: r#"{"type":"TXSent"#);
-                route(json, id, me, to);
+                route(json, me, to);
                 append!(json: r#"","msg_size_bytes":"#, bytes, "}");
             }
-            Note::Seen(me, Seen::Received { id, from, .. }) => {
+            Note::Seen(me, Seen::Received { from, .. }) => {
                 append!(json: r#"{"type":"TXReceived"#);
-                route(json, id, from, me);
+                route(json, from, me);
                 append!(json: r#""}"#);
             }
             Note::TaskQueued { task, parts } => {

@@ -1,9 +1,9 @@
 //! Makes the event that a note stands for, if anyone wants its kind.
 
 use chainsim_engine::{NodeId, Span, Time};
-use chainsim_model::{Events, Name, Roster};
+use chainsim_model::{AnyObserver, Events, Name, Roster, Trace};
 
-use super::quick_json::QuickJson;
+use super::quick_json::{QuickJson, Short};
 use super::{Endorsement, Event, Head, ItemName, Loss, PartName, Reference, Task, TxName};
 use crate::parameters::Parameters;
 use crate::record::labels::{REFUSALS, TASKS};
@@ -75,11 +75,13 @@ impl Names<'_> {
     }
 }
 
+pub(super) type Audience<'a> = (Option<Trace<'a>>, &'a mut [Box<dyn AnyObserver>]);
+
 pub(super) struct Writer<'a> {
     parameters: &'a Parameters,
     roster: &'a Roster,
-    events: Events<'a, Event>,
-    quick: Option<QuickJson>,
+    events: Events<'a, Event, Short>,
+    is_quick: bool,
     /// The time of the note being written.
     time: Time,
 }
@@ -108,19 +110,25 @@ impl<'a> Writer<'a> {
     pub(super) fn new(
         parameters: &'a Parameters,
         roster: &'a Roster,
-        events: Events<'a, Event>,
+        (trace, observers): Audience<'a>,
         plain: bool,
     ) -> Self {
-        let quick = (!plain && events.are_only_json()).then(|| QuickJson::new(roster));
-        Self { parameters, roster, events, quick, time: Time::ZERO }
+        let quick = QuickJson::new(roster);
+        let events =
+            Events::with_short_form(trace, observers, move |short, json| quick.append(short, json));
+        Self {
+            parameters,
+            roster,
+            is_quick: !plain && events.are_only_json(),
+            events,
+            time: Time::ZERO,
+        }
     }
 
     #[inline]
     pub(super) fn write(&mut self, time: Time, note: Note, store: &Store) {
-        match &self.quick {
-            Some(quick) if QuickJson::knows(note) => {
-                self.events.emit_json(time, |json| quick.append(note, store, json));
-            }
+        match QuickJson::shorten(note, store) {
+            Some(short) if self.is_quick => self.events.emit_short(time, short),
             _ => self.write_event(time, note, store),
         }
     }

@@ -8,6 +8,7 @@ use chainsim_engine::{Span, Time};
 use super::{INITIAL_WINDOW, round_trip_bytes, timeout};
 use crate::mesh::transmission;
 
+#[derive(Clone)]
 pub(in crate::mesh) struct Stream {
     latency: Span,
     pub(super) nanos_per_byte: f64,

@@ -16,6 +16,7 @@ use crate::topology::ReleaseShape;
 /// History is kept this much longer, which covers all rounding between time and work.
 const MARGIN: Span = Span::from_millis(2);
 
+#[derive(Clone)]
 pub(in crate::mesh) struct Envelope {
     pub(super) nanos_per_byte: f64,
     idle_threshold: Span,
@@ -89,8 +90,10 @@ impl Envelope {
         self.sharing.queue(work, lane.into(), transmission(bytes, self.nanos_per_byte)).0
     }
 
-    /// When a message arrives or, if it has not left, the earliest that it can.
+    /// When a message arrives or, if it has not left, the earliest that it can. All that was
+    /// sent up to `now` must be queued.
     pub(in crate::mesh) fn arrival(&mut self, now: Time, mark: Mark, latency: Span) -> Time {
+        let now = now.max(self.last_send.unwrap_or(now));
         let (work, departure) = (self.advance(now), self.sharing.departure(mark));
         let dip = match self.dip.worked < departure {
             true => &self.dip,

@@ -19,6 +19,7 @@ const INITIAL_WINDOW: u64 = 10 * SEGMENT_BYTES;
 const STREAM_BANDWIDTH: f64 = 1_024_000.0;
 
 /// One direction of a link.
+#[derive(Clone)]
 pub(super) enum Connection {
     Stream(Box<Stream>),
     Envelope(Box<Envelope>),

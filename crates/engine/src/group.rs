@@ -1,0 +1,142 @@
+//! The run loop of one group of nodes. A run on one thread has a single group.
+
+use crate::agenda::Event;
+use crate::protocol::Packet;
+use crate::{Context, Crossing, Delivery, NodeId, Protocol, Stamp, Time, Transport};
+
+/// Aligned, so that no two threads write to one cache line.
+#[repr(align(128))]
+pub(crate) struct Group<P: Protocol> {
+    pub(crate) nodes: Vec<P>,
+    /// By id. Those of other groups' nodes mean nothing.
+    pub(crate) seats: Vec<Seat>,
+    pub(crate) cx: Context<P>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Seat {
+    /// Among the group's nodes.
+    pub(crate) place: u32,
+    pub(crate) is_online: bool,
+}
+
+impl<P: Protocol> Group<P> {
+    #[inline(always)]
+    pub(crate) fn place(&self, node: NodeId) -> usize {
+        if P::Network::IS_DIVISIBLE {
+            self.seats[node.index()].place as usize
+        } else {
+            node.index()
+        }
+    }
+
+    /// Runs events before `limit` until `left` is used up or a node interrupts. Returns whether
+    /// it got to the limit. A cancelled timer uses up nothing, unless all entries `count`.
+    #[inline(never)]
+    pub(crate) fn run(&mut self, limit: Time, left: &mut u64, all_count: bool) -> bool {
+        let mut budget = *left;
+        self.cx.is_interrupted = false;
+        while budget > 0 && !self.cx.is_interrupted {
+            let Some(entry) = self.cx.agenda.queue.pop_before(limit) else {
+                *left = budget;
+                return true;
+            };
+            if self.cx.agenda.queue.news().is_some() {
+                self.expect_news();
+            }
+            let timer = match entry.event {
+                Event::Packet(packet) => {
+                    self.unpack(packet, entry.stamp, limit, &mut budget);
+                    continue;
+                }
+                Event::Work(done) => Some(done),
+                Event::Timer(slot) => self.cx.agenda.expire(slot, entry.stamp.key),
+            };
+            budget -= u64::from(timer.is_some() || all_count);
+            if let Some(timer) = timer {
+                self.cx.reach(entry.stamp);
+                self.ring(entry.stamp.key.origin(), timer);
+            }
+        }
+        *left = budget;
+        false
+    }
+
+    #[inline(always)]
+    fn expect_news(&mut self) {
+        for entry in self.cx.agenda.queue.news().unwrap_or_default().iter().rev() {
+            let node = entry.stamp.key.origin();
+            match &entry.event {
+                Event::Packet(packet) => self.cx.network.expect(packet),
+                Event::Work(done) => self.nodes[self.place(node)].expect(node, done, &self.cx),
+                Event::Timer(_) => {}
+            }
+        }
+        self.cx.agenda.queue.forget_news();
+    }
+
+    /// Opens a packet again and again, for as long as it would be the next event anyway.
+    #[inline(always)]
+    fn unpack(&mut self, mut packet: Packet<P>, mut stamp: Stamp, limit: Time, left: &mut u64) {
+        loop {
+            self.cx.reach(stamp);
+            let arrival = self.cx.network.open(&mut packet, stamp);
+            if let Some(Delivery { from, to, message }) = arrival.delivery {
+                self.cx.node = to;
+                let seat = self.seats.get(to.index()).copied();
+                let place = if P::Network::IS_DIVISIBLE {
+                    seat.map_or(usize::MAX, |seat| seat.place as usize)
+                } else {
+                    to.index()
+                };
+                match (seat, self.nodes.get_mut(place)) {
+                    (Some(seat), Some(node)) if seat.is_online && !arrival.lost => {
+                        node.on_message(from, message, &mut self.cx)
+                    }
+                    (_, Some(node)) => node.on_lost(from, message, &mut self.cx),
+                    _ => {
+                        // If unwinding could drop it, every message would be copied through memory.
+                        std::mem::forget(message);
+                        panic!("a message was sent to a node that does not exist");
+                    }
+                }
+            }
+            *left -= 1;
+            let Some(again) = arrival.again else { return };
+            stamp = again;
+            let (is_over, queue) =
+                (*left == 0 || self.cx.is_interrupted, &mut self.cx.agenda.queue);
+            if is_over || stamp.time >= limit || queue.has_before(stamp) {
+                return queue.push(stamp, Event::Packet(packet));
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn ring(&mut self, node: NodeId, timer: P::Timer) {
+        let place = self.place(node);
+        if self.seats[node.index()].is_online {
+            self.cx.node = node;
+            self.nodes[place].on_timer(timer, &mut self.cx);
+        } else {
+            self.nodes[place].on_missed(timer);
+        }
+    }
+
+    #[inline]
+    pub(crate) fn act<R>(
+        &mut self,
+        node: NodeId,
+        action: impl FnOnce(&mut P, &mut Context<P>) -> R,
+    ) -> R {
+        self.cx.node = node;
+        let place = self.place(node);
+        action(&mut self.nodes[place], &mut self.cx)
+    }
+
+    /// Takes what another group has sent, and leaves the list empty.
+    pub(crate) fn take_in(&mut self, crossings: &mut Vec<Crossing<Packet<P>>>) {
+        self.cx.network.take_in(&mut self.cx.agenda, crossings);
+        crossings.clear();
+    }
+}

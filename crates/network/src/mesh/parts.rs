@@ -1,0 +1,189 @@
+//! A mesh in parts, one for each group of nodes.
+//!
+//! A direction of a link belongs to its receiver's part. A sender in another part only notes what
+//! it sent and when, and the owner queues that within a lookahead. No message can have arrived by
+//! then. A round of announcements crosses as one note to each part.
+
+use chainsim_engine::{
+    Crossing, Division, Key, NodeId, Outbox, Span, Stamp, Threads, Time, prefetch,
+};
+
+use super::{Booking, Link, Mesh, Packet, Peer, groups};
+use crate::Carried;
+
+/// A node's `Outlets::groups` has a bit for each.
+const MAX_GROUPS: usize = 64;
+/// Each part has room for every direction, so a large mesh gets fewer parts.
+const MAX_DIRECTIONS_IN_ALL: usize = 8_000_000;
+
+/// What a crossing is, which stands in its packet's `timing`.
+#[derive(Clone, Copy)]
+pub(super) enum Sort {
+    Small,
+    /// Its detail is its size.
+    Sized,
+    /// Its detail is its arrival, which only the sender of a serial link knows.
+    Booked,
+    /// Its link is the one that the round leaves out.
+    Round,
+}
+
+/// One small message to all consumers of the key's origin, but one.
+#[derive(Clone, Copy)]
+pub(crate) struct Round {
+    pub(crate) sent: Stamp,
+    pub(crate) except: Peer,
+}
+
+impl Mesh {
+    pub(crate) fn split(&mut self, threads: &Threads) -> Option<Division<Self>> {
+        let most =
+            threads.most().min(MAX_GROUPS).min(MAX_DIRECTIONS_IN_ALL / self.links.len().max(1));
+        let saved = self.serial.as_ref().map_or(Span::ZERO, |serial| serial.most_saved());
+        let links = self.links.iter().zip(&self.details).map(|(link, details)| {
+            let least = Span::from_nanos(details.latency.nanos().saturating_sub(saved.nanos()));
+            ([self.node_of(link.back).0, link.to.0], least)
+        });
+        let (group_of, lookahead) = groups::choose(self.nodes(), links, most, threads)?;
+        self.links.iter_mut().for_each(|link| link.owner = group_of[link.to.index()]);
+        for outlets in &mut self.outlets {
+            let consumers = &self.links[outlets.start as usize..outlets.consumers_end as usize];
+            outlets.groups = consumers.iter().fold(0, |groups, link| groups | 1 << link.owner);
+        }
+        let last = group_of.iter().copied().max()?;
+        let others = (1..=last).map(|group| self.clone().serving(group)).collect();
+        self.serve(0);
+        Some(Division { group_of, lookahead, others })
+    }
+
+    fn serving(mut self, group: u8) -> Self {
+        self.serve(group);
+        self
+    }
+
+    fn serve(&mut self, group: u8) {
+        let word = |links: &[Link]| {
+            links.iter().rfold(0, |word, link| word << 1 | u64::from(link.owner == group))
+        };
+        (self.group, self.owned) = (group, self.links.chunks(64).map(word).chain([0]).collect());
+    }
+
+    /// A bit for each of the 64 directions from `start` on that this part owns.
+    #[inline(always)]
+    pub(super) fn owned_from(&self, start: u32) -> u64 {
+        match self.owned.get(start as usize / 64..start as usize / 64 + 2) {
+            Some(&[low, high]) => {
+                ((u128::from(high) << 64 | u128::from(low)) >> (start % 64)) as u64
+            }
+            _ => u64::MAX,
+        }
+    }
+
+    /// Takes the next direction before `end` that this part owns. `owned` has those left from `first` on.
+    #[inline(always)]
+    pub(super) fn next_owned(&self, first: &mut u32, owned: &mut u64, end: u32) -> Option<Peer> {
+        while *owned == 0 && *first + u64::BITS < end {
+            *first += u64::BITS;
+            *owned = self.owned_from(*first);
+        }
+        let peer = *first + owned.trailing_zeros();
+        *owned &= owned.wrapping_sub(1);
+        (peer < end).then_some(Peer(peer))
+    }
+
+    /// The latest time up to which every message that was sent on a direction is queued there.
+    pub(super) fn known_until(&self, peer: Peer, now: Time) -> Time {
+        let is_local =
+            self.owned.is_empty() || self.links[self.back(peer).0 as usize].owner == self.group;
+        let lag = if is_local { Span::ZERO } else { self.details[peer.0 as usize].latency };
+        Time::from_nanos(now.nanos().saturating_sub(lag.nanos()))
+    }
+
+    #[inline(always)]
+    pub(super) fn cross<M>(
+        out: &mut impl Outbox<Packet<M>>,
+        (group, link): (u8, Peer),
+        key: Key,
+        (sort, detail): (Sort, u64),
+        message: M,
+    ) {
+        let (sent, packet) =
+            (Stamp { time: out.now(), key }, Packet { link, timing: sort as u32, message });
+        out.send_across(group, Crossing { sent, detail, packet });
+    }
+
+    /// Queues what another part has sent. A round is returned, as only the caller knows its audience.
+    #[inline(always)]
+    pub(crate) fn take_one<M: Carried>(
+        &mut self,
+        out: &mut impl Outbox<Packet<M>>,
+        &Crossing { sent, detail, ref packet }: &Crossing<Packet<M>>,
+    ) -> Option<Round> {
+        let (peer, message) = (packet.link, packet.message.clone());
+        match packet.timing {
+            sort if sort == Sort::Round as u32 => return Some(Round { sent, except: peer }),
+            sort if sort == Sort::Small as u32 => self.carry_small(out, sent, peer, message),
+            sort if sort == Sort::Sized as u32 => self.carry(out, sent, peer, message, detail),
+            _ => {
+                let (earliest, has_ticket) = (Time::from_nanos(detail), !self.faults.are_none());
+                self.dispatch(
+                    out,
+                    peer,
+                    Booking { earliest, backlog: Span::ZERO, has_ticket },
+                    sent.key,
+                    message,
+                );
+            }
+        }
+        None
+    }
+
+    /// Prefetches what [`take_one`](Self::take_one) needs.
+    #[inline(always)]
+    pub(crate) fn expect_crossing<M>(&self, crossing: &Crossing<Packet<M>>) {
+        if crossing.packet.timing == Sort::Round as u32 {
+            self.expect_round(crossing.sent.key.origin());
+        } else {
+            prefetch(&self.links[crossing.packet.link.0 as usize]);
+            prefetch(&self.details[crossing.packet.link.0 as usize]);
+        }
+    }
+
+    /// What each direction has carried, from all parts of a mesh.
+    pub fn usage<'a>(parts: impl IntoIterator<Item = &'a Self>) -> Vec<LinkUse> {
+        let parts: Vec<_> = parts.into_iter().collect();
+        let Some(first) = parts.first() else { return Vec::new() };
+        let mut usage = Vec::new();
+        for (from, outlets) in NodeId::all(first.nodes()).zip(&first.outlets) {
+            let rounds: u64 = parts.iter().map(|part| part.outlets[from.index()].rounds).sum();
+            for index in outlets.start as usize..outlets.end as usize {
+                let rounds = if index < outlets.consumers_end as usize { rounds } else { 0 };
+                let extra: i64 =
+                    parts.iter().map(|part| i64::from(part.links[index].extra_smalls)).sum();
+                let smalls = rounds.wrapping_add_signed(extra) * super::SMALL_BYTES;
+                let bytes = parts
+                    .iter()
+                    .map(|part| part.details[index].bytes)
+                    .fold(smalls, u64::saturating_add);
+                let nanos_per_byte = first.details[index].nanos_per_byte;
+                let bandwidth = (nanos_per_byte > 0.0).then(|| 1e9 / nanos_per_byte);
+                usage.push(LinkUse { from, to: first.links[index].to, bytes, bandwidth });
+            }
+        }
+        usage
+    }
+}
+
+/// What one direction of a link has carried.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct LinkUse {
+    /// The sender.
+    pub from: NodeId,
+    /// The receiver.
+    pub to: NodeId,
+    /// All bytes queued, announcements and requests included.
+    pub bytes: u64,
+    /// Bytes a second; none for no limit.
+    pub bandwidth: Option<f64>,
+}
