@@ -11,8 +11,8 @@ from playwright.sync_api import sync_playwright
 PROJECT = Path(__file__).resolve().parent.parent
 
 with TemporaryDirectory() as folder, sync_playwright() as playwright:
-    command = [str(PROJECT / ".venv/bin/chainsim"), "run", "bft-faults", "--runs", "10"]
-    subprocess.run([*command, "--out", folder], check=True, stdout=subprocess.DEVNULL)
+    command = ["cargo", "run", "--release", "--", "run", "bft-faults", "--runs", "10"]
+    subprocess.run([*command, "--out", folder], check=True, cwd=PROJECT, stdout=subprocess.DEVNULL)
     page = launch(playwright).new_page(viewport={"width": 1240, "height": 760})
     page.goto(Path(folder, "report.html").as_uri())
     page.wait_for_selector("body[data-ready]")

@@ -1,6 +1,5 @@
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
@@ -10,8 +9,8 @@ def command(tmp_path):
     """Runs the command in an empty folder, and checks its exit status."""
 
     def run(*words, status=0):
-        program = Path(sys.executable).with_name("chainsim")
-        done = subprocess.run([program, *words], capture_output=True, text=True, cwd=tmp_path)
+        program = [sys.executable, "-m", "chainsim"]
+        done = subprocess.run([*program, *words], capture_output=True, text=True, cwd=tmp_path)
         assert done.returncode == status, done.stderr
         return done
 

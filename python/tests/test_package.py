@@ -19,8 +19,8 @@ ENDLESS = {**TINY, "stop": {"blocks": 10**10}, "protocol": {"pow": {"block-inter
 
 
 def command(*words):
-    program = Path(sys.executable).with_name("chainsim")
-    return subprocess.run([program, *words], capture_output=True, text=True)
+    program = [sys.executable, "-m", "chainsim"]
+    return subprocess.run([*program, *words], capture_output=True, text=True)
 
 
 def test_a_run_gives_what_the_command_gives():

@@ -17,8 +17,9 @@
 //! - A [`Sweep`] runs a grid of settings, and a [`Threshold`] finds where a figure crosses a level.
 //! - A [`Report`] draws saved results, and compares them.
 //! - [`pow::Pow`] takes difficulty rules and fork choices of your own.
-//! - A [`model::Family`] in a [`Registry`] makes your own protocol a kind of scenario.
+//! - [`custom`] makes your own protocol a kind of scenario.
 
+pub mod custom;
 mod error;
 mod execute;
 mod output;

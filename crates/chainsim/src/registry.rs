@@ -6,6 +6,8 @@ use chainsim_model::Family;
 use chainsim_pow::Pow;
 use chainsim_settings::{Result, Value, closest, same_key, unknown};
 
+use crate::custom::{Custom, CustomFamily};
+
 /// Protocol families, by name. The default holds the built-in ones.
 pub struct Registry(Vec<Box<dyn Family>>);
 
@@ -21,6 +23,11 @@ impl Registry {
         self.0.retain(|known| known.name() != family.name());
         self.0.push(Box::new(family));
         self
+    }
+
+    /// Adds a protocol of your own.
+    pub fn with_protocol<P: Custom>(self) -> Self {
+        self.with(CustomFamily::<P>::new())
     }
 
     /// All families.

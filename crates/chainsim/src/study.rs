@@ -27,6 +27,7 @@ pub struct Study {
     pub(crate) driver: Driver,
     pub(crate) threads: Option<NonZero<usize>>,
     pub(crate) plain: bool,
+    pub(crate) saves_tables_only: bool,
     /// Where to count the work of threads inside a run, and whether to use them at any cost.
     pub(crate) gauge: Option<(Arc<Gauge>, bool)>,
     pub(crate) first_run: u32,
@@ -68,6 +69,7 @@ impl Study {
             model,
             threads: None,
             plain: false,
+            saves_tables_only: false,
             gauge: None,
             first_run: 0,
             folder: None,
@@ -139,6 +141,13 @@ impl Study {
     #[doc(hidden)]
     pub fn plain(mut self) -> Self {
         self.plain = true;
+        self
+    }
+
+    /// Saves no workbook and no report. They follow from the rest, and take most of a test's time.
+    #[doc(hidden)]
+    pub fn tables_only(mut self) -> Self {
+        self.saves_tables_only = true;
         self
     }
 

@@ -23,6 +23,9 @@ pub(crate) struct Arguments {
 #[derive(Subcommand)]
 pub(crate) enum Command {
     /// Run a scenario, and print its figures with 95 % intervals
+    #[command(
+        after_help = "Examples:\n  chainsim run bitcoin --set network.latency=10s --out results\n  chainsim run mine.yaml --runs 100 --json"
+    )]
     Run {
         #[command(flatten)]
         scenario: ScenarioArguments,
@@ -36,29 +39,51 @@ pub(crate) enum Command {
         only_run: Option<u32>,
     },
     /// Run a scenario at every combination of some settings, into tables with 95 % intervals
+    #[command(
+        after_help = "Examples:\n  chainsim sweep bitcoin --vary network.latency=1s,5s,20s --out curve"
+    )]
     Sweep(SweepArguments),
     /// Find the value of a setting at which a figure crosses a level or another figure
+    #[command(
+        after_help = "Examples:\n  chainsim threshold bitcoin --vary network.latency=1s..60s --metric stale_rate --crosses 0.02"
+    )]
     Threshold(ThresholdArguments),
     /// Run Ouroboros Leios from the topology and parameter files of sim-rs, with sim-cli's flags
+    #[command(
+        after_help = "Examples:\n  chainsim leios 100 -s 60\n  chainsim leios topology.yaml trace.jsonl.gz -p parameters.yaml -s 300"
+    )]
     Leios(LeiosArguments),
     /// Draw saved results as one HTML page, or compare several
+    #[command(
+        after_help = "Examples:\n  chainsim report results --replay 10min..2h\n  chainsim report before after"
+    )]
     Report(ReportArguments),
     /// Generate a topology, and write it in the format that sim-rs also reads
     Topology(TopologyArguments),
     /// Generate bandwidths, crashes and transactions, as a scenario file of SymBChainSim
     Conditions(ConditionsArguments),
     /// Validate a scenario, and print it with its defaults filled in
+    #[command(after_help = "Examples:\n  chainsim check mine.yaml")]
     Check {
         #[command(flatten)]
         scenario: ScenarioArguments,
     },
     /// List the presets, or print one to start from
+    #[command(after_help = "Examples:\n  chainsim presets bitcoin > mine.yaml")]
     Presets {
         /// The preset to print
         name: Option<String>,
     },
     /// Print the JSON Schema of a scenario, for editors
     Schema,
+    /// Print a script that completes commands and flags in a shell
+    #[command(
+        after_help = "Examples:\n  chainsim completions bash > ~/.local/share/bash-completion/completions/chainsim"
+    )]
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
 }
 
 #[derive(Args)]

@@ -17,7 +17,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use chainsim::{Error, PRESETS, Preset, Registry, Study};
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 
 use crate::arguments::{Arguments, Command, RunOptions};
 use crate::progress::Length;
@@ -71,6 +71,11 @@ fn execute(command: Command, registry: &Registry) -> Result<u8, Error> {
             let width = PRESETS.iter().map(|preset| preset.name.len()).max().unwrap_or(0);
             let line = |preset: &Preset| format!("{:width$}  {}\n", preset.name, preset.about());
             print(&PRESETS.iter().map(line).collect::<String>())?;
+        }
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "chainsim", &mut script);
+            print_with(|out| out.write_all(&script))?;
         }
         Command::Schema => print(&(registry.schema() + "\n"))?,
     }

@@ -165,3 +165,11 @@ fn ctrl_c_keeps_what_there_is() {
     let rows = column(&out.join("blocks.csv"), "block").len() as f64;
     assert_eq!(summary["metrics"]["total_blocks"]["mean"], rows);
 }
+
+#[test]
+fn completions_know_the_commands_and_flags() {
+    for shell in ["bash", "zsh", "fish"] {
+        let (script, _) = expect(0, Path::new("."), &format!("completions {shell}"));
+        assert!(script.contains("threshold") && script.contains("replay"), "{shell}");
+    }
+}

@@ -108,6 +108,12 @@ impl Plan {
         self.timeline.entries.iter().any(|entry| !entry.faults.is_empty())
     }
 
+    /// Whether the stop or the timeline waits for a number of blocks or transactions.
+    pub fn waits_for_a_count(&self) -> bool {
+        self.stop.blocks.or(self.stop.transactions).is_some()
+            || self.timeline.entries.iter().any(|entry| !entry.at.is_time())
+    }
+
     /// Whether an entry of the timeline waits for a round.
     pub fn watches_rounds(&self) -> bool {
         self.timeline.entries.iter().any(|entry| entry.round.is_some())

@@ -77,5 +77,6 @@ pub fn page(folders: &[Json], meanings: &Json) -> String {
         ),
         "</script>\n</body>\n</html>\n",
     ]
-    .concat()
+    .into_iter()
+    .collect()
 }

@@ -129,7 +129,6 @@ impl Folder {
                 fs::remove_file(file)?;
             }
         }
-        workbook::write(&staged(WORKBOOK), self.staging.path(), study.tables, &results.summary)?;
         let (scenario, inputs) = portable_scenario(study);
         for (original, copy) in inputs {
             fs::create_dir_all(staged(INPUTS))?;
@@ -145,6 +144,10 @@ impl Folder {
         let (run, scene) = fold.scene.clone().unwrap_or_default();
         fs::write(staged("scene.json"), scene_json(run, &scene, study.model.roster()).to_string())?;
         fs::write(staged(SUMMARY), results.summary.to_json())?;
+        if study.saves_tables_only {
+            return Ok(());
+        }
+        workbook::write(&staged(WORKBOOK), self.staging.path(), study.tables, &results.summary)?;
         let page = report::page_of(self.staging.path(), study.figures).map_err(io::Error::other)?;
         fs::write(staged(REPORT), page)
     }

@@ -27,14 +27,16 @@ pub(crate) fn scene_json(run: u32, scene: &Scene, roster: &Roster) -> Json {
     let row = |Step { time, node, from, kind, item, .. }: &Step| {
         json!([time.secs(), node.0, from.map(|from| from.0), kind, item])
     };
-    json!({
+    let mut saved = json!({
         "format": FORMAT,
         "run": run,
         "nodes": nodes,
         "marks": marks.collect::<Json>(),
-        "replay": replay.iter().map(row).collect::<Json>(),
         "replay_is_cut": scene.replay.is_full(),
         "height": height,
-        "sequence": sequence.iter().map(row).collect::<Json>(),
-    })
+    });
+    // The macro would copy these.
+    (saved["replay"], saved["sequence"]) =
+        (replay.iter().map(row).collect(), sequence.iter().map(row).collect());
+    saved
 }

@@ -16,16 +16,20 @@ pub(crate) fn files(study: Study) -> BTreeMap<String, String> {
 }
 
 pub(crate) fn files_in(study: Study, folder: tempfile::TempDir) -> BTreeMap<String, String> {
+    all_files_in(study.tables_only(), folder)
+}
+
+fn all_files_in(study: Study, folder: tempfile::TempDir) -> BTreeMap<String, String> {
     study.save_to(folder.path()).run().unwrap();
     let paths = std::fs::read_dir(&folder).unwrap().map(|entry| entry.unwrap().path());
     let read = |path: PathBuf| {
         (
             path.file_name().unwrap().to_str().unwrap().to_owned(),
-            String::from_utf8_lossy(&std::fs::read(&path).unwrap()).into_owned(),
+            String::from_utf8(std::fs::read(&path).unwrap())
+                .unwrap_or_else(|zip| format!("{:?}", zip.as_bytes())),
         )
     };
-    // The report follows from the rest, and is large.
-    paths.filter(|path| path.is_file() && !path.ends_with("report.html")).map(read).collect()
+    paths.filter(|path| path.is_file()).map(read).collect()
 }
 
 /// Names the first line that differs, as whole traces are too long to print.
@@ -132,7 +136,11 @@ proptest! {
 #[test]
 fn results_are_the_same_bytes_on_1_2_and_5_threads() {
     let scenario = with(example("bee"), &[("runs", "7"), ("stop", "{time: 35d}")]);
-    let on = |threads| files(study(&scenario).threads(NonZero::new(threads).unwrap()));
+    let on = |threads| {
+        let folder = tempfile::tempdir().unwrap();
+        let study = study(&scenario).threads(NonZero::new(threads).unwrap());
+        all_files_in(study.trace_to(folder.path().join("trace")), folder)
+    };
     let alone = on(1);
     assert!(alone["blocks.csv"].lines().count() > 35_000);
     assert_same(&alone, &on(2));
