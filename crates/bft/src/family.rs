@@ -12,7 +12,7 @@ use serde::de::DeserializeOwned;
 
 use crate::conditions::{Conditions, Script, read_set_up};
 use crate::load::{LoadSettings, Recorded, read_workload};
-use crate::model::{BftModel, MAX_NODES};
+use crate::model::BftModel;
 use crate::settings::{BftSettings, Conduct, ValidatorGroup};
 use crate::switching::{self, Policies};
 use crate::{Policy, message, record};
@@ -150,15 +150,6 @@ impl Family for Bft {
         }
         let nodes = Nodes::<ValidatorGroup>::read(tree, assignments)?;
         let roster = &nodes.roster;
-        if roster.len() > MAX_NODES {
-            return Err(tree.error_at(
-                "nodes",
-                format!(
-                    "{} nodes pass the limit of {MAX_NODES} for vote-based consensus",
-                    roster.len()
-                ),
-            ));
-        }
         let script =
             read_at(tree, "conditions.file", |path| Script::read(&Value::read(&path)?, roster))?;
         let workload = read_at(tree, "transactions.file", |path| {

@@ -18,6 +18,7 @@ mod settings;
 mod switching;
 mod world;
 
+#[doc(hidden)]
 pub use conditions::generate_conditions;
 pub use config::{Algorithm, Reconfiguration};
 pub use events::{Event, Path};

@@ -16,8 +16,6 @@ use crate::settings::{BftSettings, Conduct, ValidatorGroup};
 use crate::switching::MakePolicy;
 use crate::{Algorithm, Event};
 
-/// Every node sends to every other, so the work grows with the square of this.
-pub(crate) const MAX_NODES: usize = 20_000;
 const MAX_RATE: f64 = 1e7;
 const MAX_CORES: u32 = 1024;
 /// Of what repeats by itself.

@@ -179,6 +179,8 @@ pub(crate) struct ValidatorGroup {
 
 impl Group for ValidatorGroup {
     const WEIGHT: &'static str = "weight";
+    /// Every node sends to every other, so the work grows with the square of this.
+    const MOST: u32 = 20_000;
 
     fn count(&self) -> Option<u32> {
         self.count

@@ -18,6 +18,9 @@
 //! - A [`Report`] draws saved results, and compares them.
 //! - [`pow::Pow`] takes difficulty rules and fork choices of your own.
 //! - [`custom`] makes your own protocol a kind of scenario.
+//!
+//! What these pages show keeps working in every later release. Hidden items do not, nor do the
+//! `chainsim-*` crates behind this one, apart from `chainsim-cli`.
 
 pub mod custom;
 mod error;
@@ -40,6 +43,8 @@ pub use chainsim_model::{Figures, Finding, Observer, PendingMessage, StopReason}
 pub use error::Error;
 pub use execute::Status;
 pub use output::TraceFormat;
+#[doc(hidden)]
+pub use output::write_file;
 pub use presets::{PRESETS, Preset};
 pub use registry::Registry;
 pub use report::Report;
@@ -50,11 +55,30 @@ pub use study::Study;
 pub use summary::{Estimates, Results, RunFinding, RunResult, Summary};
 pub use sweep::{Parcel, Scope, Sweep, SweepFolder, SweepPoint, SweepResults};
 pub use threshold::{Crossing, Threshold};
-pub use {
-    chainsim_bft as bft, chainsim_engine as engine, chainsim_leios as leios,
-    chainsim_model as model, chainsim_network as network, chainsim_pow as pow,
-    chainsim_settings as settings,
-};
+pub use {chainsim_bft as bft, chainsim_leios as leios, chainsim_pow as pow};
+
+/// Time, random draws, and what a node of [your own protocol](custom) acts through.
+pub mod engine {
+    pub use chainsim_engine::{Context, NodeId, Protocol, Rng, Seed, Span, Time, TimerId};
+}
+
+/// What all families share.
+pub mod model {
+    pub use chainsim_model::{Event, Name, Position, Roster};
+}
+
+/// The networks that [your own protocol](custom) can run on.
+pub mod network {
+    pub use chainsim_network::{Carried, Direct, Mesh};
+}
+
+/// Types for settings of your own, which read units and distributions.
+pub mod settings {
+    pub use chainsim_settings::{
+        Amount, Bandwidth, Bytes, Distribution, Duration, Error, Fraction, HashRate, Hashes,
+        InputFile, Quantity, Rate,
+    };
+}
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/library.md")]

@@ -18,7 +18,7 @@ impl Default for Registry {
 }
 
 impl Registry {
-    /// Adds a family, in place of any of the same name.
+    /// Puts a [`Pow`] or a [`Bft`] with rules of your own in place of the plain one.
     pub fn with(mut self, family: impl Family + 'static) -> Self {
         self.0.retain(|known| known.name() != family.name());
         self.0.push(Box::new(family));
@@ -31,6 +31,7 @@ impl Registry {
     }
 
     /// All families.
+    #[doc(hidden)]
     pub fn families(&self) -> impl Iterator<Item = &dyn Family> {
         self.0.iter().map(|family| &**family)
     }

@@ -62,6 +62,7 @@ impl Scenario {
     }
 
     /// A scenario from a tree of settings.
+    #[doc(hidden)]
     pub fn from_tree(tree: Value) -> Result<Self, Error> {
         if tree.entries().is_none() {
             let fix = "it needs the keys `stop`, `nodes` and `protocol`";

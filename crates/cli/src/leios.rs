@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use chainsim::settings::{Place, Value};
 use chainsim::{Error, Registry, Scenario, Study, TraceFormat};
+use chainsim_settings::{Place, Value};
 use clap::{Args, value_parser};
 use serde_json::json;
 

@@ -90,7 +90,7 @@ fn run(mut study: Study, options: &RunOptions, length: Length) -> Result<u8, Err
         study = study.save_to(folder);
     }
     study = study.overwrite(options.force).interrupt_on(on_ctrl_c());
-    let gauge = Arc::<chainsim::engine::Gauge>::default();
+    let gauge = Arc::<chainsim_engine::Gauge>::default();
     if options.gauge {
         study = study.gauged(gauge.clone(), false);
     }

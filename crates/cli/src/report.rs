@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use chainsim::engine::Time;
-use chainsim::settings::{Duration, Place, Value};
+use chainsim::settings::Duration;
 use chainsim::{Error, Registry, Report};
 use clap::Args;
 
@@ -28,10 +28,7 @@ pub(crate) struct ReportArguments {
 
 fn window(text: &str) -> Result<(Time, Time), String> {
     let (from, to) = text.split_once("..").ok_or("expected FROM..TO, such as 3min..200s")?;
-    let time = |text: &str| {
-        let parsed = Value::scalar(text.trim(), Place::text("--replay")).parse::<Duration>();
-        parsed.map(Duration::time).map_err(|error| error.to_string())
-    };
+    let time = |text: &str| text.parse().map(Duration::time);
     let (from, to) = (time(from)?, time(to)?);
     if from < to { Ok((from, to)) } else { Err("it must end after it starts".into()) }
 }

@@ -1,10 +1,9 @@
 //! Writing what a command generates.
 
-use std::fs::{self, File};
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Write};
 use std::path::PathBuf;
 
-use chainsim::{Error, settings};
+use chainsim::Error;
 use clap::Args;
 
 #[derive(Args)]
@@ -23,18 +22,6 @@ impl Destination {
         write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
     ) -> Result<(), Error> {
         let Some(path) = &self.out else { return crate::print_with(|out| write(out)) };
-        let failure = |cause| Error::Write { path: path.clone(), cause };
-        fs::create_dir_all(path.parent().unwrap_or(path)).map_err(failure)?;
-        let saved = if self.force { File::create(path) } else { File::create_new(path) }
-            .map(BufWriter::new);
-        saved.and_then(|mut out| write(&mut out).and_then(|()| out.flush())).map_err(|cause| {
-            match cause.kind() {
-                io::ErrorKind::AlreadyExists => {
-                    let fix = "choose another place, or give --force to replace it";
-                    settings::Error::new(format!("{} already exists; {fix}", path.display())).into()
-                }
-                _ => failure(cause),
-            }
-        })
+        chainsim::write_file(path, self.force, write)
     }
 }

@@ -1,8 +1,8 @@
 //! `chainsim topology`: a generated topology, as a file.
 
 use chainsim::Error;
-use chainsim::network::Topology;
-use chainsim::settings::{self, Place, Value};
+use chainsim_network::Topology;
+use chainsim_settings::{self as settings, Place, Value};
 use clap::Args;
 use serde_json::json;
 

@@ -14,6 +14,8 @@
 //!
 //! Whatever acts from outside at time `t`, through [`Simulation::act`] after
 //! [`Simulation::run_before`], precedes all events at `t`.
+//!
+//! This crate is a part of `chainsim`. Only what that re-exports stays the same between releases.
 
 mod agenda;
 mod gate;

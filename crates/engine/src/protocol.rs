@@ -30,6 +30,7 @@ pub trait Protocol: Sized {
     /// Work will soon be done. This may [`prefetch`](crate::prefetch) what that needs; `cx` is
     /// not yet this node's.
     #[inline(always)]
+    #[doc(hidden)]
     fn expect(&self, _node: NodeId, _done: &Self::Timer, _cx: &Context<Self>) {}
 
     /// A message would have arrived now, but the network lost it or the node is offline. This is
@@ -169,6 +170,7 @@ impl<P: Protocol> Context<P> {
 
     /// The state of the whole run, to change. On several threads this waits for the others.
     #[inline]
+    #[doc(hidden)]
     pub fn shared_mut(&mut self) -> &mut P::Shared {
         if P::Network::IS_DIVISIBLE && !matches!(self.shared, Access::Own(_)) {
             self.borrow_shared();
@@ -185,6 +187,7 @@ impl<P: Protocol> Context<P> {
 
     /// Whether other groups of nodes are running now, on other threads.
     #[inline(always)]
+    #[doc(hidden)]
     pub fn is_apart(&self) -> bool {
         P::Network::IS_DIVISIBLE && self.gate.is_some()
     }
@@ -243,6 +246,7 @@ impl<P: Protocol> Context<P> {
 
     /// Makes [`Simulation::run_before`](crate::Simulation::run_before) return after this event.
     #[inline]
+    #[doc(hidden)]
     pub fn pause(&mut self) {
         assert!(self.gate.is_none(), "{NO_PAUSE}");
         self.is_interrupted = true;
@@ -256,6 +260,7 @@ impl<P: Protocol> Context<P> {
 
     /// The network model and the queue, for what a network offers beyond sending.
     #[inline]
+    #[doc(hidden)]
     pub fn network_mut(&mut self) -> (&mut P::Network, &mut impl Outbox<Packet<P>>) {
         (&mut self.network, &mut self.agenda)
     }

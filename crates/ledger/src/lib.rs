@@ -1,4 +1,6 @@
 //! What chains are made of, for every protocol family.
+//!
+//! This crate is a part of `chainsim`. Only what that re-exports stays the same between releases.
 
 mod block_map;
 mod filling;

@@ -25,6 +25,7 @@ pub struct Header {
     pub cites_uncles: bool,
 }
 
+#[doc(hidden)]
 impl Header {
     /// The header of genesis.
     pub fn genesis(difficulty: f64) -> Self {

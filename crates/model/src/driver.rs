@@ -8,6 +8,10 @@ use chainsim_settings::{Result, Value};
 
 use crate::{Family, Fault, Finding, Goal, Marks, Plan, Position, Progress, Roster, Run};
 
+const MAX_NODES_IN_FAULTS: usize = 20_000_000;
+/// A chain that grows by this many blocks within a simulated second would hardly reach its time.
+const MAX_BLOCKS_A_SECOND: u64 = 1_000_000;
+
 /// Why a run ended.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -46,6 +50,7 @@ impl StopReason {
     }
 
     /// What to tell the user, if the run ended before its stop.
+    #[doc(hidden)]
     pub fn finding(&self, end: Position) -> Option<Finding> {
         let cause = match self {
             Self::Time | Self::Blocks | Self::Transactions => return None,
@@ -80,7 +85,7 @@ fn next(due: &Due) -> u64 {
 impl Driver {
     /// Checks the timeline's faults against the nodes and the family.
     pub fn new(plan: Plan, roster: &Roster, family: &dyn Family, tree: &Value) -> Result<Self> {
-        let mut faults = Vec::new();
+        let (mut faults, mut named) = (Vec::new(), 0);
         for entry in &plan.timeline.entries {
             if entry.round.is_some() && !family.has_rounds() {
                 return Err(tree.error_at(
@@ -92,7 +97,14 @@ impl Driver {
             for fault in &entry.faults {
                 let locate =
                     |cause| tree.error_at(&format!("{}.{}", entry.path, fault.key()), cause);
-                resolved.extend(fault.resolve(roster, family).map_err(locate)?);
+                let more = fault.resolve(roster, family).map_err(locate)?;
+                named += more.iter().map(Fault::size).sum::<usize>();
+                if named > MAX_NODES_IN_FAULTS {
+                    return Err(locate(format!(
+                        "the faults pass the limit of {MAX_NODES_IN_FAULTS} nodes in all; repeat entries with `every`"
+                    )));
+                }
+                resolved.extend(more);
             }
             faults.push(resolved);
         }
@@ -138,6 +150,7 @@ impl Driver {
             by_round: by_round.collect(),
             futile_until: None,
             passed: None,
+            milestone: (0, Time::ZERO),
             marks: Marks::default(),
         }
     }
@@ -183,6 +196,8 @@ pub struct Journey<'a> {
     futile_until: Option<Time>,
     /// The latest time up to which every event has run.
     passed: Option<Time>,
+    /// A height, and when it was reached.
+    milestone: (u64, Time),
     marks: Marks,
 }
 
@@ -215,6 +230,11 @@ impl Journey<'_> {
         events: u64,
     ) -> Option<StopReason> {
         let (driver, stop) = (self.driver, self.driver.plan.stop);
+        if stop.blocks.is_none() && self.is_racing(position) {
+            let cause =
+                format!("its chain passed the limit of {MAX_BLOCKS_A_SECOND} blocks a second");
+            return Some(StopReason::Overloaded(cause));
+        }
         let stop_time = stop.time.map(|time| time.time());
         let after_stop = stop_time.map_or(Time::NEVER, |time| time + Span::NANOSECOND);
         driver.fire(&driver.take_due(&mut self.by_height, position.front), run, &mut self.marks);
@@ -257,6 +277,11 @@ impl Journey<'_> {
             run.skip_to(stop_time.unwrap_or(Time::NEVER));
             Some(if stop_time.is_some() { StopReason::Time } else { StopReason::ClockLimit })
         }
+    }
+
+    fn is_racing(&mut self, Position { height, time, .. }: Position) -> bool {
+        height > self.milestone.0 + MAX_BLOCKS_A_SECOND
+            && time < std::mem::replace(&mut self.milestone, (height, time)).1 + Span::SECOND
     }
 
     /// An entry whose height is decided in an earlier round does not fire for that height.

@@ -149,11 +149,13 @@ pub struct Position {
 
 impl Position {
     /// For a chain with one height, and no rounds.
+    #[doc(hidden)]
     pub fn new(time: Time, height: u64, transactions: u64) -> Self {
         Self { time, height, transactions, front: height, round: None }
     }
 
     /// With the height and the round of the nodes that lead.
+    #[doc(hidden)]
     pub fn led_by(self, front: u64, round: Option<u32>) -> Self {
         Self { front, round, ..self }
     }
@@ -175,6 +177,7 @@ pub struct PendingMessage {
 
 impl PendingMessage {
     /// Those of a simulation, in order of arrival.
+    #[doc(hidden)]
     pub fn all<P: Protocol>(
         sim: &Simulation<P>,
         describe: impl Fn(&P::Message) -> serde_json::Value,

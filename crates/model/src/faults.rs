@@ -167,6 +167,21 @@ pub enum Fault {
     },
 }
 
+impl Fault {
+    /// How many nodes its lists hold.
+    pub(crate) fn size(&self) -> usize {
+        match self {
+            Self::Crash(nodes) | Self::Recover(nodes) => nodes.len(),
+            Self::Partition(sides) => sides.len(),
+            Self::Cut(from, to)
+            | Self::Restore(from, to)
+            | Self::Delay(from, to, _)
+            | Self::Drop { from, to, .. } => from.len() + to.len(),
+            Self::CrashProposer | Self::RecoverProposers | Self::Heal => 0,
+        }
+    }
+}
+
 impl FaultSettings {
     pub(crate) fn key(&self) -> &'static str {
         match self {

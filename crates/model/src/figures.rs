@@ -101,6 +101,7 @@ impl Sum {
 
 /// Something that a reader of the results must not miss.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Finding {
     /// A short, fixed name for this sort of finding.
     pub kind: Cow<'static, str>,

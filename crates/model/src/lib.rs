@@ -3,6 +3,8 @@
 //! A [`Family`] turns a scenario into a [`Model`], which starts [`Run`]s. This crate supplies
 //! what all families share: the nodes' names, the stop, the timeline, windows, figures, tables
 //! and events. `dyn` ends here; inside a run, everything is generic.
+//!
+//! This crate is a part of `chainsim`. Only what that re-exports stays the same between releases.
 
 mod driver;
 mod events;
@@ -11,6 +13,7 @@ mod faults;
 mod figures;
 mod histogram;
 mod moment;
+mod node_list;
 mod nodes;
 mod periods;
 mod plan;

@@ -3,25 +3,24 @@
 use std::collections::BTreeMap;
 
 use chainsim_engine::NodeId;
-use chainsim_settings::{Entry, InputFile, Place, Result, Row, Table, Value, same_key, unknown};
+use chainsim_settings::{Entry, InputFile, Place, Result, Value, same_key, unknown};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value as Json, json};
 
+use crate::node_list::{entry, read_file};
 use crate::{Assignment, Roster};
 
 /// The most nodes that a scenario may have.
 pub const MAX_NODES: u32 = 1_000_000;
 
-const NAME_COLUMNS: [&str; 6] = ["name", "node", "miner", "pool", "validator", "id"];
-const WEIGHT_COLUMNS: [&str; 8] =
-    ["weight", "share", "percent", "hash-power", "hash-rate", "hashrate", "power", "stake"];
-
 /// A family's settings for one node, or for a group of like nodes.
 pub trait Group: DeserializeOwned + Serialize + JsonSchema {
     /// The key that a weight in a CSV file sets.
     const WEIGHT: &'static str;
+    /// The most nodes that the family takes.
+    const MOST: u32 = MAX_NODES;
 
     /// The value of its `count` key.
     fn count(&self) -> Option<u32>;
@@ -72,8 +71,9 @@ impl<G: Group> Nodes<G> {
         }
         match nodes.groups.iter().map(|group| u64::from(group.capacity)).sum::<u64>() {
             0 => return Err(tree.error_at("nodes", missing)),
-            total if total > MAX_NODES.into() => {
-                let limit = format!("{total} nodes pass the limit of {MAX_NODES}");
+            total if total > G::MOST.into() => {
+                let limit =
+                    format!("{total} nodes pass the limit of {} for this protocol", G::MOST);
                 return Err(tree.error_at("nodes", limit));
             }
             _ => {}
@@ -168,56 +168,4 @@ impl<G: Group> Nodes<G> {
         });
         Ok(Self { groups, roster: Roster::default(), resolved })
     }
-}
-
-/// `name: {key: value}`.
-fn entry(name: &str, key: &str, value: Value) -> Entry {
-    let place = value.place().clone();
-    let setting = Entry { key: key.to_owned(), place: place.clone(), value };
-    Entry { key: name.to_owned(), value: Value::map(vec![setting], place.clone()), place }
-}
-
-fn read_file(file: &InputFile, weight_key: &str) -> Result<Vec<Entry>> {
-    let mut table = Table::read(&file.0)?;
-    let (name, weight) = columns(&mut table, weight_key)?;
-    let rows = table.rows()?;
-    let has_unit = |row: &Row| row.cell(weight).ends_with('%');
-    let read = |row: &Row| {
-        if row.cell(weight).is_empty() {
-            return Err(row.error("this row needs a name and a weight"));
-        }
-        if has_unit(row) != has_unit(&rows[0]) {
-            return Err(row.error("some weights are in % and some are not; write them alike"));
-        }
-        if rows.len() > 1 && same_key(row.cell(name), "total") {
-            return Err(row.error("this looks like a row of totals; remove it, or rename the node"));
-        }
-        let weight = Value::scalar(table.number(row, weight, "")?, row.place().clone());
-        Ok(entry(row.cell(name), weight_key, weight))
-    };
-    rows.iter().map(read).collect()
-}
-
-/// The columns of names and of weights: by their headers or, with two columns, by their cells.
-fn columns(table: &mut Table, weight_key: &str) -> Result<(usize, usize)> {
-    let name_in = |row: &Row| NAME_COLUMNS.iter().find_map(|name| row.find(name));
-    let weight_in = |row: &Row| {
-        row.find(weight_key).or_else(|| WEIGHT_COLUMNS.iter().find_map(|w| row.find(w)))
-    };
-    let header = table
-        .take_header(|row| weight_in(row).is_some() && row.cells().len() > 1 && !row.is_numeric(1));
-    let header = header.or_else(|| table.take_unknown_header());
-    if let Some(header) = &header
-        && let (Some(name), Some(weight)) = (name_in(header), weight_in(header))
-    {
-        return Ok((name, header.column(header.cell(weight))?));
-    }
-    let rows = table.rows()?;
-    if let Some(wide) = header.iter().chain(rows).find(|row| row.cells().len() > 2) {
-        let fix = "keep two, or head them `name` and `weight`";
-        return Err(wide.error(format!("which columns hold the name and the weight? Either {fix}")));
-    }
-    let named = header.as_ref().and_then(|h| weight_in(h).or(name_in(h).map(|name| 1 - name)));
-    let weight = named.unwrap_or(usize::from(rows[0].is_numeric(1) || !rows[0].is_numeric(0)));
-    Ok((1 - weight, weight))
 }

@@ -14,6 +14,7 @@ use crate::{Assignment, Position, Sections, ratio};
 /// The version of the scenario format.
 const FORMAT: u32 = 1;
 const MAX_RUNS: u32 = 10_000_000;
+const MAX_WINDOWS: usize = 1_000;
 /// About how many bins a series has by default.
 const USUAL_BINS: u64 = 200;
 
@@ -171,6 +172,11 @@ fn read_stop(tree: &Value) -> Result<Stop> {
 fn read_windows(tree: &Value) -> Result<Vec<(String, Window)>> {
     let Some(measure) = tree.get("measure") else { return Ok(Vec::new()) };
     let entries = measure.expect_entries().map_err(|error| error.under("measure"))?;
+    if let Some(extra) = entries.get(MAX_WINDOWS) {
+        return Err(extra
+            .place
+            .error(format!("`measure` passes the limit of {MAX_WINDOWS} windows")));
+    }
     let read = |entry: &chainsim_settings::Entry| {
         let window: Window = entry.value.parse()?;
         if entry.key.is_empty() || window.is_backwards() {

@@ -25,6 +25,7 @@ pub struct Roster {
 
 impl Roster {
     /// Adds one node.
+    #[doc(hidden)]
     pub fn add_node(&mut self, name: &str) -> Result<NodeId, String> {
         let (name, id) = (Name::from(name), self.names.len() as u32);
         self.claim(name.clone(), id..id + 1)?;
@@ -33,10 +34,12 @@ impl Roster {
     }
 
     /// Adds a group of `count` nodes, called `name-0`, `name-1` and so on.
+    #[doc(hidden)]
     pub fn add_group(&mut self, name: &str, count: u32) -> Result<(), String> {
         let first = self.names.len() as u32;
         self.claim(name.into(), first..first + count)?;
         self.groups.push(name.into());
+        self.members.reserve(count as usize);
         (0..count).try_for_each(|index| self.add_node(&format!("{name}-{index}")).map(drop))
     }
 
@@ -52,21 +55,25 @@ impl Roster {
 
     /// Gives each node's stake and region, so that faults can choose nodes by them. The stakes'
     /// sum must fit in a `u64`.
+    #[doc(hidden)]
     pub fn describe(&mut self, nodes: impl IntoIterator<Item = (u64, Option<Name>)>) {
         (self.stakes, self.regions) = nodes.into_iter().unzip();
     }
 
     /// Gives each node's region alone.
+    #[doc(hidden)]
     pub fn place(&mut self, regions: impl IntoIterator<Item = Option<Name>>) {
         self.regions = regions.into_iter().collect();
     }
 
     /// The stake of all nodes.
+    #[doc(hidden)]
     pub fn total_stake(&self) -> u64 {
         self.stakes.iter().sum()
     }
 
     /// The largest holders, ties by id, until their stake reaches `wanted`.
+    #[doc(hidden)]
     pub fn largest_holders(&self, mut wanted: u64) -> Vec<NodeId> {
         let mut nodes: Vec<_> = NodeId::all(self.stakes.len()).collect();
         nodes.sort_by_key(|node| Reverse(self.stakes[node.index()]));
@@ -138,13 +145,26 @@ impl Roster {
         &self,
         name: &str,
     ) -> Result<impl Iterator<Item = NodeId> + Clone + use<>, String> {
-        let known = || self.groups.iter().chain(&self.names).map(|name| &**name);
-        let mut alike = known().filter(|known| same_key(known, name));
-        let members = (self.members.get(name).cloned())
+        let ids = self.find(name).ok_or_else(|| unknown("node", name, self.known()))?;
+        Ok(ids.map(NodeId))
+    }
+
+    /// Whether [`select`](Self::select) takes that name.
+    #[doc(hidden)]
+    pub fn knows(&self, name: &str) -> bool {
+        self.find(name).is_some()
+    }
+
+    fn known(&self) -> impl Iterator<Item = &str> {
+        self.groups.iter().chain(&self.names).map(|name| &**name)
+    }
+
+    fn find(&self, name: &str) -> Option<Range<u32>> {
+        let mut alike = self.known().filter(|known| same_key(known, name));
+        (self.members.get(name).cloned())
             .or_else(|| {
                 Some(self.members[alike.next().filter(|_| alike.next().is_none())?].clone())
             })
-            .or_else(|| same_key(name, "all").then_some(0..self.names.len() as u32));
-        members.map(|ids| ids.map(NodeId)).ok_or_else(|| unknown("node", name, known()))
+            .or_else(|| same_key(name, "all").then_some(0..self.names.len() as u32))
     }
 }

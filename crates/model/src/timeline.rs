@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use chainsim_engine::Span;
 use chainsim_settings::{Error, Result, Value, closest, same_key};
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
@@ -11,6 +12,8 @@ use serde_json::{Value as Json, json};
 use crate::faults::{Delay, FaultSettings, Heal, Link, Loss, OneOrMore, Selector};
 use crate::moment::{Moment, Trigger};
 use crate::series_file;
+
+const LEAST_PERIOD: Span = Span::from_millis(1);
 
 /// Something that happens during the run.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -172,7 +175,10 @@ impl Timeline {
         let mut paths: Vec<_> = partials.iter().map(|p| assignments[p.assignment].path()).collect();
         paths.sort();
         paths.dedup();
-        let inner = |index| partials.iter().find(|p| p.assignment == index).map(|p| &p.inner);
+        let inner = |index| {
+            let found = partials.binary_search_by_key(&index, |partial| partial.assignment);
+            found.ok().map(|at| &partials[at].inner)
+        };
         for path in paths {
             let mut changes: Vec<(&Entry, usize)> = (self.entries.iter())
                 .flat_map(|entry| entry.assignments.clone().map(move |index| (entry, index)))
@@ -231,6 +237,9 @@ fn entry(
     }
     if every.is_some_and(|every| every.ticks() == 0) {
         return error("every", "must be above zero");
+    }
+    if every.is_some_and(|every| every.is_time() && every.ticks() < LEAST_PERIOD.nanos()) {
+        return error("every", "passes the limit of once a millisecond");
     }
     if until.is_some_and(|until| every.is_none() || until < at) {
         return error("until", "needs `every`, and must not come before `at`");

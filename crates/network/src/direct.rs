@@ -67,6 +67,7 @@ enum Route {
     Walk(u32),
 }
 
+#[doc(hidden)]
 impl Direct {
     /// The network of one run. If `plain`, each copy of a broadcast is an entry of its own.
     pub fn new(network: &Network, seed: Seed, plain: bool) -> Self {

@@ -1,4 +1,6 @@
 //! Network models: when a message arrives, and whether it does.
+//!
+//! This crate is a part of `chainsim`. Only what that re-exports stays the same between releases.
 
 mod carried;
 mod cpus;

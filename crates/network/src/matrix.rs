@@ -36,30 +36,34 @@ impl Matrix {
     pub(crate) fn read(settings: &MatrixSettings, roster: &Roster) -> Result<Self> {
         let file = Place::file(&settings.file.0);
         let mut table = Table::read(&settings.file.0)?;
-        let names_nodes = |row: &Row| {
-            let cells = row.cells().iter().skip(1);
-            cells.len() > 0 && cells.into_iter().all(|cell| roster.select(cell).is_ok())
-        };
-        let header = table.take_header(names_nodes).or_else(|| table.take_unknown_header());
+        let is_name = |cell: &str| roster.knows(cell);
+        let header = table.take_square_header(is_name).or_else(|| table.take_unknown_header());
         let rows = table.rows()?;
-        let (row_of, column_of, first) = match &header {
+        let (row_of, column_of) = match &header {
             Some(header) => {
-                let senders = rows.iter().enumerate().map(|(index, row)| (index, row.cell(0), row));
-                let cells = header.cells().iter().enumerate().skip(1);
-                let receivers = cells.map(|(index, name)| (index, name.as_str(), header));
+                let label = table.label_column(header, is_name);
+                let senders =
+                    rows.iter().enumerate().map(|(index, row)| (index, row.cell(label), row));
+                let cells = header.cells().iter().enumerate();
+                // An unknown name above numbers is a slip, and above text a remark.
+                let receivers = cells
+                    .filter(|&(index, name)| {
+                        index != label && (is_name(name) || table.has_numbers(index))
+                    })
+                    .map(|(index, name)| (index, name.as_str(), header));
                 let column_of = place_nodes(receivers, "column", roster, header.place())?;
-                (place_nodes(senders, "row", roster, &file)?, column_of, 1)
+                (place_nodes(senders, "row", roster, &file)?, column_of)
             }
             None => {
                 let order = in_node_order(rows, roster)?;
-                (order.clone(), order, 0)
+                (order.clone(), order)
             }
         };
         let width = header.as_ref().map_or(roster.len(), |header| header.cells().len());
         let (senders, receivers) = (members(&row_of, rows.len()), members(&column_of, width));
         let mut means = vec![vec![Span::ZERO; width]; rows.len()];
         for (index, row) in rows.iter().enumerate() {
-            for column in first..width {
+            for column in (0..width).filter(|&column| !receivers[column].is_empty()) {
                 let is_diagonal = senders[index].len() == 1 && senders[index] == receivers[column];
                 if !is_diagonal {
                     means[index][column] = table.parse::<Duration>(row, column, &settings.unit)?.0;

@@ -253,8 +253,11 @@ fn read_nodes(
 }
 
 fn rule_context(settings: &PowSettings, tree: &Value) -> Result<RuleContext> {
-    if settings.block_interval.0 == Span::ZERO {
-        return Err(tree.error_at("protocol.pow.block-interval", "must be above zero"));
+    if settings.block_interval.0 < Span::from_nanos(1_000) {
+        return Err(tree.error_at(
+            "protocol.pow.block-interval",
+            "must be above zero; the limit is a microsecond",
+        ));
     }
     let initial_difficulty = settings.initial_difficulty.map(|hashes| hashes.0);
     if initial_difficulty.is_some_and(|difficulty| difficulty < 1.0) {

@@ -34,7 +34,7 @@ function votingCharts(run) {
 
 function fateChart(parent, { summary: { metrics } }) {
   if (!metrics.tx_generated?.mean) return;
-  const fates = { leios_txs: "Ledger, by EB", praos_txs: "Ledger, in RB", tx_pending: "Pending" };
+  const fates = { leios_txs: "Ledger, by EB", praos_txs: "Ledger, in RB", pending_txs: "Pending" };
   const note = `Of ${number(metrics.tx_generated.mean)} made, ${number(metrics.tx_in_eb?.mean)} reached an EB.`;
   chart(parent, { id: "fates", title: "Where transactions end up", note }, () => {
     const bars = whiskered("Transactions", Object.keys(fates).map((figure) => metrics[figure]));

@@ -99,21 +99,37 @@ pub struct Error {
 impl Error {
     /// An error with no place yet.
     pub fn new(message: impl fmt::Display) -> Self {
-        Self { place: None, setting: String::new(), message: message.to_string() }
+        Self { place: None, setting: String::new(), message: legible(&message.to_string()) }
     }
 
     /// Gives the error a place, unless it has one.
+    #[doc(hidden)]
     pub fn or_at(mut self, place: &Place) -> Self {
         self.place.get_or_insert_with(|| place.clone());
         self
     }
 
     /// Says that the error is in the setting at `path`, or inside it.
+    #[doc(hidden)]
     pub fn under(mut self, path: &str) -> Self {
         let separator = if self.setting.is_empty() || path.is_empty() { "" } else { "." };
-        self.setting = format!("{path}{separator}{}", self.setting);
+        self.setting = format!("{}{separator}{}", legible(path), self.setting);
         self
     }
+}
+
+/// A message quotes its input, which may be endless or hold a terminal's control codes.
+fn legible(text: &str) -> String {
+    const KEPT: usize = 1_000;
+    if text.len() > 3 * KEPT {
+        let start = &text[..text.floor_char_boundary(KEPT)];
+        return legible(&format!(
+            "{start}...{}",
+            &text[text.ceil_char_boundary(text.len() - KEPT)..]
+        ));
+    }
+    let is_code = |c: char| c.is_control() && c != '\n';
+    text.chars().map(|c| if is_code(c) { c.escape_debug().to_string() } else { c.into() }).collect()
 }
 
 impl fmt::Display for Error {
@@ -154,14 +170,17 @@ impl serde::de::Error for Error {
 
 /// The candidate that `name` is most likely a slip for, if any is close.
 pub fn closest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let name = name.to_lowercase();
+    const LONGEST: usize = 200;
+    const TRIED: usize = 20_000;
+    let name = Some(name).filter(|name| name.len() <= LONGEST)?.to_lowercase();
     let likeness = |candidate: &str| {
         let candidate = candidate.to_lowercase();
         let is_part = name.len() > 2 && candidate.contains(&name);
         let edits = strsim::normalized_damerau_levenshtein(&name, &candidate);
         edits.max(if is_part { 0.6 } else { 0.0 })
     };
-    let scored = known.into_iter().map(|candidate| (likeness(candidate), candidate));
+    let known = known.into_iter().take(TRIED).filter(|candidate| candidate.len() <= LONGEST);
+    let scored = known.map(|candidate| (likeness(candidate), candidate));
     let best = scored.reduce(|best, next| if next.0 > best.0 { next } else { best });
     best.filter(|(score, _)| *score >= 0.6).map(|(_, candidate)| candidate)
 }

@@ -10,6 +10,8 @@ use serde::{Deserialize, Serialize};
 use crate::{Error, Place, Result};
 
 const MAX_FILE_BYTES: u64 = 256 << 20;
+/// Each value takes far more memory than text, so they are counted before any is parsed.
+pub(crate) const MAX_VALUES: usize = 20_000_000;
 
 /// Reads a file of UTF-8 text, or of UTF-16 with a byte-order mark.
 ///
@@ -25,6 +27,11 @@ pub fn read_text(path: &Path) -> Result<String> {
             > MAX_FILE_BYTES
     {
         return Err(Place::file(path).error("the file is larger than the limit of 256 MiB"));
+    }
+    let parts_values = |byte: &&u8| matches!(byte, b',' | b';' | b':' | b'|' | b'\t' | b'\n');
+    if bytes.len() > MAX_VALUES && bytes.iter().filter(parts_values).count() > MAX_VALUES {
+        let limit = format!("the file passes the limit of {MAX_VALUES} values, by its separators");
+        return Err(Place::file(path).error(limit));
     }
     let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
     if malformed {
@@ -45,6 +52,7 @@ pub struct InputFile(pub PathBuf);
 
 impl InputFile {
     /// The key that marks a serialized path.
+    #[doc(hidden)]
     pub const MARK: &str = "$file";
 }
 

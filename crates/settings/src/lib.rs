@@ -2,6 +2,8 @@
 //!
 //! A file is parsed to a [`Value`] that keeps positions. Overrides and variables act on that
 //! tree, and only then is it converted to types, so every [`Error`] can name a file and a line.
+//!
+//! This crate is a part of `chainsim`. Only what that re-exports stays the same between releases.
 
 mod catalog;
 mod convert;

@@ -30,9 +30,10 @@ impl Value {
     }
 
     fn descend<'p>(&self, path: &'p str) -> (&Value, &'p str) {
-        match step(self, path).filter(|_| !path.is_empty()) {
-            Some((index, rest)) => self.children().nth(index).unwrap_or(self).descend(rest),
-            None => (self, path),
+        match (&self.kind, step(self, path).filter(|_| !path.is_empty())) {
+            (Kind::List(items), Some((index, rest))) => items[index].descend(rest),
+            (Kind::Map(entries), Some((index, rest))) => entries[index].value.descend(rest),
+            _ => (self, path),
         }
     }
 

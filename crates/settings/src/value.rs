@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::path::Path;
 
 use serde::de::DeserializeOwned;
+use unicode_normalization::UnicodeNormalization;
 
 use crate::{Error, InputFile, Place, Result, read_text, unknown, yaml};
 
@@ -37,12 +38,17 @@ pub struct Entry {
     pub value: Value,
 }
 
-/// Whether two keys are the same but for letter case, and `_` or a space for `-`.
+/// Whether two keys are the same but for letter case, the encoding of accents, and `_` or a space
+/// for `-`.
 pub fn same_key(left: &str, right: &str) -> bool {
-    fn plain(key: &str) -> impl Iterator<Item = char> {
-        key.chars().flat_map(char::to_lowercase).map(|c| if c == '_' || c == ' ' { '-' } else { c })
+    fn plain(c: char) -> char {
+        if c == '_' || c == ' ' { '-' } else { c.to_ascii_lowercase() }
     }
-    left == right || plain(left).eq(plain(right))
+    if left.is_ascii() && right.is_ascii() {
+        return left.len() == right.len() && left.chars().map(plain).eq(right.chars().map(plain));
+    }
+    let [left, right] = [left, right].map(|key| key.nfd().flat_map(char::to_lowercase).map(plain));
+    left.eq(right)
 }
 
 pub(crate) fn position(entries: &[Entry], key: &str) -> Option<usize> {
@@ -187,7 +193,7 @@ impl Value {
     /// The one choice in `name` or `{name: details}`. An override's choice replaces the file's.
     pub(crate) fn choice(&self) -> Result<(&str, &Place, Option<&Value>)> {
         match &self.kind {
-            Kind::Scalar { text, .. } => Ok((text, &self.place, None)),
+            Kind::Scalar { text, .. } => Ok((text.trim(), &self.place, None)),
             Kind::Map(entries) => match entries.as_slice() {
                 [.., last] if entries.len() == 1 || !last.place.same_source(&self.place) => {
                     Ok((&last.key, &last.place, Some(&last.value)))
@@ -201,9 +207,11 @@ impl Value {
         }
     }
 
-    /// How many scalars, lists and maps this holds, itself included.
+    /// How many scalars, lists and maps this holds, itself included. Long text counts as several.
     pub(crate) fn size(&self) -> usize {
-        1 + self.children().map(Value::size).sum::<usize>()
+        let keys = self.entries().into_iter().flatten().map(|entry| entry.key.len());
+        let bytes = keys.chain(self.text().map(str::len)).sum::<usize>();
+        1 + bytes / size_of::<Self>() + self.children().map(Value::size).sum::<usize>()
     }
 
     pub(crate) fn depth(&self) -> usize {

@@ -6,6 +6,8 @@ use crate::value::{Entry, Kind, Value, position};
 use crate::yaml::{MAX_DEPTH, MAX_EXPANSION};
 use crate::{Result, same_key, unknown};
 
+const MAX_VARS: usize = 1_000;
+
 /// The variable that a value names, and the text after it.
 fn reference(value: &Value) -> Option<(&str, &str)> {
     let text = value.text()?.strip_prefix('$')?;
@@ -24,6 +26,9 @@ pub fn vars_used(tree: &Value, names: &mut BTreeSet<String>) {
 pub fn substitute_vars(tree: &mut Value, used: &BTreeSet<String>) -> Result<()> {
     let vars = tree.remove("vars");
     let vars = vars.as_ref().map_or(Ok(&[][..]), Value::expect_entries)?;
+    if let Some(extra) = vars.get(MAX_VARS) {
+        return Err(extra.place.error(format!("`vars` passes the limit of {MAX_VARS} variables")));
+    }
     let mut allowance = MAX_EXPANSION;
     substitute(tree, vars, 0, &mut allowance)?;
     match vars.iter().find(|var| !used.iter().any(|name| same_key(name, &var.key))) {
@@ -46,7 +51,9 @@ fn substitute(value: &mut Value, vars: &[Entry], depth: usize, left: &mut usize)
         let mut found = vars[index].value.clone();
         *left = left.saturating_sub(found.size());
         if depth > MAX_DEPTH || *left == 0 {
-            return Err(value.error(format!("`${name}` holds itself, or expands too far")));
+            return Err(value.error(format!(
+                "`${name}` holds itself, or passes the limit of {MAX_EXPANSION} values"
+            )));
         }
         substitute(&mut found, vars, depth + 1, left)?;
         if !suffix.is_empty() {

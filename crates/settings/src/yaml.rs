@@ -4,8 +4,9 @@ use std::collections::HashMap;
 
 use saphyr_parser::{Event, Marker, Parser, ScalarStyle};
 
+use crate::file::MAX_VALUES;
 use crate::value::{Entry, Kind, Value};
-use crate::{Place, Result};
+use crate::{Error, Place, Result};
 
 pub(crate) const MAX_DEPTH: usize = 64;
 /// How many values aliases, or variables, may add to one file.
@@ -25,10 +26,20 @@ pub(crate) fn parse(text: &str, source: &Place) -> Result<Value> {
     let mut anchors: HashMap<usize, Value> = HashMap::new();
     let mut expanded = 0;
     let mut document = None;
-    for event in Parser::new_from_str(text.trim_start_matches('\u{feff}')) {
+    let mut expand = |value: &Value, place: &Place| {
+        expanded += value.size();
+        let limit = || format!("anchors and aliases pass the limit of {MAX_EXPANSION} values");
+        if expanded > MAX_EXPANSION { Err(place.error(limit())) } else { Ok(value.clone()) }
+    };
+    for (count, event) in Parser::new_from_str(text.trim_start_matches('\u{feff}')).enumerate() {
         let (event, span) = event.map_err(|error| {
-            place_of(error.marker()).error(format!("this is not valid YAML: {}", error.info()))
+            pasted_mistake(text, error.marker().line(), source).unwrap_or_else(|| {
+                place_of(error.marker()).error(format!("this is not valid YAML: {}", error.info()))
+            })
         })?;
+        if count > 2 * MAX_VALUES {
+            return Err(source.error(format!("the file passes the limit of {MAX_VALUES} values")));
+        }
         let place = place_of(&span.start);
         let too_deep = || place.error(format!("nesting passes the limit of {MAX_DEPTH} levels"));
         let (value, anchor) = match event {
@@ -51,20 +62,15 @@ pub(crate) fn parse(text: &str, source: &Place) -> Result<Value> {
             Event::Alias(anchor) => {
                 let value =
                     anchors.get(&anchor).ok_or_else(|| place.error("an alias holds itself"))?;
-                expanded += value.size();
-                if expanded > MAX_EXPANSION {
-                    let limit = format!("aliases pass the limit of {MAX_EXPANSION} values");
-                    return Err(place.error(limit));
-                }
                 if open.len() + value.depth() > MAX_DEPTH {
                     return Err(too_deep());
                 }
-                (value.clone(), 0)
+                (expand(value, &place)?, 0)
             }
             _ => continue,
         };
         if anchor != 0 {
-            anchors.insert(anchor, value.clone());
+            anchors.insert(anchor, expand(&value, &value.place)?);
         }
         match open.last_mut() {
             Some(parent) => parent.children.push(value),
@@ -74,6 +80,23 @@ pub(crate) fn parse(text: &str, source: &Place) -> Result<Value> {
         }
     }
     Ok(document.unwrap_or_else(|| Value { kind: Kind::Null, place: source.at(1, 0) }))
+}
+
+/// What comes with text that is pasted from elsewhere. The parser only trips over it further on.
+fn pasted_mistake(text: &str, last_line: usize, source: &Place) -> Option<Error> {
+    text.lines().take(last_line).zip(1..).find_map(|(line, number)| {
+        let cause =
+            if line.contains(":\u{a0}") || line.trim_start_matches(' ').starts_with('\u{a0}') {
+                "this line has a no-break space; type a plain one"
+            } else if line.trim_start().starts_with("//") {
+                "a comment starts with `#`, not `//`"
+            } else if line.starts_with("```") {
+                "this is the fence of a Markdown block; remove the line"
+            } else {
+                return None;
+            };
+        Some(source.at(number, 0).error(cause))
+    })
 }
 
 fn scalar(text: String, style: ScalarStyle) -> Kind {

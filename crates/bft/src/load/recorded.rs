@@ -2,15 +2,15 @@
 
 use std::path::Path;
 
-use chainsim_engine::{NodeId, Time};
+use chainsim_engine::{NodeId, Span, Time};
 use chainsim_model::Roster;
 use chainsim_settings::{Bytes, Duration, Place, Result, Row, Table, Value};
 use serde::Deserialize;
 
 use super::Tx;
 
-const TIME_COLUMNS: [&str; 6] = ["timestamp", "time", "sent", "sent-s", "time-s", "timestamp-s"];
-const SIZE_COLUMNS: [&str; 3] = ["size", "size-bytes", "bytes"];
+const TIME_COLUMNS: [&str; 3] = ["timestamp", "time", "sent"];
+const SIZE_COLUMNS: [&str; 2] = ["size", "bytes"];
 const NODE_COLUMNS: [&str; 3] = ["node", "creator", "sender"];
 /// A first time from 2001 on is a date, and the run starts then.
 const FIRST_DATE: Time = Time::from_secs(1_000_000_000);
@@ -62,23 +62,22 @@ fn read_json(path: &Path) -> Result<Vec<Recorded>> {
 
 fn read_table(path: &Path) -> Result<Vec<Recorded>> {
     let mut table = Table::read(path)?;
-    let any_of = |row: &Row, names: &[&str]| names.iter().find_map(|name| row.find(name));
-    let columns = |row: &Row| any_of(row, &TIME_COLUMNS).zip(any_of(row, &SIZE_COLUMNS));
+    let columns = |row: &Row| row.find_any(&TIME_COLUMNS).zip(row.find_any(&SIZE_COLUMNS));
     let header = table.take_header(|row| columns(row).is_some());
     let (Some((time, size)), Some(header)) = (header.as_ref().and_then(columns), header) else {
         return Err(Place::file(path)
             .error("this table needs a header with the columns `timestamp` and `size`"));
     };
-    let node = any_of(&header, &NODE_COLUMNS);
-    let read = |row: &Row| {
+    let node = header.find_any(&NODE_COLUMNS);
+    let read = |(row, time): (&Row, Span)| {
         Ok(Recorded {
             node: node.map(|column| row.cell(column).to_owned()),
-            time: Duration(table.time(row, time)?),
-            size: table.parse(row, size, "")?,
+            time: Duration(time),
+            size: table.parse(row, size, header.unit(size))?,
             place: row.place().clone(),
         })
     };
-    table.rows()?.iter().map(read).collect()
+    table.rows()?.iter().zip(table.times(time, header.unit(time))?).map(read).collect()
 }
 
 impl Recorded {

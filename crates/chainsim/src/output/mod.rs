@@ -1,5 +1,6 @@
 //! The files of a study: its results folder and its trace.
 
+mod file;
 mod folder;
 mod ordered;
 mod scenario;
@@ -14,6 +15,8 @@ use chainsim_model::{Measurements, Roster, StopReason, TableWriter, Trace};
 
 use crate::summary::Fold;
 use crate::{Error, Results, Study};
+pub use file::write_file;
+pub(crate) use file::{refuse_to_overwrite, replace_file};
 use folder::Folder;
 pub(crate) use scenario::{portable_scenario, scenario_yaml};
 pub(crate) use scene::scene_json;
@@ -23,23 +26,6 @@ pub use trace::TraceFormat;
 /// A run that panics is reported as failed, and nothing half-made is then kept.
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-pub(crate) fn refuse_to_overwrite(path: &std::path::Path) -> Error {
-    let fix = "choose another place, or give --force to replace it";
-    Error::input(format!("{} already exists; {fix}", path.display()))
-}
-
-/// Writes a file that gets its name only when it is whole.
-pub(crate) fn replace_file(path: &std::path::Path, bytes: impl AsRef<[u8]>) -> Result<(), Error> {
-    let mut draft = path.as_os_str().to_owned();
-    draft.push(format!(".{}.partial", std::process::id()));
-    let write = || {
-        let draft = tempfile::TempPath::try_from_path(draft)?;
-        std::fs::write(&draft, bytes)?;
-        Ok(draft.persist(path)?)
-    };
-    write().map_err(Error::writing(path))
 }
 
 /// Everything is written under a temporary name, and gets its own only when it is whole.

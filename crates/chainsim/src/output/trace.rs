@@ -1,7 +1,7 @@
 //! The trace file, in our format or in that of sim-rs.
 
 use std::ffi::OsString;
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
@@ -12,8 +12,8 @@ use flate2::write::GzEncoder;
 use serde_json::json;
 use tempfile::TempPath;
 
+use super::file::open_draft;
 use super::ordered::Ordered;
-use super::refuse_to_overwrite;
 use crate::summary::FORMAT;
 use crate::{Error, RunResult, Study};
 
@@ -90,22 +90,16 @@ impl TraceFile {
                 path.display()
             )));
         }
-        let existing = fs::metadata(path).ok();
-        if existing.as_ref().is_some_and(|found| found.is_file() && found.len() > 0)
-            && !study.overwrite
-        {
-            return Err(refuse_to_overwrite(path));
-        }
-        let is_special = existing.is_some_and(|found| !found.is_file()) || path.is_symlink();
-        Self::open(path, format, is_special, study).map_err(Error::writing(path))
+        let draft = open_draft(path, study.overwrite)?;
+        Self::open(path, format, draft, study).map_err(Error::writing(path))
     }
 
-    fn open(path: &Path, format: TraceFormat, is_special: bool, study: &Study) -> io::Result<Self> {
-        let mut name = path.as_os_str().to_owned();
-        name.push(format!(".{}.partial", std::process::id()));
-        fs::create_dir_all(path.parent().unwrap_or(path))?;
-        let file = File::create(if is_special { path.as_os_str() } else { &name })?;
-        let partial = (!is_special).then(|| TempPath::try_from_path(name)).transpose()?;
+    fn open(
+        path: &Path,
+        format: TraceFormat,
+        (file, partial): (File, Option<TempPath>),
+        study: &Study,
+    ) -> io::Result<Self> {
         let mut sink = match has_ending(path, "gz") {
             true => Sink::Gzip(Box::new(GzEncoder::new(file, Compression::fast())), Vec::new()),
             false => Sink::Plain(file),
@@ -191,7 +185,7 @@ mod tests {
     fn an_incomplete_trace_keeps_its_endings_and_replaces_nothing() {
         let folder = tempfile::tempdir().unwrap();
         let at = |name: &str| folder.path().join(name);
-        fs::write(at("taken.incomplete.cbor"), "").unwrap();
+        std::fs::write(at("taken.incomplete.cbor"), "").unwrap();
         for (asked, kept) in [
             ("trace.jsonl.gz", "trace.incomplete.jsonl.gz"),
             ("cip-0.2.jsonl", "cip-0.2.incomplete.jsonl"),

@@ -94,7 +94,7 @@ fn swarm(seed: u64) -> Scenario {
     );
     // A link must be able to carry the resends, or the network never becomes timely.
     let network = any(
-        &["", "", "bandwidth: 250 kB/s, contention: node", "dissemination: gossip, neighbours: 8"],
+        &["", "", "bandwidth: 250 kB/s, contention: node", "dissemination: gossip, peers: 8"],
         rng,
     );
     let more = any(

@@ -44,6 +44,8 @@ fn bad_scenarios_name_the_line_and_the_cause() {
         ("2s", "{matrix: {file: none.csv}}", 6, "cannot read"),
         ("power: 3", "power: .inf", 3, "not a finite number"),
         ("power: 3", "power: .nan", 3, "not a finite number"),
+        ("latency: 2s", "latency:\u{a0}2s\n  nodes: {}", 6, "no-break space"),
+        ("network:", "// Slow\nnetwork:", 5, "starts with `#`"),
         ("10min", "0s", 9, "above zero"),
         ("3}\n  b: {count: 2}", "0}", 3, "no hash power"),
         ("{blocks: 200}", "{}", 1, "no stop condition"),
@@ -170,7 +172,7 @@ fn presets_and_examples_fit_the_schema_and_resolve_to_themselves() {
     let schema = serde_json::from_str(&Registry::default().schema()).unwrap();
     let schema = jsonschema::validator_for(&schema).unwrap();
     let as_json = |text: &str| {
-        let tree = chainsim::settings::Value::from_yaml(text, &chainsim::settings::Place::text(""));
+        let tree = chainsim_settings::Value::from_yaml(text, &chainsim_settings::Place::text(""));
         tree.unwrap().parse::<serde_json::Value>().unwrap()
     };
     let examples =

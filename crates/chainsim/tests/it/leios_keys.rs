@@ -1,6 +1,6 @@
 //! Every parameter either changes a result, or is listed in the docs as having no effect.
 
-use chainsim::settings::{Place, Value};
+use chainsim_settings::{Place, Value};
 use serde_json::{Value as Json, json};
 
 use crate::*;

@@ -1,8 +1,10 @@
 //! Whole studies, through the public API.
 
+mod accepted;
 mod bft_model;
 mod bft_oracles;
 mod bft_swarm;
+mod custom;
 mod extension;
 mod input;
 mod leios_attacks;
@@ -19,7 +21,9 @@ mod pow_model;
 mod pow_reference;
 mod shortcuts;
 mod stepping;
+mod stored;
 mod sweeps;
+mod tables;
 mod threads;
 
 use std::io::Write;

@@ -133,7 +133,7 @@ fn gini_is_zero_among_equals_and_leaves_out_listeners() {
         [mean(&summary, "block_gini"), mean(&summary, "reward_gini")]
     };
     assert_eq!(gini("{a: {count: 3}, b: {stake: 0}, c: {stake: 0}}"), [0.0; 2]);
-    assert_eq!(chainsim::model::gini(vec![6.0, 0.0, 2.0, 0.0]), Some(0.625));
+    assert_eq!(chainsim_model::gini(vec![6.0, 0.0, 2.0, 0.0]), Some(0.625));
 }
 
 /// A tenth of the subsidy goes to the first node, and half of the fees are burnt.

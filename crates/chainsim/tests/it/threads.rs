@@ -5,11 +5,11 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use chainsim::engine::{
+use chainsim_engine::{
     Context, Errand, Gauge, NodeId, Observer, Protocol, Seed, Simulation, Span, Threads, Time,
 };
-use chainsim::network::{Carried, Mesh, Topology};
-use chainsim::settings::{Place, Value};
+use chainsim_network::{Carried, Mesh, Topology};
+use chainsim_settings::{Place, Value};
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::strategy::ValueTree;
@@ -176,9 +176,9 @@ impl Protocol for Walker {
     }
 
     fn on_timer(&mut self, hops: u32, cx: &mut Context<Self>) {
-        let peers: Vec<_> = cx.network().consumers(cx.node()).collect();
+        let peers: Vec<_> = cx.network().peers(cx.node()).collect();
         let next = peers[cx.rng().below(peers.len() as u64) as usize];
-        cx.send(cx.network().node_of(next), Token(hops + 1), 100);
+        cx.send(next, Token(hops + 1), 100);
     }
 }
 

@@ -33,11 +33,19 @@ pub struct PaidBlock<'a> {
 
 /// An uncle that a block cites.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub struct PaidUncle {
     /// Who made it.
     pub maker: NodeId,
     /// The citing block's height, less its own.
     pub age: u64,
+}
+
+impl PaidUncle {
+    #[doc(hidden)]
+    pub fn new(maker: NodeId, age: u64) -> Self {
+        Self { maker, age }
+    }
 }
 
 /// What one block pays.

@@ -35,7 +35,11 @@ pub(super) fn read(tree: &Value) -> Result<Layered> {
         for (index, InputFile(file)) in tree.parse_at::<Vec<_>>(&path)?.iter().enumerate() {
             let named_at = tree.get(&format!("{path}.{index}")).or(tree.get(&path));
             let named_at = named_at.unwrap_or(section).place();
-            stack.add(&Value::read(file).map_err(|error| error.or_at(named_at))?, true)?;
+            let layer = Value::read(file).map_err(|error| error.or_at(named_at))?;
+            if layer.is_null() {
+                stack.notices.push(format!("warning: {} sets nothing", file.display()));
+            }
+            stack.add(&layer, true)?;
         }
         let mut own = section.clone();
         own.remove(FILES);

@@ -38,7 +38,7 @@ pub(super) fn gap_for(
     if gap.mean_up_to(HOUR_MS) >= SHORTEST_MEAN_GAP_MS {
         Ok(Some(gap))
     } else {
-        Err("the mean gap between transactions is under a microsecond, so a run would hang".into())
+        Err("the mean gap between transactions is under a microsecond, which is the limit".into())
     }
 }
 

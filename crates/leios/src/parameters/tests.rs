@@ -193,7 +193,7 @@ tx-generation-distribution: {distribution: constant, value: 9}",
     assert_eq!(change(gap, "{value: 4}"), Ok(Some(Law::Constant(4.0))));
     let exponential = Law::Exponential { mean: 500.0 };
     assert_eq!(change(gap, "{distribution: exp, lambda: 2}"), Ok(Some(exponential)));
-    assert!(change(gap, "{value: 0}").unwrap_err().to_string().contains("would hang"));
+    assert!(change(gap, "{value: 0}").unwrap_err().to_string().contains("under a microsecond"));
 }
 
 #[test]
@@ -207,11 +207,11 @@ fn a_bad_value_is_refused_with_its_key_and_line() {
         ("timestamp-resolution-ms: 0", "a nanosecond"),
         ("timestamp-resolution-ms: 1001", "a nanosecond"),
         ("eb-body-avg-size-bytes: 4294967296", "up to 4294967295"),
-        ("tx-generation-distribution: {distribution: constant, value: 0}", "would hang"),
+        ("tx-generation-distribution: {distribution: constant, value: 0}", "under a microsecond"),
         ("tx-generation-distribution: {distribution: log-normal, mu: -200, sigma: 20}", "hang"),
         ("tx-generation-distribution: {lambda: 0}", "above zero"),
         ("tx-size-bytes-distribution: {distribution: normal, mean: 1}", "`std_dev` is missing"),
-        ("tx-load: 1 PB/s", "would hang"),
+        ("tx-load: 1 PB/s", "under a microsecond"),
         ("tx-stop-time: 1\ntx-start-time: 2", "before"),
         ("ib-shards: 7", "not a multiple"),
         ("ib-shard-period-length-slots: 7\nleios-variant: full-without-ibs", "multiple"),

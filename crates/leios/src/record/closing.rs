@@ -46,7 +46,7 @@ impl Recorder<'_> {
             pending.add(store[TxId(id)].bytes.into());
             ages.add((end - store[TxId(id)].born).nanos());
         }
-        figures.count("tx_pending", pending.count);
+        figures.count("pending_txs", pending.count);
         figures.count("tx_pending_bytes", pending.bytes);
         put_waits(figures, "tx_pending_age", &ages);
     }

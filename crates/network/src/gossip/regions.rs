@@ -13,9 +13,6 @@ use crate::topology::geography::{self, REGIONS};
 
 const NAME_COLUMNS: [&str; 2] = ["region", "name"];
 const SHARE_COLUMNS: [&str; 5] = ["share", "node-share", "bitcoin-node-share", "nodes", "weight"];
-/// What a column's name may end in, and the unit of its bare numbers then.
-const BANDWIDTH_UNITS: [(&str, &str); 4] =
-    [("-bps", "b/s"), ("-kbps", "kb/s"), ("-mbps", "Mb/s"), ("", "")];
 
 /// `world`, or tables of your own.
 pub(super) type RegionSettings = Shorthand<BuiltIn, RegionFiles>;
@@ -83,8 +80,7 @@ pub(super) fn find(regions: &[Region], name: &str) -> std::result::Result<usize,
 impl RegionFiles {
     fn read_regions(&self) -> Result<Vec<Region>> {
         let (mut table, file) = (Table::read(&self.file.0)?, Place::file(&self.file.0));
-        let any_of = |row: &Row, names: &[&str]| names.iter().find_map(|name| row.find(name));
-        let columns = |row: &Row| any_of(row, &NAME_COLUMNS).zip(any_of(row, &SHARE_COLUMNS));
+        let columns = |row: &Row| row.find_any(&NAME_COLUMNS).zip(row.find_any(&SHARE_COLUMNS));
         let header = table.take_header(|row| columns(row).is_some());
         let (Some((name, share)), Some(header)) = (header.as_ref().and_then(columns), header)
         else {
@@ -122,19 +118,12 @@ impl RegionFiles {
         let (mut table, file) =
             (Table::read(&self.latency_file.0)?, Place::file(&self.latency_file.0));
         let is_region = |cell: &str| regions.iter().any(|region| same_key(&region.name, cell));
-        let names_regions = |row: &Row| {
-            let has_number = (0..row.cells().len())
-                .any(|column| row.is_numeric(column) && !is_region(row.cell(column)));
-            !has_number && row.cells().iter().skip(1).any(|cell| is_region(cell))
-        };
-        let header = table.take_header(names_regions);
+        let header = table.take_square_header(is_region);
         let header =
             header.ok_or_else(|| file.error("this table needs a header that names the regions"))?;
         let columns =
             regions.iter().map(|region| header.column(&region.name)).collect::<Result<Vec<_>>>()?;
-        let is_label =
-            |column: &usize| !columns.contains(column) && Some(*column) != header.find("year");
-        let label = header.find("from").or_else(|| (0..).find(is_label)).unwrap_or(0);
+        let label = table.label_column(&header, is_region);
         let unit = self.latency_unit.as_deref().unwrap_or("ms");
         for row in self.rows_of_year(&table, &header)? {
             let from = find(regions, row.cell(label)).map_err(|cause| row.error(cause))?;
@@ -171,18 +160,16 @@ impl RegionFiles {
 }
 
 fn bandwidth(table: &Table, header: &Row, row: &Row, direction: &str) -> Result<Option<f64>> {
-    let column = |(ending, unit): (&str, &'static str)| {
-        Some((header.find(&format!("{direction}{ending}"))?, unit))
-    };
     let fix = format!(
         "call the column `{direction}_bps` or `{direction}_mbps`, or `{direction}` with units in its cells"
     );
-    let Some((column, unit)) = BANDWIDTH_UNITS.into_iter().find_map(column) else {
+    let Some(column) = header.find(direction) else {
         return match header.cells().iter().find(|cell| cell.to_lowercase().starts_with(direction)) {
             Some(cell) => Err(header.error(format!("the unit of `{cell}` is unclear; {fix}"))),
             None => Ok(None),
         };
     };
+    let unit = header.unit(column);
     if table.number(row, column, unit)?.parse::<f64>().is_ok() {
         return Err(row.error(format!("`{}` may be bits or bytes; {fix}", row.cell(column))));
     }

@@ -98,6 +98,14 @@ pub struct Mesh {
 }
 
 impl Mesh {
+    /// The nodes that a node can send to, and that its broadcasts reach.
+    pub fn peers(&self, node: NodeId) -> impl ExactSizeIterator<Item = NodeId> {
+        self.consumers(node).map(|peer| self.node_of(peer))
+    }
+}
+
+#[doc(hidden)]
+impl Mesh {
     /// Idle links and cores, for a clock whose `grain` is at most a second. If `plain`, no link
     /// is ever assumed to be unshared. The seed decides which TCP segments are lost.
     pub fn new(topology: &Topology, grain: Span, seed: Seed, plain: bool) -> Self {

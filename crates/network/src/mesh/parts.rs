@@ -35,6 +35,7 @@ pub(crate) struct Round {
     pub(crate) except: Peer,
 }
 
+#[doc(hidden)]
 impl Mesh {
     pub(crate) fn split(&mut self, threads: &Threads) -> Option<Division<Self>> {
         let most =

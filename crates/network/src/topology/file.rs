@@ -15,6 +15,10 @@ impl Topology {
     /// of the names.
     pub fn read(path: &Path) -> Result<Self> {
         let text = read_text(path)?;
+        // Each node has this key once, so too many are known before any is built.
+        if text.matches("producers").nth(MAX_NODES as usize).is_some() {
+            return Err(Place::file(path).error(format!("the nodes pass the limit of {MAX_NODES}")));
+        }
         from_json(&text)
             .map_or_else(|| from_tree(&Value::from_yaml(&text, &Place::file(path))?), Ok)
     }

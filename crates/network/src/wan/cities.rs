@@ -57,17 +57,20 @@ impl Cities {
             .take_unknown_header()
             .ok_or_else(|| file.error("this table needs a header that names the cities"))?;
         let quantity = header.find("quantity");
-        let label = header.find("from").unwrap_or(usize::from(quantity == Some(0)));
+        let is_city = |cell: &str| !cell.is_empty() && header.find(cell).is_some();
+        let label = table.label_column(&header, is_city);
+        let rows = table.rows()?;
+        let has_row =
+            |column| rows.iter().any(|row| same_key(row.cell(label), header.cell(column)));
         let columns: Vec<usize> = (0..header.cells().len())
-            .filter(|&column| column != label && Some(column) != quantity)
+            .filter(|&column| column != label && (table.has_numbers(column) || has_row(column)))
             .collect();
         columns.iter().try_for_each(|&column| header.column(header.cell(column)).map(drop))?;
         let names = columns.iter().map(|&column| header.cell(column).into()).collect();
         let mut cities = Self { names, latencies: vec![Vec::new(); columns.len()] };
         let wanted =
             if settings.model == CityModel::Distance { "distance_km" } else { "latency_ms" };
-        for row in table
-            .rows()?
+        for row in rows
             .iter()
             .filter(|row| quantity.is_none_or(|column| same_key(row.cell(column), wanted)))
         {

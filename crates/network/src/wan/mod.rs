@@ -58,7 +58,8 @@ struct WanSettings {
     /// How a message reaches all nodes.
     dissemination: Dissemination,
     /// How many nodes each passes messages on to, and syncs from.
-    neighbours: u32,
+    #[serde(alias = "neighbours")]
+    peers: u32,
     /// Whether gossip leaves out, and does not count, copies to nodes that have the message.
     skip_copies: bool,
     /// What differs for one node, or for a group.
@@ -77,7 +78,7 @@ impl Default for WanSettings {
             queueing: Duration::default(),
             processing: Duration::default(),
             dissemination: Dissemination::Broadcast,
-            neighbours: 8,
+            peers: 8,
             skip_copies: true,
             nodes: None,
         }
@@ -143,8 +144,8 @@ impl Wan {
         check_bandwidth(settings.bandwidth).map_err(|cause| refuse("bandwidth", cause))?;
         if settings.cities.is_some() && !settings.latency.is_null() {
             return Err(refuse("latency", "`cities` gives the latencies; give one of the two"));
-        } else if !(1..=MAX_NEIGHBOURS).contains(&settings.neighbours) {
-            return Err(refuse("neighbours", &format!("must be from 1 to {MAX_NEIGHBOURS}")));
+        } else if !(1..=MAX_NEIGHBOURS).contains(&settings.peers) {
+            return Err(refuse("peers", &format!("must be from 1 to {MAX_NEIGHBOURS}")));
         } else if settings.contention == Contention::Link
             && roster.len() > MAX_NODES_WITH_LINK_QUEUES
         {
@@ -272,7 +273,7 @@ impl Wan {
             direct,
             neighbours: neighbours::draw(
                 nodes,
-                settings.neighbours as usize,
+                settings.peers as usize,
                 &mut seed.stream("neighbours", 0),
             ),
             cities: names,

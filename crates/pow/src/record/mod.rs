@@ -215,7 +215,7 @@ impl<'a> Recorder<'a> {
             return;
         }
         let paid = |uncle: &crate::uncles::Uncle| {
-            Some(PaidUncle { maker: uncle.origin?.0, age: header.height - uncle.height })
+            Some(PaidUncle::new(uncle.origin?.0, header.height - uncle.height))
         };
         let uncles: Vec<PaidUncle> = body.uncles.iter().filter_map(paid).collect();
         uncles.iter().for_each(|uncle| self.miners[uncle.maker.index()].uncles += 1);
