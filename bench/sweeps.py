@@ -1,3 +1,4 @@
+#!/usr/bin/env python3
 """Times sweeps: how much a second core gives, and what a run's bookkeeping costs."""
 
 import statistics

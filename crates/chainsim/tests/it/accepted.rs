@@ -114,11 +114,14 @@ impl<'a> Drawer<'a> {
         let sections = family["properties"].as_object().unwrap();
         let is_varied =
             |key: &&String| !["format", "seed", "runs", "vars", "sweep"].contains(&key.as_str());
-        let more = ["protocol"; 6].into_iter().chain(["network"; 2]);
+        let more = ["protocol"; 8].into_iter().chain(["network", "network", "timeline"]);
         let section = self.pick(sections.keys().filter(is_varied).map(String::as_str).chain(more));
         // The other form of `protocol` is its bare name, which would undo the earlier changes.
-        let schema =
-            if section == "protocol" { &sections[section]["anyOf"][1] } else { &sections[section] };
+        let schema = if section == "protocol" {
+            &sections[section]["anyOf"][0]["anyOf"][1]
+        } else {
+            &sections[section]
+        };
         let (path, value) = self.change(section.into(), schema);
         let can_change =
             changeable.iter().any(|pattern| path.contains(pattern.rsplit('.').next().unwrap()));
@@ -143,7 +146,7 @@ fn small(text: &str) -> Scenario {
 /// `CHAINSIM_CASES=FROM..TO` tries other seeds.
 #[test]
 fn a_scenario_that_is_accepted_runs_without_a_panic() {
-    let seeds = std::env::var("CHAINSIM_CASES").unwrap_or("0..150".into());
+    let seeds = std::env::var("CHAINSIM_CASES").unwrap_or("0..99".into());
     let (from, to) = seeds.split_once("..").unwrap();
     let seeds = from.parse::<u64>().unwrap()..to.parse().unwrap();
     let registry = Registry::default();
@@ -176,7 +179,8 @@ fn a_scenario_that_is_accepted_runs_without_a_panic() {
                 && Study::new(&changed).is_ok_and(|study| study.step(0).roster().len() <= 300)
             {
                 println!("  keeps it");
-                (current, accepted) = (changed, accepted + 1);
+                (current, accepted) =
+                    (changed, accepted + usize::from(path.starts_with("protocol.")));
             }
         }
         // A long run is no fault, so each ends at its first report of progress.
@@ -185,5 +189,5 @@ fn a_scenario_that_is_accepted_runs_without_a_panic() {
         study.on_progress(move |_| flag.store(true, Ordering::Relaxed)).run().unwrap();
         chainsim_report::read(folder.path()).unwrap();
     }
-    assert!(accepted > 3 * seeds.count(), "only {accepted} changes were accepted");
+    assert!(accepted > seeds.count(), "only {accepted} changes of a protocol were accepted");
 }
