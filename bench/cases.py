@@ -92,7 +92,6 @@ CASES = [
         )
         for variant in VARIANTS
     ),
-    Case("10,000 nodes", f"leios 10000 {STAGES} -s 60", DELIVERIES, "delivery"),
     leios("750 nodes", "topology-v2", f"{CIP} -s 30"),
     leios("1500 nodes", "topology-v2-1500", f"{CIP} -s 30"),
 ]
