@@ -161,10 +161,20 @@ impl<P: Protocol> Context<P> {
     /// The state of the whole run.
     #[inline]
     pub fn shared(&self) -> &P::Shared {
-        match &self.shared {
-            Access::Own(shared) => shared,
-            other if P::Network::IS_DIVISIBLE => other.get(),
-            _ => unreachable!("a single group owns the shared state"),
+        self.assume_whole();
+        self.shared.get()
+    }
+
+    /// Spares each access a check where the network cannot divide. That saves a tenth of the
+    /// instructions of a small proof-of-work run.
+    #[inline(always)]
+    #[allow(unsafe_code)]
+    fn assume_whole(&self) {
+        if !P::Network::IS_DIVISIBLE {
+            let is_whole = matches!(self.shared, Access::Own(_)) && self.observer.is_some();
+            // SAFETY: the first context is made with both. They only leave it for another group, or
+            // when the simulation is consumed, and `with_threads` makes no group for such a network.
+            unsafe { std::hint::assert_unchecked(is_whole) }
         }
     }
 
@@ -172,7 +182,8 @@ impl<P: Protocol> Context<P> {
     #[inline]
     #[doc(hidden)]
     pub fn shared_mut(&mut self) -> &mut P::Shared {
-        if P::Network::IS_DIVISIBLE && !matches!(self.shared, Access::Own(_)) {
+        self.assume_whole();
+        if !matches!(self.shared, Access::Own(_)) {
             self.borrow_shared();
         }
         self.shared.own()
@@ -232,15 +243,15 @@ impl<P: Protocol> Context<P> {
     /// Reports something to the observer.
     #[inline(always)]
     pub fn observe(&mut self, seen: P::Observation) {
+        self.assume_whole();
         let (now, node) = (self.agenda.now, self.node);
         match (&mut self.observer, &self.shared) {
             (Some(observer), Access::Own(shared)) => observer.observe(now, node, seen, shared),
-            (_, shared) if P::Network::IS_DIVISIBLE => {
+            (_, shared) => {
                 if !P::Observer::tally(&mut self.tally, now, node, &seen, shared.get()) {
                     self.log.push((self.latest, node, seen));
                 }
             }
-            _ => unreachable!("a single group has the observer"),
         }
     }
 

@@ -71,8 +71,9 @@ impl<P: Protocol> Simulation<P> {
     pub fn with_threads(mut self, threads: Threads) -> Self {
         assert!(self.pending_events() == 0 && !self.is_divided(), "threads come before all events");
         let first = &mut self.groups[0];
-        let Some(Division { group_of, lookahead, others }) = first.cx.network.divide(&threads)
-        else {
+        // `Context::assume_whole` rests on this check.
+        let division = P::Network::IS_DIVISIBLE.then(|| first.cx.network.divide(&threads));
+        let Some(Division { group_of, lookahead, others }) = division.flatten() else {
             return self;
         };
         let (nodes, mut seats) = (take(&mut first.nodes), take(&mut first.seats));
