@@ -14,9 +14,9 @@ Schema = dict[str, Any]
 OPENING = """# Settings
 
 Every key of a [scenario](scenarios.md), by its dotted path. `NAME` stands for a name of your own,
-and `N` for the number of an item. A time, size, rate or share takes [units](scenarios.md#units); one
-that is *drawn* may be a [distribution](scenarios.md#distributions). [The timeline](timeline.md) explains
-moments and nodes, and which settings can change or follow a CSV file.
+and `N` for the number of an item. A time, size, rate or share takes [units](scenarios.md#units);
+one that is *drawn* may be a [distribution](scenarios.md#distributions). [The timeline](timeline.md)
+explains moments and nodes, and which settings can change or follow a CSV file.
 A choice with keys of its own is written `choice` or `{choice: {key: value}}`.
 
 This page is generated: `chainsim schema | tools/settings_reference.py > docs/settings.md`.

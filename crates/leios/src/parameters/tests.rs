@@ -64,7 +64,7 @@ vote-validation-cpu-time-ms: 2.9";
 fn the_defaults_blend_votes_and_round_costs_to_nanoseconds() {
     let Resolved { parameters: p, notices, .. } =
         read(&["", "eb-body-validation-cpu-time-ms-per-byte: 2.151e-05"], "");
-    assert_eq!(notices, [""; 0]);
+    assert!(matches!(&notices[..], [only] if only.ends_with("0.yaml sets nothing")), "{notices:?}");
     assert_eq!((p.seed, p.grain, p.tx.stop), (None, Span::NANOSECOND, Time::NEVER));
     assert_eq!((p.vote.committee, p.vote.quorum), (Committee::Lottery { seats: 500.0 }, 300));
     assert_eq!(p.vote.bundle_bytes, Size { constant: 0, each: 105 });
@@ -208,7 +208,10 @@ fn a_bad_value_is_refused_with_its_key_and_line() {
         ("timestamp-resolution-ms: 1001", "a nanosecond"),
         ("eb-body-avg-size-bytes: 4294967296", "up to 4294967295"),
         ("tx-generation-distribution: {distribution: constant, value: 0}", "under a microsecond"),
-        ("tx-generation-distribution: {distribution: log-normal, mu: -200, sigma: 20}", "hang"),
+        (
+            "tx-generation-distribution: {distribution: log-normal, mu: -200, sigma: 20}",
+            "under a microsecond",
+        ),
         ("tx-generation-distribution: {lambda: 0}", "above zero"),
         ("tx-size-bytes-distribution: {distribution: normal, mean: 1}", "`std_dev` is missing"),
         ("tx-load: 1 PB/s", "under a microsecond"),
