@@ -36,18 +36,15 @@ fn square_tables_take_any_order_remarks_and_accents() {
         "é,a,from\n700.5,5,a\n5,90,é",
         "é,a,origin\n700.5,5,a\n5,90,é",
         "from,a,é,Remarks\na,5,700.5,checked\né,90,5,",
-        "Delays\n;A;E\u{301}\ne\u{301};90;5\na;5;700,5",
+        "Delays\n;E\u{301};A\na;700,5;5\ne\u{301};5;90",
     ];
     for text in [
         chain("nodes: {a: , é: }\nnetwork: {latency: {matrix: {file: t.csv, unit: ms}}}"),
         chain("nodes: 12\nnetwork: {regions: {file: regions.csv, latency-file: t.csv}}"),
+        format!("{VOTERS}network: {{cities: {{file: t.csv}}}}"),
     ] {
         assert_alike(&text, &tables, "from,a,é\na,5,90\né,700.5,5");
     }
-    // Nodes are drawn among cities by the order of the columns.
-    let cities = format!("{VOTERS}network: {{cities: {{file: t.csv}}}}");
-    let same_order = [SQUARE, "a,é,origin\n5,700.5,a\n90,5,é", tables[3], tables[4]];
-    assert_alike(&cities, &same_order, "from,a,é\na,5,90\né,700.5,5");
 }
 
 #[test]

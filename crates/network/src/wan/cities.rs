@@ -60,11 +60,15 @@ impl Cities {
         let is_city = |cell: &str| !cell.is_empty() && header.find(cell).is_some();
         let label = table.label_column(&header, is_city);
         let rows = table.rows()?;
-        let has_row =
-            |column| rows.iter().any(|row| same_key(row.cell(label), header.cell(column)));
-        let columns: Vec<usize> = (0..header.cells().len())
-            .filter(|&column| column != label && (table.has_numbers(column) || has_row(column)))
+        let row_of =
+            |column| rows.iter().position(|row| same_key(row.cell(label), header.cell(column)));
+        let mut columns: Vec<usize> = (0..header.cells().len())
+            .filter(|&column| {
+                column != label && (table.has_numbers(column) || row_of(column).is_some())
+            })
             .collect();
+        // Nodes draw their cities by number, which must not depend on the order of the columns.
+        columns.sort_by_cached_key(|&column| row_of(column));
         columns.iter().try_for_each(|&column| header.column(header.cell(column)).map(drop))?;
         let names = columns.iter().map(|&column| header.cell(column).into()).collect();
         let mut cities = Self { names, latencies: vec![Vec::new(); columns.len()] };
