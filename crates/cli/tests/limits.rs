@@ -129,6 +129,27 @@ fn runs_in_which_time_hardly_passes_end_under_a_cap() {
     }
 }
 
+#[test]
+fn chains_that_outgrow_a_limit_end_under_a_larger_cap() {
+    let folder = tempfile::tempdir().unwrap();
+    for (sections, cause) in [
+        (
+            "nodes: 2, timeline: {at: 0, partition: [node-0]}",
+            "disagree on more than 4000000 blocks",
+        ),
+        (
+            "nodes: 1000, network: {latency: {exponential: {mean: 100d}}}",
+            "more than 50000000 messages",
+        ),
+    ] {
+        let chain = "stop: {time: 1y}, protocol: {pow: {block-interval: 1s, difficulty: fixed}}";
+        fs::write(folder.path().join("s.yaml"), format!("{{{chain}, {sections}}}")).unwrap();
+        let (status, summary) =
+            after("ulimit -v 3000000; ulimit -t 60", folder.path(), "run s.yaml --threads 1");
+        assert!(status == Some(0) && summary.contains(cause), "{summary}");
+    }
+}
+
 fn contents(folder: &Path) -> Vec<(String, Vec<u8>)> {
     let mut paths: Vec<_> =
         fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect();
