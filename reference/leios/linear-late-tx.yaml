@@ -1,4 +1,5 @@
 # The largest pools plant unseen transactions in their EBs.
+sim-rs-quirks: true
 leios-variant: linear-with-tx-references
 linear-vote-stage-length-slots: 3
 linear-diffuse-stage-length-slots: 2

@@ -33,6 +33,8 @@ keys! {
     seed: Option<u64> = None,
     /// Which design of Leios to run.
     leios_variant: VariantName = VariantName::Short,
+    /// Keeps sim-rs's oddities and its choice of fork, to compare with its figures.
+    sim_rs_quirks: bool = false,
     /// Whether to request an item from its first announcer, or from all.
     relay_strategy: RelayStrategy = RelayStrategy::RequestFromFirst,
     /// If false, nothing is gossiped and each block holds one filler.

@@ -94,6 +94,8 @@ pub(crate) struct Parameters {
     /// The `seed` key, if any file or the scenario's section gives it.
     pub(crate) seed: Option<u64>,
     pub(crate) variant: Variant,
+    /// Whether sim-rs's oddities and its choice of fork replace the real protocol's rules.
+    pub(crate) sim_rs_quirks: bool,
     pub(crate) request_from_all: bool,
     /// From a nanosecond to a second.
     pub(crate) grain: Span,

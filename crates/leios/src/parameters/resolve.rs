@@ -216,6 +216,7 @@ impl Keys {
         Parameters {
             seed: self.seed,
             variant,
+            sim_rs_quirks: self.sim_rs_quirks,
             request_from_all: self.relay_strategy == RelayStrategy::RequestFromAll,
             grain: self.timestamp_resolution_ms.span(),
             stage_slots: self.leios_stage_length_slots.into(),
