@@ -6,6 +6,7 @@
 //!
 //! This crate is a part of `chainsim`. Only what that re-exports stays the same between releases.
 
+mod backlog;
 mod driver;
 mod events;
 mod family;
@@ -24,6 +25,7 @@ mod tables;
 mod timeline;
 mod trace;
 
+pub use backlog::{Backlog, Load};
 pub use driver::{Driver, Journey, StopReason};
 pub use events::{AnyObserver, Event, Events, Observer};
 pub use family::{

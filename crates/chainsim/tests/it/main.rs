@@ -1,23 +1,29 @@
 //! Whole studies, through the public API.
 
 mod accepted;
+mod bft_laws;
 mod bft_model;
 mod bft_oracles;
 mod bft_swarm;
+mod cases;
 mod custom;
 mod extension;
 mod input;
 mod leios_attacks;
+mod leios_chain;
 mod leios_faults;
 mod leios_keys;
+mod leios_laws;
 mod leios_model;
 mod leios_pipelined;
 mod leios_reference;
 mod leios_shortcuts;
 mod pow_attacks;
 mod pow_gossip;
+mod pow_laws;
 mod pow_ledger;
 mod pow_model;
+mod pow_real_chains;
 mod pow_reference;
 mod shortcuts;
 mod stepping;

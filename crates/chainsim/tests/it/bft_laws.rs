@@ -1,0 +1,1 @@
+//! Wrong numbers that vote-based runs could give, each with its right value.

@@ -1,0 +1,1 @@
+//! The chain of Praos, and what `sim-rs-quirks` changes.

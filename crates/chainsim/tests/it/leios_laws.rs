@@ -1,0 +1,1 @@
+//! Wrong numbers that Leios could give, each with its right value.

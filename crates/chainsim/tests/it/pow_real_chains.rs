@@ -1,0 +1,1 @@
+//! The rules of real chains, against separate models of them.
