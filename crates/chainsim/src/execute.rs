@@ -76,7 +76,7 @@ pub(crate) fn all(study: &Study) -> Result<Results, Error> {
     side_by_side(study.threads, study.driver.plan.runs as usize, |run| execution.make(run as u32))?;
     let gathered = std::mem::take(&mut *lock(&execution.gathered));
     let fold = if gathered.finished.runs > 0 { gathered.finished } else { gathered.interrupted };
-    let summary = fold.summary(study.protocol, &study.driver.plan, study.model.roster());
+    let summary = fold.summary(study);
     let mut results = Results { summary, runs: gathered.runs, incomplete_trace: None };
     execution.outputs.finish(study, &mut results, &fold)?;
     Ok(results)

@@ -64,7 +64,7 @@ pub mod engine {
 
 /// What all families share.
 pub mod model {
-    pub use chainsim_model::{Event, Name, Position, Roster};
+    pub use chainsim_model::{Event, Name, Position, Roster, Scale};
 }
 
 /// The networks that [your own protocol](custom) can run on.

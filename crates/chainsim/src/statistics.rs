@@ -2,11 +2,13 @@
 
 use std::collections::HashMap;
 
-use chainsim_model::Cell;
+use chainsim_model::{Cell, Figure, Scale};
 use serde::{Deserialize, Serialize};
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
 const NORMAL: f64 = 1.959_963_985;
+/// The mean of a Poisson count that is zero with a chance of 2.5 %: −ln 0.025.
+const UNSEEN: f64 = 3.688_879_454;
 
 /// A figure over several runs. Runs in which it has no value are left out.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -16,7 +18,7 @@ pub struct Estimate {
     pub mean: Option<f64>,
     /// The sample standard deviation; none with fewer than two values.
     pub sd: Option<f64>,
-    /// The 95 % confidence interval of the mean, by Student's t; Wilson's for a yes-or-no figure.
+    /// The 95 % confidence interval of the mean, within what the figure can be.
     pub ci95: Option<[f64; 2]>,
 }
 
@@ -37,10 +39,6 @@ pub(crate) struct Moments {
     squares: f64,
 }
 
-/// Student's 97.5 % quantiles by number of values, as each costs a search.
-#[derive(Default)]
-pub(crate) struct Quantiles(HashMap<u32, f64>);
-
 impl Moments {
     pub(crate) fn add(&mut self, value: Option<f64>) {
         let Some(value) = value else { return };
@@ -50,25 +48,74 @@ impl Moments {
         self.squares += deviation * (value - self.mean);
     }
 
-    /// A figure whose name starts with `had_` is 1 for yes and 0 for no.
-    pub(crate) fn estimate_of(&self, name: &str, quantiles: &mut Quantiles) -> Estimate {
-        let estimate = self.estimate(quantiles);
-        if name.starts_with("had_") && self.count > 1 && (0.0..=1.0).contains(&self.mean) {
-            Estimate { ci95: Some(wilson(self.mean, self.count.into())), ..estimate }
-        } else {
-            estimate
-        }
+    fn total(&self) -> f64 {
+        self.mean * f64::from(self.count)
+    }
+}
+
+/// The scale of each figure of a family.
+pub(crate) struct Scales(HashMap<&'static str, Scale>);
+
+impl Scales {
+    pub(crate) fn new(figures: &[Figure]) -> Self {
+        Self(figures.iter().map(|figure| (figure.name, figure.scale())).collect())
     }
 
-    pub(crate) fn estimate(&self, quantiles: &mut Quantiles) -> Estimate {
-        let count = f64::from(self.count);
-        let sd = (self.count > 1).then(|| (self.squares / (count - 1.0)).sqrt());
-        let ci95 = sd.map(|sd| {
-            let t = quantiles.0.entry(self.count).or_insert_with(|| student_975(count - 1.0));
-            let margin = *t * sd / count.sqrt();
-            [self.mean - margin, self.mean + margin]
-        });
-        Estimate { mean: (self.count > 0).then_some(self.mean), sd, ci95 }
+    /// Nothing is known of an observer's figure, unless its name starts with `had_`.
+    pub(crate) fn of(&self, name: &str) -> Scale {
+        match self.0.get(name) {
+            _ if name.starts_with("had_") => Scale::YesOrNo,
+            Some(&scale) => scale,
+            None => Scale::Signed,
+        }
+    }
+}
+
+/// Turns moments into estimates. It keeps Student's quantiles, as each costs a search.
+#[derive(Default)]
+pub(crate) struct Estimator(HashMap<u32, f64>);
+
+impl Estimator {
+    /// Student's interval, cut to the scale. An event that was never seen has no spread to go
+    /// by, so its interval comes from how much was tried: `others` finds the figure that counts
+    /// the trials.
+    pub(crate) fn estimate<'a>(
+        &mut self,
+        moments: &Moments,
+        scale: Scale,
+        others: impl FnOnce(&str) -> Option<&'a Moments>,
+    ) -> Estimate {
+        let &Moments { count, mean, squares } = moments;
+        if count < 2 {
+            return Estimate { mean: (count > 0).then_some(mean), sd: None, ci95: None };
+        }
+        let runs = f64::from(count);
+        let sd = (squares / (runs - 1.0)).sqrt();
+        let [least, most] = scale.bounds();
+        let exposure = || scale.exposure().and_then(others).map(Moments::total);
+        let (never, always) = (sd == 0.0 && mean == 0.0, sd == 0.0 && mean == 1.0);
+        let [low, high] = match scale {
+            Scale::YesOrNo if (least..=most).contains(&mean) => wilson(mean, runs),
+            Scale::Count if never => [0.0, UNSEEN / runs],
+            Scale::Rate if never => {
+                [0.0, exposure().filter(|&secs| secs > 0.0).map_or(0.0, |secs| UNSEEN / secs)]
+            }
+            Scale::Chance { trials } if never || always && trials.is_some() => {
+                wilson(mean, exposure().unwrap_or(runs).max(runs))
+            }
+            _ => {
+                let t = self.0.entry(count).or_insert_with(|| student_975(runs - 1.0));
+                let margin = *t * sd / runs.sqrt();
+                [mean - margin, mean + margin]
+            }
+        };
+        let ci95 = [low.max(least).min(mean), high.min(most).max(mean)];
+        Estimate { mean: Some(mean), sd: Some(sd), ci95: Some(ci95) }
+    }
+
+    /// The estimate of a number that stands alone, such as a difference.
+    pub(crate) fn alone(&mut self, moments: &Moments, scale: Scale) -> Estimate {
+        self.estimate(moments, scale, |_| None)
     }
 }
 
@@ -95,7 +142,7 @@ mod tests {
     fn estimate(values: impl IntoIterator<Item = Option<f64>>) -> Estimate {
         let mut moments = Moments::default();
         values.into_iter().for_each(|value| moments.add(value));
-        moments.estimate(&mut Quantiles::default())
+        Estimator::default().alone(&moments, Scale::Signed)
     }
 
     #[test]
@@ -112,7 +159,33 @@ mod tests {
         for (yes, expected) in [(0, [0.0, 0.0370]), (20, [0.1334, 0.2888]), (100, [0.9630, 1.0])] {
             let mut moments = Moments::default();
             (0..100).for_each(|run| moments.add(Some(f64::from(u8::from(run < yes)))));
-            let found = moments.estimate_of("had_stall", &mut Quantiles::default()).ci95.unwrap();
+            let found = Estimator::default().alone(&moments, Scales::new(&[]).of("had_stall"));
+            let found = found.ci95.unwrap();
+            assert!((0..2).all(|end| (found[end] - expected[end]).abs() < 1e-4), "{found:?}");
+        }
+    }
+
+    #[test]
+    fn an_interval_stays_within_its_scale_and_allows_for_what_was_never_seen() {
+        let moments = |values: &[f64]| {
+            let mut moments = Moments::default();
+            values.iter().for_each(|&value| moments.add(Some(value)));
+            moments
+        };
+        let trials = moments(&[40.0, 60.0]);
+        for (values, scale, expected) in [
+            (&[0.0, 0.2], Scale::Signed, [-1.1706, 1.3706]),
+            (&[0.0, 0.2], Scale::Amount, [0.0, 1.3706]),
+            (&[0.0, 0.2], Scale::among("trials"), [0.0, 1.0]),
+            (&[0.0, 0.0], Scale::among("trials"), [0.0, 0.0370]),
+            (&[1.0, 1.0], Scale::among("trials"), [0.9630, 1.0]),
+            (&[0.0, 0.0], Scale::Chance { trials: None }, [0.0, 0.6576]),
+            (&[0.0, 0.0], Scale::Count, [0.0, 1.8444]),
+            (&[0.0, 0.0], Scale::Rate, [0.0, 0.0369]),
+            (&[0.0, 0.0], Scale::Fraction, [0.0, 0.0]),
+        ] {
+            let found = Estimator::default().estimate(&moments(values), scale, |_| Some(&trials));
+            let found = found.ci95.unwrap();
             assert!((0..2).all(|end| (found[end] - expected[end]).abs() < 1e-4), "{found:?}");
         }
     }

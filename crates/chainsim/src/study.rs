@@ -13,6 +13,7 @@ use chainsim_model::{
 use chainsim_settings::unknown;
 
 use crate::execute::{self, Status};
+use crate::statistics::Scales;
 use crate::{Error, Registry, Results, Scenario, Stepper, Summary, TraceFormat, output};
 
 type MakeObserver = Box<dyn Fn(u32) -> Box<dyn AnyObserver> + Send + Sync>;
@@ -22,6 +23,7 @@ pub struct Study {
     pub(crate) protocol: &'static str,
     pub(crate) tables: &'static [TableLayout],
     pub(crate) figures: &'static [Figure],
+    pub(crate) scales: Scales,
     digest: Option<&'static str>,
     pub(crate) model: Box<dyn Model>,
     pub(crate) driver: Driver,
@@ -64,6 +66,7 @@ impl Study {
             protocol: family.name(),
             tables: family.tables(),
             figures: family.figures(),
+            scales: Scales::new(family.figures()),
             digest: family.digest(),
             driver: Driver::new(plan, model.roster(), family, &tree)?,
             model,
@@ -93,7 +96,7 @@ impl Study {
 
     /// What the user should know about how the scenario was read.
     pub fn notices(&self) -> Vec<String> {
-        self.model.notices()
+        [self.model.notices(), self.driver.plan.notices()].concat()
     }
 
     /// A summary of this study as readable text.

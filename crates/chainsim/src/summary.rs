@@ -4,13 +4,12 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use chainsim_engine::Span;
-use chainsim_model::{
-    Axis, Delays, Figures, Finding, Measurements, Plan, Roster, Scene, StopReason,
-};
+use chainsim_model::{Axis, Delays, Figures, Finding, Measurements, Scene, StopReason};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use crate::statistics::{Estimate, Moments, Quantiles};
+use crate::Study;
+use crate::statistics::{Estimate, Estimator, Moments, Scales};
 
 /// The version of saved results and traces.
 pub(crate) const FORMAT: u32 = 1;
@@ -105,11 +104,11 @@ impl FigureMoments {
         }
     }
 
-    fn estimates(&self, quantiles: &mut Quantiles) -> Estimates {
-        self.0
-            .iter()
-            .map(|(name, moments)| (name.clone(), moments.estimate_of(name, quantiles)))
-            .collect()
+    fn estimates(&self, scales: &Scales, estimator: &mut Estimator) -> Estimates {
+        let estimate = |(name, moments): (&String, &Moments)| {
+            (name.clone(), estimator.estimate(moments, scales.of(name), |other| self.0.get(other)))
+        };
+        self.0.iter().map(estimate).collect()
     }
 }
 
@@ -169,28 +168,32 @@ impl Fold {
         }
     }
 
-    pub(crate) fn summary(&self, protocol: &str, plan: &Plan, roster: &Roster) -> Summary {
-        let mut quantiles = Quantiles::default();
+    pub(crate) fn summary(&self, study: &Study) -> Summary {
+        let (plan, roster, scales) = (&study.driver.plan, study.model.roster(), &study.scales);
+        let estimator = &mut Estimator::default();
         let windows = plan.window_names().zip(&self.windows);
         let windows =
-            windows.map(|(name, w)| (name.to_owned(), w.estimates(&mut quantiles))).collect();
+            windows.map(|(name, w)| (name.to_owned(), w.estimates(scales, estimator))).collect();
+        let columns: Vec<_> =
+            self.nodes.iter().map(|(&name, all)| (name, scales.of(name), all)).collect();
         let node = |(index, name): (usize, &chainsim_model::Name)| {
-            let figures = self.nodes.iter();
-            let figures =
-                figures.map(|(&key, all)| (key.to_owned(), all[index].estimate(&mut quantiles)));
+            let figures = columns.iter().map(|&(figure, scale, all)| {
+                let whole = |other: &str| self.metrics.0.get(other);
+                (figure.to_owned(), estimator.estimate(&all[index], scale, whole))
+            });
             (name.to_string(), figures.collect())
         };
         let nodes = roster.names().iter().enumerate().map(node).collect();
         Summary {
             format: FORMAT,
-            protocol: protocol.to_owned(),
+            protocol: study.protocol.to_owned(),
             seed: plan.seed,
             runs: self.runs,
             stopped_by: self.stopped_by.clone(),
             interrupted: self.runs < plan.runs
                 || self.stopped_by.contains_key(StopReason::Interrupted.name()),
             findings: self.findings.clone(),
-            metrics: self.metrics.estimates(&mut quantiles),
+            metrics: self.metrics.estimates(scales, estimator),
             windows,
             nodes,
         }

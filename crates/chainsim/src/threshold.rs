@@ -6,14 +6,15 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex};
 
+use chainsim_model::Scale;
 use serde::Serialize;
 use serde_json::json;
 
 use crate::execute::{side_by_side, threads_inside};
 use crate::output::{lock, refuse_to_overwrite, replace_file};
 use crate::report::{self, REPORT};
-use crate::statistics::{Moments, Quantiles};
-use crate::sweep::record::Record;
+use crate::statistics::Estimator;
+use crate::sweep::record::{Record, Sample};
 use crate::sweep::values::{Range, rounded};
 use crate::{Error, Estimate, Registry, Scenario, Scope, Study};
 
@@ -215,7 +216,9 @@ impl Search<'_> {
         let level = target.parse::<f64>().ok();
         self.runs = Some(study.driver.plan.runs).filter(|&runs| runs > 1).unwrap_or(DEFAULT_RUNS);
         let inside = threads_inside(&study, *threads, self.runs as usize);
-        let values = Mutex::new(vec![None; self.runs as usize]);
+        let scale = if level.is_some() { study.scales.of(metric) } else { Scale::Signed };
+        let mut sample = Sample::new(scale, row);
+        let values = Mutex::new(vec![(None, None); self.runs as usize]);
         side_by_side(*threads, self.runs as usize, |run| {
             let record = Record::make(&study, (0, run as u32), (false, inside.clone()), interrupt);
             let record = record.ok_or(Error::Interrupted)?;
@@ -224,13 +227,12 @@ impl Search<'_> {
                 return Err(Error::Run { run: run as u32, message });
             }
             let other = if level.is_some() { Some(0.0) } else { record.figure(row, target)? };
-            lock(&values)[run] = record.figure(row, metric)?.zip(other).map(|(a, b)| a - b);
+            let difference = record.figure(row, metric)?.zip(other).map(|(a, b)| a - b);
+            lock(&values)[run] = (difference, sample.exposure_in(&record));
             Ok(true)
         })?;
-        let mut moments = Moments::default();
-        lock(&values).iter().for_each(|&value| moments.add(value));
-        let name = if level.is_some() { &**metric } else { "" };
-        let found = moments.estimate_of(name, &mut Quantiles::default());
+        lock(&values).iter().for_each(|&(value, exposure)| sample.add(value, exposure));
+        let found = sample.estimate(&mut Estimator::default());
         let less = |value: f64| value - level.unwrap_or(0.0);
         let found =
             Estimate { mean: found.mean.map(less), ci95: found.ci95.map(|c| c.map(less)), ..found };

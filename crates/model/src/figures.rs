@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use chainsim_engine::Span;
 use serde::{Deserialize, Serialize};
 
-use crate::{Axis, Delays, Scene};
+use crate::{Axis, Delays, Scale, Scene};
 
 /// A figure's name and meaning.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -14,13 +14,28 @@ pub struct Figure {
     pub name: &'static str,
     /// Its definition.
     pub meaning: &'static str,
+    /// The kind of number that it is, if its name does not imply that.
+    pub scale: Option<Scale>,
 }
 
-/// A list of [`Figure`]s, written as `name: "meaning",`.
+impl Figure {
+    /// The kind of number that it is.
+    pub fn scale(&self) -> Scale {
+        self.scale.unwrap_or_else(|| Scale::implied_by(self.name))
+    }
+}
+
+/// A list of [`Figure`]s, written as `name: "meaning",` or `name: "meaning" => SCALE,`.
 #[macro_export]
 macro_rules! figures {
-    ($($name:ident: $meaning:literal,)*) => {
-        &[$($crate::Figure { name: stringify!($name), meaning: $meaning }),*]
+    (@scale) => { None };
+    (@scale $scale:expr) => { Some($scale) };
+    ($($name:ident: $meaning:literal $(=> $scale:expr)?,)*) => {
+        &[$($crate::Figure {
+            name: stringify!($name),
+            meaning: $meaning,
+            scale: $crate::figures!(@scale $($scale)?),
+        }),*]
     };
 }
 

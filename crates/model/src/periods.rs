@@ -28,6 +28,10 @@ impl Window {
         }
     }
 
+    pub(crate) fn start(&self) -> Option<Moment> {
+        self.from
+    }
+
     #[inline]
     fn holds(&self, time: Time, height: u64) -> bool {
         let started = self.from.is_none_or(|from| match from {

@@ -104,6 +104,29 @@ impl Plan {
         self.windows.iter().map(|(name, _)| name.as_str())
     }
 
+    /// A note for each entry of the timeline and each window that lies beyond the stop.
+    pub fn notices(&self) -> Vec<String> {
+        let is_too_late = |moment: Moment| match moment {
+            Moment::Time(time) => self.stop.time.is_some_and(|stop| time > stop),
+            Moment::Height(height) => self.stop.blocks.is_some_and(|stop| height > stop),
+        };
+        // The rows of a series have no label, and often go on beyond a run.
+        let entries = self.timeline.entries.iter().filter(|entry| entry.label.is_some());
+        let entries = entries.map(|entry| (entry.path.clone(), Some(entry.at)));
+        let windows = self.windows.iter().map(|(name, w)| (format!("measure.{name}"), w.start()));
+        let late = entries.chain(windows).filter(|(_, start)| start.is_some_and(is_too_late));
+        let paths: Vec<String> = late.map(|(path, _)| format!("`{path}`")).collect();
+        let note = match &paths[..] {
+            [] => return Vec::new(),
+            [only] => format!("note: {only} has no effect, as it comes after the stop"),
+            [first, rest @ ..] => format!(
+                "note: {first} and {} more have no effect, as they come after the stop",
+                rest.len()
+            ),
+        };
+        vec![note]
+    }
+
     /// Whether the timeline injects any fault.
     pub fn has_faults(&self) -> bool {
         self.timeline.entries.iter().any(|entry| !entry.faults.is_empty())

@@ -13,7 +13,7 @@ mod wiring;
 use std::sync::Arc;
 
 use chainsim_engine::{Context, NodeId, Protocol, Time};
-use chainsim_model::{Figure, Roster};
+use chainsim_model::{Figure, Roster, Scale};
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -88,19 +88,30 @@ enum Fold {
 }
 
 impl Measure {
+    const fn new(name: &'static str, meaning: &'static str, fold: Fold) -> Self {
+        Self { figure: Figure { name, meaning, scale: Some(Scale::Signed) }, fold }
+    }
+
+    /// Says what values it can take, so that its interval stays within them. By default it can
+    /// take any.
+    pub const fn scaled(mut self, scale: Scale) -> Self {
+        self.figure.scale = Some(scale);
+        self
+    }
+
     /// The sum of the values.
     pub const fn total(name: &'static str, meaning: &'static str) -> Self {
-        Self { figure: Figure { name, meaning }, fold: Fold::Total }
+        Self::new(name, meaning, Fold::Total)
     }
 
     /// Their mean.
     pub const fn mean(name: &'static str, meaning: &'static str) -> Self {
-        Self { figure: Figure { name, meaning }, fold: Fold::Mean }
+        Self::new(name, meaning, Fold::Mean)
     }
 
     /// The greatest of them.
     pub const fn greatest(name: &'static str, meaning: &'static str) -> Self {
-        Self { figure: Figure { name, meaning }, fold: Fold::Greatest }
+        Self::new(name, meaning, Fold::Greatest)
     }
 }
 

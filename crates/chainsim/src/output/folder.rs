@@ -4,7 +4,9 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use chainsim_model::{Axis, Cell, Delays, Figures, Measurements, Roster, TableLayout, TableWriter};
+use chainsim_model::{
+    Axis, Cell, Delays, Figures, Measurements, Roster, Scale, TableLayout, TableWriter,
+};
 use indexmap::IndexSet;
 use tempfile::TempDir;
 
@@ -12,7 +14,7 @@ use super::ordered::Ordered;
 use super::scenario::INPUTS;
 use super::{portable_scenario, refuse_to_overwrite, scene_json, workbook};
 use crate::report::{self, REPORT};
-use crate::statistics::Quantiles;
+use crate::statistics::{Estimator, Scales};
 use crate::summary::Fold;
 use crate::{Error, Results, Study};
 
@@ -122,7 +124,7 @@ impl Folder {
         if !windows.is_empty() {
             fs::write(staged("windows.csv"), figures_table("window", windows.into_iter()))?;
         }
-        fs::write(staged("series.csv"), series_table(fold))?;
+        fs::write(staged("series.csv"), series_table(fold, &study.scales))?;
         for table in study.tables.iter().filter(|table| table.is_optional) {
             let file = staged(&table.file_name());
             if fs::metadata(&file)?.len() == header_line(table).len() as u64 {
@@ -200,8 +202,8 @@ fn figures_table<'a>(
     bytes
 }
 
-fn series_table(fold: &Fold) -> Vec<u8> {
-    let (mut bytes, mut quantiles) = (Vec::new(), Quantiles::default());
+fn series_table(fold: &Fold, scales: &Scales) -> Vec<u8> {
+    let (mut bytes, mut estimator) = (Vec::new(), Estimator::default());
     let mut table = TableWriter::new(&mut bytes, None);
     header(
         &mut table,
@@ -217,7 +219,9 @@ fn series_table(fold: &Fold) -> Vec<u8> {
         };
         for (name, moments) in figures.0.iter().filter(|(_, moments)| moments.count > 0) {
             let [from, to] = [from, to].map(|end| Cell::Number(Some(end)));
-            let estimate = moments.estimate_of(name, &mut quantiles).cells(moments.count);
+            let estimate =
+                estimator.estimate(moments, scales.of(name), |other| figures.0.get(other));
+            let estimate = estimate.cells(moments.count);
             table.row(&[&[Cell::Text(axis), from, to, Cell::Text(name)], &estimate[..]].concat());
         }
     }
@@ -226,7 +230,7 @@ fn series_table(fold: &Fold) -> Vec<u8> {
 }
 
 fn delays_table(fold: &Fold) -> Vec<u8> {
-    let (mut bytes, mut quantiles) = (Vec::new(), Quantiles::default());
+    let (mut bytes, mut estimator) = (Vec::new(), Estimator::default());
     let mut table = TableWriter::new(&mut bytes, None);
     header(
         &mut table,
@@ -241,8 +245,8 @@ fn delays_table(fold: &Fold) -> Vec<u8> {
                 Cell::Number(deadline.map(|span| span.secs())),
                 Cell::Count(percent),
             ];
-            table
-                .row(&[&keys[..], &moments.estimate(&mut quantiles).cells(moments.count)].concat());
+            let estimate = estimator.alone(moments, Scale::Amount).cells(moments.count);
+            table.row(&[&keys[..], &estimate].concat());
         }
     }
     drop(table);

@@ -7,12 +7,12 @@ use std::sync::Mutex;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::journal::{Journal, Manifest};
-use super::record::Record;
+use super::record::{Record, Sample};
 use super::tables::{SweepPoint, Tables};
 use super::{Parcel, Precision, Sweep, VERSION};
 use crate::execute::{side_by_side, threads_inside};
 use crate::output::{lock, replace_file};
-use crate::statistics::{Moments, Quantiles};
+use crate::statistics::Estimator;
 use crate::summary::FORMAT;
 use crate::{Error, Status, report};
 
@@ -127,10 +127,10 @@ impl SweepFolder {
     /// wanted, not by those saved, so a resumed sweep ends where an unbroken one does.
     fn want_more(&mut self) -> Result<bool, Error> {
         let Some(precision) = self.sweep.precision.clone() else { return Ok(false) };
-        let (before, mut quantiles) = (self.wanted.clone(), Quantiles::default());
+        let (before, mut estimator) = (self.wanted.clone(), Estimator::default());
         self.imprecise.clear();
         for (point, &runs) in before.iter().enumerate() {
-            if self.is_precise(point, &precision, &mut quantiles)? {
+            if self.is_precise(point, &precision, &mut estimator)? {
                 continue;
             }
             let has_failed = self.failures.keys().any(|key| key.0 == point);
@@ -147,16 +147,17 @@ impl SweepFolder {
         &mut self,
         point: usize,
         precision: &Precision,
-        quantiles: &mut Quantiles,
+        estimator: &mut Estimator,
     ) -> Result<bool, Error> {
-        let row = precision.scope.row(&self.sweep.grid.points[point].study)?;
-        let mut moments = Moments::default();
+        let study = &self.sweep.grid.points[point].study;
+        let row = precision.scope.row(study)?;
+        let mut sample = Sample::new(study.scales.of(&precision.metric), row);
         for run in 0..self.wanted[point] {
             if let Some(record) = self.journal.read(point, run)? {
-                moments.add(record.figure(row, &precision.metric)?);
+                sample.add(record.figure(row, &precision.metric)?, sample.exposure_in(&record));
             }
         }
-        let found = moments.estimate_of(&precision.metric, quantiles);
+        let found = sample.estimate(estimator);
         Ok(found.mean.zip(found.ci95).is_some_and(|(mean, [low, high])| {
             let scale = if precision.is_relative { mean.abs() } else { 1.0 };
             (mean - low).max(high - mean) <= precision.margin * scale

@@ -3,13 +3,14 @@
 use std::sync::atomic::AtomicBool;
 
 use chainsim_engine::Threads;
-use chainsim_model::{Axis, Figures, Finding, StopReason};
+use chainsim_model::{Axis, Figures, Finding, Scale, StopReason};
 use chainsim_settings::unknown;
 use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 
 use crate::execute::{self, Outcome};
-use crate::{Error, Study};
+use crate::statistics::{Estimator, Moments};
+use crate::{Error, Estimate, Study};
 
 /// Figures in columns, with a row for each window, node or bin.
 #[derive(Default, Serialize, Deserialize)]
@@ -123,6 +124,35 @@ impl Record {
         } else {
             Err(Error::input(unknown("figure", metric, table.names.iter().map(String::as_str))))
         }
+    }
+}
+
+/// One figure over the runs that are added to it.
+pub(crate) struct Sample {
+    scale: Scale,
+    row: Row,
+    values: Moments,
+    exposure: Moments,
+}
+
+impl Sample {
+    pub(crate) fn new(scale: Scale, row: Row) -> Self {
+        Self { scale, row, values: Moments::default(), exposure: Moments::default() }
+    }
+
+    /// What [`add`](Self::add) needs of a run beside the value.
+    pub(crate) fn exposure_in(&self, record: &Record) -> Option<f64> {
+        let row = if matches!(self.row, Row::Node(_)) { Row::Whole } else { self.row };
+        record.figure(row, self.scale.exposure()?).ok()?
+    }
+
+    pub(crate) fn add(&mut self, value: Option<f64>, exposure: Option<f64>) {
+        self.values.add(value);
+        self.exposure.add(exposure);
+    }
+
+    pub(crate) fn estimate(&self, estimator: &mut Estimator) -> Estimate {
+        estimator.estimate(&self.values, self.scale, |_| Some(&self.exposure))
     }
 }
 

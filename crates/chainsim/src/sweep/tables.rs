@@ -1,13 +1,13 @@
 //! The tables of a sweep, folded from its saved runs in their order.
 
-use chainsim_model::{Cell, Finding, TableWriter};
+use chainsim_model::{Cell, Finding, Scale, TableWriter};
 use indexmap::{IndexMap, IndexSet};
 
 use super::grid::Grid;
 use super::journal::Journal;
 use super::record::{Record, Table};
 use crate::output::replace_file;
-use crate::statistics::{Moments, Quantiles};
+use crate::statistics::{Estimator, Moments};
 use crate::{Error, Estimate, Estimates};
 
 pub(super) const FILES: [&str; 5] =
@@ -53,6 +53,10 @@ impl Folded {
 
     fn row(&self, row: usize) -> impl Iterator<Item = (&str, &Moments)> {
         self.names.iter().map(String::as_str).zip(self.rows.get(row).into_iter().flatten())
+    }
+
+    fn cell(&self, row: usize, name: &str) -> Option<&Moments> {
+        self.rows.get(row)?.get(self.names.get_index_of(name)?)
     }
 }
 
@@ -113,7 +117,7 @@ type RunFigures = Vec<(usize, Option<f64>)>;
 
 pub(super) struct Tables<'a> {
     grid: &'a Grid,
-    quantiles: Quantiles,
+    estimator: Estimator,
     summary: Sheet,
     series: Sheet,
     differences: Sheet,
@@ -144,7 +148,7 @@ impl<'a> Tables<'a> {
         let sheet = |keys: &[&str]| Sheet::new(grid, &[keys, &ESTIMATE].concat());
         Self {
             grid,
-            quantiles: Quantiles::default(),
+            estimator: Estimator::default(),
             summary: sheet(&["window", "node"]),
             series: sheet(&["axis", "from", "to"]),
             differences: sheet(&["window"]),
@@ -178,7 +182,11 @@ impl<'a> Tables<'a> {
         });
         self.findings.rows(labels, findings);
         let estimate = |(name, moments): (&str, &Moments)| {
-            (name.to_owned(), moments.estimate_of(name, &mut self.quantiles))
+            let scale = self.grid.points[point].study.scales.of(name);
+            (
+                name.to_owned(),
+                self.estimator.estimate(moments, scale, |other| fold.whole.cell(0, other)),
+            )
         };
         Ok(SweepPoint {
             labels: labels.clone(),
@@ -203,13 +211,16 @@ impl<'a> Tables<'a> {
     fn add_summary(&mut self, point: usize, fold: &PointFold) {
         let point = &self.grid.points[point];
         let windows = point.study.driver.plan.window_names().enumerate();
-        let windows = windows.map(|(row, name)| (name, "", fold.windows.row(row)));
+        let windows = windows.map(|(row, name)| (name, "", &fold.windows, row));
         let nodes = point.study.model.roster().names().iter().enumerate();
-        let nodes = nodes.map(|(row, name)| ("", &**name, fold.nodes.row(row)));
-        let parts = std::iter::once(("", "", fold.whole.row(0))).chain(windows).chain(nodes);
-        let figures = parts.flat_map(|(window, node, row)| row.map(move |f| (window, node, f)));
-        let rows = figures.map(|(window, node, (metric, moments))| {
-            let found = moments.estimate_of(metric, &mut self.quantiles);
+        let nodes = nodes.map(|(row, name)| ("", &**name, &fold.nodes, row));
+        let parts = std::iter::once(("", "", &fold.whole, 0)).chain(windows).chain(nodes);
+        let figures = parts.flat_map(|part| part.2.row(part.3).map(move |figure| (part, figure)));
+        let rows = figures.map(|((window, node, table, row), (metric, moments))| {
+            // A node's trials are those of the whole run.
+            let (table, row) = if node.is_empty() { (table, row) } else { (&fold.whole, 0) };
+            let scale = point.study.scales.of(metric);
+            let found = self.estimator.estimate(moments, scale, |other| table.cell(row, other));
             cells(vec![Cell::Text(window), Cell::Text(node)], metric, moments.count, found)
         });
         self.summary.rows(&point.labels, rows);
@@ -222,7 +233,8 @@ impl<'a> Tables<'a> {
         let rows = figures.filter(|(_, f)| f.1.count > 0).map(|(bin, (metric, moments))| {
             let edge = |bin: usize| super::values::rounded(width * bin as f64, 15);
             let [from, to] = [edge(bin) + first, edge(bin + 1)].map(|at| Cell::Number(Some(at)));
-            let found = moments.estimate_of(metric, &mut self.quantiles);
+            let scale = self.grid.points[point].study.scales.of(metric);
+            let found = self.estimator.estimate(moments, scale, |other| fold.bins.cell(bin, other));
             cells(vec![Cell::Text(axis), from, to], metric, moments.count, found)
         });
         self.series.rows(&self.grid.points[point].labels, rows);
@@ -243,7 +255,7 @@ impl<'a> Tables<'a> {
         }
         let paired = self.columns.iter().zip(&differences).filter(|(_, moments)| moments.count > 0);
         let rows = paired.map(|((window, metric), moments)| {
-            let found = moments.estimate(&mut self.quantiles);
+            let found = self.estimator.alone(moments, Scale::Signed);
             cells(vec![Cell::Text(window)], metric, moments.count, found)
         });
         self.differences.rows(&self.grid.points[point].labels, rows);

@@ -143,12 +143,9 @@ fn small(text: &str) -> Scenario {
     if is_large { smaller } else { plain }
 }
 
-/// `CHAINSIM_CASES=FROM..TO` tries other seeds.
 #[test]
 fn a_scenario_that_is_accepted_runs_without_a_panic() {
-    let seeds = std::env::var("CHAINSIM_CASES").unwrap_or("0..99".into());
-    let (from, to) = seeds.split_once("..").unwrap();
-    let seeds = from.parse::<u64>().unwrap()..to.parse().unwrap();
+    let seeds = seeds(0..99);
     let registry = Registry::default();
     let schema: Json = serde_json::from_str(&registry.schema()).unwrap();
     let mut accepted = 0;

@@ -9,6 +9,7 @@ mod cases;
 mod custom;
 mod extension;
 mod input;
+mod laws;
 mod leios_attacks;
 mod leios_chain;
 mod leios_faults;
@@ -35,6 +36,7 @@ mod threads;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
+use chainsim::engine::Rng;
 use chainsim::{Estimate, Scenario, Study, Summary};
 
 fn project() -> PathBuf {
@@ -50,6 +52,17 @@ fn outside_data(check: &str) -> Option<PathBuf> {
         writeln!(std::io::stderr(), "SKIPPED {check}: it needs ../shared/data").ok();
     }
     found
+}
+
+/// The seeds of a property test: those of `CHAINSIM_CASES=FROM..TO`, or else the usual ones.
+fn seeds(usual: std::ops::Range<u64>) -> std::ops::Range<u64> {
+    let Ok(range) = std::env::var("CHAINSIM_CASES") else { return usual };
+    let (from, to) = range.split_once("..").expect("CHAINSIM_CASES is FROM..TO");
+    from.parse().unwrap()..to.parse().unwrap()
+}
+
+fn one_of<'a>(choices: &[&'a str], rng: &mut Rng) -> &'a str {
+    choices[rng.below(choices.len() as u64) as usize]
 }
 
 fn scenario(text: &str) -> Scenario {

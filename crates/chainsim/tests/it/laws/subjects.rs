@@ -1,0 +1,350 @@
+//! The scenarios that are drawn for each family.
+
+use serde_json::{Value as Json, json};
+
+use super::*;
+use crate::bft_oracles::ALGORITHMS;
+
+pub(super) const ALL: [Subject; 4] = [
+    Subject { family: "pow", varied: pow, symmetric: pow_symmetric, calm: pow_calm },
+    Subject { family: "bft", varied: bft, symmetric: bft_symmetric, calm: bft_calm },
+    Subject { family: "leios", varied: leios, symmetric: leios_symmetric, calm: leios_calm },
+    Subject { family: "beacon", varied: beacon, symmetric: beacon_symmetric, calm: beacon_calm },
+];
+
+fn group(name: &str, count: u64) -> Vec<String> {
+    (0..count).map(|index| format!("{name}-{index}")).collect()
+}
+
+fn change(path: &str, present: impl ToString, other: impl ToString) -> [String; 3] {
+    [path.into(), present.to_string(), other.to_string()]
+}
+
+fn pow(rng: &mut Rng) -> Varied {
+    let count = 2 + rng.below(5);
+    let latency =
+        one_of(&["0s", "7s", "{exponential: {mean: 9s}}", "{uniform: {min: 0s, max: 4s}}"], rng);
+    let gossip = one_of(
+        &[
+            "",
+            "",
+            "",
+            "peers: 2, bandwidth: 2 kB/s",
+            "preset: simblock, peers: 2, bandwidth: 1 kB/s, compact-blocks: {size: 1 kB}",
+        ],
+        rng,
+    );
+    let rule = one_of(
+        &[
+            "difficulty: fixed",
+            "difficulty: {rescale: {every: 30}}",
+            "difficulty: asert",
+            "difficulty: byzantium, uncles: strict",
+            "difficulty: lwma, fork-choice: most-work",
+            "fork-choice: ghost",
+            "missing-parent: pull, uncles: lax",
+            "leader: stake",
+            "leader: rotation, consensus-delay: {exponential: {mean: 9s}}",
+        ],
+        rng,
+    );
+    let load = one_of(
+        &[
+            "model: light, fee: {exponential: {mean: 0.1}}",
+            "model: full, fee: {exponential: {mean: 0.1}}",
+            "model: full, size: {exponential: {mean: 700}}, max-pool-size: 9 kB",
+        ],
+        rng,
+    );
+    let attacks = ["selfish", "{selfish: {gamma: 0.4}}", "{double-spend: {confirmations: 2}}"];
+    let attacks = rule.starts_with("difficulty").then_some(&attacks[..]).unwrap_or_default();
+    let behaviour = one_of(&[&["honest"; 3], attacks].concat(), rng);
+    let text = |unit: f64, interval: &str| {
+        format!(
+            "nodes: {{a: {{hash-power: {}, behaviour: {behaviour}}}, m: {{count: {count}, hash-power: {unit}}}}},
+             network: {{latency: {latency}, {gossip}}}, transactions: {{rate: 0.2, {load}}},
+             protocol: {{pow: {{block-interval: {interval}, max-block-size: 3 kB, {rule}}}}}",
+            2.0 * unit
+        )
+    };
+    let mut changes = vec![
+        change("nodes.m.count", count, count + 1 + rng.below(40)),
+        change("nodes.a.hash-power", 2, 9),
+        change("transactions.rate", 0.2, 0.5),
+    ];
+    changes.extend(gossip.is_empty().then(|| change("network.latency", latency, "11s")));
+    Varied {
+        text: text(1.0, "15s"),
+        seconds: 1800,
+        nodes: [vec!["a".into()], group("m", count)].concat(),
+        changes,
+        in_other_units: text([0.125, 3.0, 1e6][rng.below(3) as usize], "0.25min"),
+        balance: (load.starts_with("model: full"))
+            .then_some(("generated_txs", &["confirmed_txs", "pending_txs", "dropped_txs"])),
+        _files: None,
+    }
+}
+
+/// Short runs on slow networks often end in a tie, and rival attackers often publish together.
+fn pow_symmetric(rng: &mut Rng) -> Symmetric {
+    let rule = one_of(&["longest", "most-work", "ghost"], rng);
+    let protocol =
+        format!("{{pow: {{block-interval: 1min, difficulty: fixed, fork-choice: {rule}}}}}");
+    let count = 2 + rng.below(2);
+    let (nodes, latency, seconds, runs) = match rng.below(2) {
+        0 => (
+            String::new(),
+            one_of(&["1min", "2min", "{exponential: {mean: 2min}}"], rng),
+            300,
+            5000,
+        ),
+        _ => {
+            let selfish = one_of(&["selfish", "{selfish: {gamma: 0.5}}"], rng);
+            let nodes = format!(", behaviour: {selfish}}}, honest: {{count: 5");
+            (nodes, one_of(&["0s", "1s"], rng), 60_000, 60)
+        }
+    };
+    Symmetric {
+        text: format!(
+            "nodes: {{like: {{count: {count}, hash-power: 2{nodes}}}}}, network: {{latency: {latency}}},
+             protocol: {protocol}"
+        ),
+        seconds,
+        runs,
+        like_nodes: group("like", count),
+        figure: "main_share",
+        slack: 0.0,
+    }
+}
+
+fn pow_calm(rng: &mut Rng) -> Calm {
+    let nodes = 3 + rng.below(4);
+    let gossip = one_of(&["", "peers: 8"], rng);
+    Calm {
+        text: format!(
+            "network: {{latency: 50ms, {gossip}}}, transactions: {{rate: 0.5}},
+             protocol: {{pow: {{block-interval: 10s, difficulty: fixed}}}}"
+        ),
+        seconds: 3000,
+        nodes,
+        tolerated: nodes - 1,
+        can_join: true,
+        can_be_silent: false,
+        // Five standard errors below the mean of four runs, with one miner of six left.
+        least_blocks: Box::new(move |failed| 0.64 * 300.0 * (nodes - failed) as f64 / nodes as f64),
+    }
+}
+
+const BFT_TIMERS: &str = "block-interval: 200ms, round-timeout: 1s,
+    tendermint: {propose: 1s, prevote: 300ms, precommit: 300ms, increment: 100ms}";
+
+fn bft(rng: &mut Rng) -> Varied {
+    let (count, algorithm) = (3 + rng.below(4), one_of(&ALGORITHMS, rng));
+    let latency =
+        one_of(&["20ms", "{normal: {mean: 80ms, sd: 40ms}}", "{exponential: {mean: 200ms}}"], rng);
+    let network = one_of(
+        &["", "contention: node", "contention: link", "dissemination: gossip, peers: 3"],
+        rng,
+    );
+    let behaviour =
+        one_of(&["null", "null", "null", "silent", "equivocate", "slow", "invalid-blocks"], rng);
+    let arrivals = one_of(&["poisson", "even", "burst"], rng);
+    let more = one_of(&["", "proposer: hash", "empty-blocks: true", "cpu: {cores: 1}"], rng);
+    let text = format!(
+        "nodes: {{a: {{behaviour: {behaviour}}}, m: {{count: {count}}}}},
+         network: {{latency: {latency}, bandwidth: 1 MB/s, {network}}},
+         transactions: {{rate: 10/s, size: {{exponential: {{mean: 3 kB}}}}, arrivals: {arrivals}}},
+         protocol: {{bft: {{algorithm: {algorithm}, max-block-size: 16 kB, {BFT_TIMERS}, {more}}}}}"
+    );
+    Varied {
+        in_other_units: (text.replace("200ms", "0.2s").replace("1 MB/s", "8 Mb/s"))
+            .replace("10/s", "600/min"),
+        text,
+        seconds: 15,
+        nodes: [vec!["a".into()], group("m", count)].concat(),
+        changes: vec![
+            change("nodes.m.count", count, count + 1 + rng.below(12)),
+            change("network.latency", latency, "5ms"),
+            change("network.bandwidth", "1 MB/s", "3 MB/s"),
+            change("transactions.rate", "10/s", "25/s"),
+            change("transactions.size", "{exponential: {mean: 3 kB}}", "100 B"),
+            change("protocol.bft.algorithm", algorithm, one_of(&ALGORITHMS, rng)),
+            change("protocol.bft.block-interval", "200ms", "700ms"),
+            change("protocol.bft.max-block-size", "16 kB", "1 MB"),
+        ],
+        balance: Some(("generated_txs", &["confirmed_txs", "pending_txs", "rejected_txs"])),
+        _files: None,
+    }
+}
+
+fn bft_symmetric(rng: &mut Rng) -> Symmetric {
+    let (count, algorithm) = (4 + rng.below(3), one_of(&ALGORITHMS, rng));
+    let proposer = one_of(&["round-robin", "hash"], rng);
+    Symmetric {
+        text: format!(
+            "nodes: {count}, network: {{latency: {{exponential: {{mean: 30ms}}}}}},
+             transactions: {{rate: 20/s}},
+             protocol: {{bft: {{algorithm: {algorithm}, proposer: {proposer}, {BFT_TIMERS}}}}}"
+        ),
+        seconds: 15,
+        runs: 20,
+        like_nodes: group("node", count),
+        figure: "proposed_blocks",
+        slack: 1.0,
+    }
+}
+
+fn bft_calm(rng: &mut Rng) -> Calm {
+    let (nodes, algorithm) = (4 + rng.below(7), one_of(&ALGORITHMS, rng));
+    let seconds = 240;
+    Calm {
+        text: format!(
+            "network: {{latency: 50ms}}, transactions: {{rate: 10/s, size: 250 B, arrivals: even}},
+             protocol: {{bft: {{algorithm: {algorithm}, {BFT_TIMERS}}}}}"
+        ),
+        seconds,
+        nodes,
+        tolerated: (nodes - 1) / 3,
+        can_join: true,
+        can_be_silent: true,
+        // In one rotation, a live leader takes an interval and three delays, and a failed one
+        // costs its own block and at most one more. The failed may stand in a row, where timeouts
+        // double: the k-th from the end then costs 2^k − 1 rounds, of at most 1.5 s each.
+        least_blocks: Box::new(move |failed| {
+            let timeouts: u64 = (1..=failed).map(|row| (1 << row) - 1).sum();
+            let rotation = 0.4 * nodes as f64 + 1.5 * timeouts as f64;
+            (seconds as f64 / rotation).floor() * (nodes - 2 * failed) as f64
+        }),
+    }
+}
+
+const LEIOS_VARIANTS: [&str; 6] = [
+    "linear",
+    "linear-with-tx-references",
+    "short",
+    "full",
+    "full-with-tx-references",
+    "full-without-ibs",
+];
+
+const LEIOS_TIMERS: &str = "leios-stage-length-slots: 3, leios-header-diffusion-time-ms: 700,
+    linear-vote-stage-length-slots: 1, linear-diffuse-stage-length-slots: 1,
+    ib-shards: 2, ib-shard-group-count: 1";
+
+fn leios(rng: &mut Rng) -> Varied {
+    let folder = tempfile::tempdir().unwrap();
+    let mut topology: Json =
+        serde_json::from_str(&crate::leios_shortcuts::topology(rng.bits(), 8)).unwrap();
+    let nodes = topology["nodes"].as_object().unwrap().keys();
+    let nodes = nodes.map(|name| json!(name).to_string()).collect();
+    let variant = one_of(&LEIOS_VARIANTS, rng);
+    let more = one_of(
+        &[
+            "",
+            "sim-rs-quirks: true",
+            "tx-conflict-fraction: 0.2",
+            "leios-mempool-size-bytes: 20000",
+            "committee-selection-algorithm: everyone",
+            "committee-selection-algorithm: top-stake-fraction",
+            "relay-strategy: request-from-all",
+            "tcp-congestion-control: true",
+        ],
+        rng,
+    );
+    let gaps =
+        one_of(&["{distribution: constant, value: 700}", "{distribution: exp, lambda: 2}"], rng);
+    let mut text = |name: &str, stake: &dyn Fn(u64) -> u64, load: &str| {
+        for node in topology["nodes"].as_object_mut().unwrap().values_mut() {
+            node["stake"] = stake(node["stake"].as_u64().unwrap()).into();
+        }
+        let file = folder.path().join(name);
+        std::fs::write(&file, topology.to_string()).unwrap();
+        format!(
+            "nodes: {}, protocol: {{leios: {{leios-variant: {variant}, tx-load: {load},
+               tx-generation-distribution: {gaps}, rb-generation-probability: 0.2, {LEIOS_TIMERS},
+               ib-generation-probability: 1.5, ib-body-avg-size-bytes: 9000,
+               rb-body-max-size-bytes: 3000, {more}}}}}",
+            json!(file)
+        )
+    };
+    // The topology's stakes are multiples of 500.
+    let factor = [1, 7, 1 << 40][rng.below(3) as usize];
+    Varied {
+        text: text("net.json", &|stake| stake, "3 kB/s"),
+        in_other_units: text("other.json", &|stake| stake / 500 * factor, "24 kb/s"),
+        seconds: 60,
+        nodes,
+        changes: vec![change("protocol.leios.tx-load", "3 kB/s", "7 kB/s")],
+        balance: Some(("generated_txs", &["confirmed_txs", "pending_txs", "dropped_txs"])),
+        _files: Some(folder),
+    }
+}
+
+fn leios_symmetric(rng: &mut Rng) -> Symmetric {
+    let (count, variant) = (3 + rng.below(2), one_of(&LEIOS_VARIANTS, rng));
+    Symmetric {
+        text: format!(
+            "nodes: {count}, network: {{topology: complete, latency: 900ms}},
+             protocol: {{leios: {{leios-variant: {variant}, simulate-transactions: false,
+               rb-generation-probability: 0.6, ib-generation-probability: 0.1, {LEIOS_TIMERS}}}}}"
+        ),
+        seconds: 100,
+        runs: 20,
+        like_nodes: group("node", count),
+        figure: "rbs_won",
+        slack: 0.0,
+    }
+}
+
+fn leios_calm(rng: &mut Rng) -> Calm {
+    let (nodes, variant) = (4 + rng.below(3), one_of(&LEIOS_VARIANTS, rng));
+    Calm {
+        text: format!(
+            "network: {{topology: complete, latency: 20ms}},
+             protocol: {{leios: {{leios-variant: {variant}, rb-generation-probability: 0.2,
+               tx-generation-distribution: {{distribution: constant, value: 2000}},
+               tx-size-bytes-distribution: {{distribution: constant, value: 500}},
+               ib-generation-probability: 0.5, {LEIOS_TIMERS}}}}}"
+        ),
+        seconds: 500,
+        nodes,
+        tolerated: (nodes - 1) / 2,
+        can_join: false,
+        can_be_silent: false,
+        // Five standard errors below the mean of four runs, with slot battles taken off.
+        least_blocks: Box::new(move |failed| 0.6 * 100.0 * (nodes - failed) as f64 / nodes as f64),
+    }
+}
+
+fn beacon(rng: &mut Rng) -> Varied {
+    let count = 3 + rng.below(4);
+    let latency = one_of(&["0s", "2s", "{exponential: {mean: 2s}}"], rng);
+    let text = format!("nodes: {count}, network: {{latency: {latency}}}, protocol: beacon");
+    Varied {
+        in_other_units: text.replace("2s", "2000ms"),
+        text,
+        seconds: 30,
+        nodes: group("node", count),
+        changes: vec![change("network.latency", latency, "5s")],
+        balance: None,
+        _files: None,
+    }
+}
+
+fn beacon_symmetric(rng: &mut Rng) -> Symmetric {
+    let Varied { text, seconds, nodes, .. } = beacon(rng);
+    Symmetric { text, seconds, runs: 40, like_nodes: nodes, figure: "heard", slack: 0.0 }
+}
+
+fn beacon_calm(rng: &mut Rng) -> Calm {
+    let nodes = 3 + rng.below(4);
+    Calm {
+        text: "protocol: beacon".into(),
+        seconds: 200,
+        nodes,
+        tolerated: nodes - 1,
+        can_join: false,
+        can_be_silent: false,
+        least_blocks: Box::new(move |failed| 0.8 * 200.0 * (nodes - failed) as f64),
+    }
+}
