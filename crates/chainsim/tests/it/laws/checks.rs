@@ -304,7 +304,7 @@ pub(super) fn bounds_hold(subject: &Subject, rng: &mut Rng) -> Verdict {
     let parts = summary.windows.values().chain(summary.nodes.values()).chain([&summary.metrics]);
     for (name, estimate) in parts.flat_map(Estimates::iter) {
         let Some([low, high]) = estimate.ci95 else { continue };
-        let ends_in = |endings: &[&str]| endings.iter().one_of(|ending| name.ends_with(ending));
+        let ends_in = |endings: &[&str]| endings.iter().any(|ending| name.ends_with(ending));
         // Only coins can be lost.
         let is_signed = name == "balance" || name.starts_with("reward") || name == "income_mean";
         let most = if ends_in(&["_share", "_rate", "_gini"]) { 1.0 } else { f64::INFINITY };
