@@ -154,11 +154,12 @@ fn fault_or_change(varied: &Varied, rng: &mut Rng) -> String {
 pub(super) fn the_future_does_not_act_on_the_past(subject: &Subject, rng: &mut Rng) -> Verdict {
     let varied = (subject.varied)(rng);
     let case = Case::varied(&varied, rng);
-    let action = fault_or_change(&varied, rng);
-    let after_the_stop = case.with(case.stop_ms + 1 + rng.below(case.stop_ms), &action);
+    let sets = varied.changes.iter().map(|[path, _, other]| format!("{path}: {other}"));
+    let all = format!("set: {{{}}}, {}", sets.collect::<Vec<_>>().join(", "), fault(&varied, rng));
+    let after_the_stop = case.with(case.stop_ms + 1 + rng.below(case.stop_ms), all);
     after_the_stop.require_same(&case.run(), &after_the_stop.run(), &[])?;
     let at = case.stop_ms / 4 + rng.below(case.stop_ms * 3 / 4);
-    let past = case.events_before(at);
+    let (past, action) = (case.events_before(at), fault_or_change(&varied, rng));
     for changed in [case.with(at, &action), Case { stop_ms: at, ..case.clone() }] {
         let found = changed.events_before(at);
         changed.require(found == past, || {
