@@ -9,6 +9,7 @@ protocol:
     tx-size-bytes-distribution: {distribution: constant, value: 1500}
     linear-vote-stage-length-slots: 4
     linear-diffuse-stage-length-slots: 7
+    eb-body-validation-cpu-time-ms-per-byte: 0.000022  # as in CIP-0164; at 0.0005 votes come too late
     late-tx-attack:
       attackers: {stake-fraction: 0.4}  # the largest pools; or {nodes: [node-0, node-1]}
       attack-probability: 1

@@ -9,7 +9,7 @@ use serde_json::json;
 
 use crate::arguments::{Repeats, RunOptions};
 use crate::progress::Length;
-use crate::tell;
+use crate::{print, tell};
 
 /// About 500 years, which the clock can still count. It also stands for no end.
 const MAX_SLOTS: u64 = 16_000_000_000;
@@ -56,12 +56,28 @@ impl LeiosArguments {
             return Err(Place::text("--runs").error(cause).into());
         }
         let study = self.repeats.check(self.scenario()?, registry)?;
+        self.name_variant(&study)?;
         self.notices().for_each(|notice| tell(&format!("note: {notice}")));
         let format = TraceFormat::Bare { open_ended: self.slots.is_none() };
         Ok(match &self.output {
             Some(output) => study.trace_as(format, output),
             None => study,
         })
+    }
+
+    /// Without a parameter file the variant is sim-cli's default, which few would guess.
+    fn name_variant(&self, study: &Study) -> Result<(), Error> {
+        let resolved = Value::from_yaml(&study.resolved(), &Place::text("the resolved scenario"))?;
+        let variant = resolved.get("protocol.leios.leios-variant").and_then(Value::text);
+        let line = format!("leios-variant: {}", variant.expect("every key is resolved"));
+        // Standard output may be JSON, or the trace.
+        if self.options.json
+            || self.output.as_ref().is_some_and(|path| path.exists() && !path.is_file())
+        {
+            tell(&line);
+            return Ok(());
+        }
+        print(&format!("{line}\n"))
     }
 
     fn scenario(&self) -> Result<Scenario, Error> {

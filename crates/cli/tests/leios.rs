@@ -119,6 +119,15 @@ fn the_trace_is_bare_and_holds_the_slots_asked_for() {
 }
 
 #[test]
+fn the_command_names_its_variant() {
+    let folder = Folder::new();
+    assert!(folder.expect(0, "leios net.yaml -s 1").0.starts_with("leios-variant: short\n"));
+    let (summary, notices) = folder.expect(0, "leios net.yaml -p p.yaml -s 1 --json");
+    assert_eq!(notices, "leios-variant: linear-with-tx-references\n");
+    assert!(json(&summary).is_object());
+}
+
+#[test]
 fn every_encoding_holds_the_same_records() {
     let folder = Folder::new();
     let trace = |name: &str| {

@@ -9,7 +9,7 @@ use schemars::{Schema, SchemaGenerator};
 use serde_json::json;
 
 use crate::linear::Linear;
-use crate::parameters::{Law, Parameters, Resolved};
+use crate::parameters::{LoadChange, Parameters, Resolved};
 use crate::pipelined::Pipelined;
 use crate::run::LeiosRun;
 use crate::{Event, record};
@@ -60,11 +60,8 @@ impl Family for Leios {
 
         let Resolved { parameters, section, notices } = Parameters::read(tree, &mut topology)?;
         sections.insert("protocol".into(), json!({"leios": section}));
-        let gaps = assignments
-            .iter()
-            .map(|change| parameters.tx.changed_gap(change))
-            .collect::<Result<_>>()?;
-        Ok(Box::new(LeiosModel { topology, parameters, gaps, sections, notices }))
+        let load_changes = parameters.tx.load_changes(assignments)?;
+        Ok(Box::new(LeiosModel { topology, parameters, load_changes, sections, notices }))
     }
 }
 
@@ -72,7 +69,7 @@ pub(crate) struct LeiosModel {
     pub(crate) topology: Topology,
     pub(crate) parameters: Parameters,
     /// By assignment of the timeline.
-    pub(crate) gaps: Vec<Option<Law>>,
+    pub(crate) load_changes: Vec<LoadChange>,
     sections: Sections,
     notices: Vec<String>,
 }

@@ -2,11 +2,22 @@
 
 use chainsim_engine::{NodeId, Rng, Seed};
 
+/// A `vrf` has the bits of a uniform draw, all of which a reader of JSON keeps.
+const VRF_RANGE: f64 = (1_u64 << f64::MANTISSA_DIGITS) as f64;
+
+/// The fraction is reduced first, so that the unit of stake cannot change even its last bit.
+pub(crate) fn stake_share(stake: u64, total_stake: u64) -> f64 {
+    let (mut divisor, mut rest) = (total_stake, stake);
+    while rest > 0 {
+        (divisor, rest) = (rest, divisor % rest);
+    }
+    (stake / divisor) as f64 / (total_stake / divisor) as f64
+}
+
 /// One node's chances in one lottery. Each lottery has a stream of its own, so that variants
 /// and loads can be compared on the same winners.
 pub(crate) struct Lottery {
-    stake: u64,
-    total_stake: u64,
+    stake_share: f64,
     stream: Rng,
 }
 
@@ -18,18 +29,20 @@ impl Lottery {
         stake: u64,
         total_stake: u64,
     ) -> Self {
-        Self { stake, total_stake, stream: seed.stream(purpose, node.0.into()) }
+        let stream = seed.stream(purpose, node.0.into());
+        Self { stake_share: stake_share(stake, total_stake), stream }
     }
 
     /// One trial, and its draw (the `vrf`) if it wins.
     pub(crate) fn trial(&mut self, rate: f64) -> Option<u64> {
-        let target = if rate == 1.0 { self.stake } else { (self.stake as f64 * rate) as u64 };
-        (target > 0).then(|| self.stream.below(self.total_stake)).filter(|&draw| draw < target)
+        let chance = self.stake_share * rate;
+        let draw = (chance > 0.0).then(|| self.stream.unit()).filter(|&draw| draw < chance)?;
+        Some((draw * VRF_RANGE) as u64)
     }
 
     /// The winning draws of a lottery in which all nodes together expect `rate` wins.
     pub(crate) fn wins(&mut self, rate: f64) -> impl Iterator<Item = u64> {
-        let whole = if self.stake > 0 { rate as usize } else { 0 };
+        let whole = if self.stake_share > 0.0 { rate as usize } else { 0 };
         std::iter::repeat_n(1.0, whole).chain([rate.fract()]).filter_map(|rate| self.trial(rate))
     }
 }

@@ -71,10 +71,12 @@ impl<'a, R: Rules> LeiosRun<'a, R> {
     /// Stores the transaction that is due. Its node has yet to take it.
     fn make_tx(&mut self, time: Time) -> Option<Errand<TxId>> {
         let (origin, task) = self.source.make(time, &mut self.sim.parts_mut().0.store);
-        // Users whose node is down turn to the next one.
+        if self.sim.is_online(origin) {
+            return Some(Errand { time, node: origin, task });
+        }
         let nodes = NodeId::all(self.sim.node_count());
-        let mut in_turn = (origin.0..self.sim.node_count() as u32).map(NodeId).chain(nodes);
-        Some(Errand { time, node: in_turn.find(|&node| self.sim.is_online(node))?, task })
+        let online: Vec<_> = nodes.filter(|&node| self.sim.is_online(node)).collect();
+        Some(Errand { time, node: self.source.other_origin(&online)?, task })
     }
 
     fn start_slot(&mut self) {
@@ -139,6 +141,32 @@ impl<'a, R: Rules> LeiosRun<'a, R> {
         true
     }
 
+    fn crash(&mut self, node: NodeId) {
+        self.sim.set_online(node, false);
+        let (shared, recorder) = self.sim.parts_mut();
+        shared.has_had_faults = true;
+        recorder.note_crash(node);
+    }
+
+    /// Returns whether the node was down.
+    fn recover(&mut self, node: NodeId) -> bool {
+        let (was_down, now) = (!self.sim.is_online(node), self.sim.now());
+        if was_down {
+            self.sim.set_online(node, true);
+            self.sim.parts_mut().1.note_recovery(node, now);
+            self.sim.act(node, Node::resume);
+        }
+        was_down
+    }
+
+    /// Returns whether a link that was severed is open again.
+    fn change_links(&mut self, fault: &Fault) -> bool {
+        let severed = self.sim.network().mesh.severed();
+        self.sim.networks_mut().for_each(|relay| relay.mesh.inject(fault));
+        self.sim.parts_mut().0.has_had_faults |= self.sim.network().mesh.has_faults();
+        severed.into_iter().any(|peer| !self.sim.network().mesh.loses(peer))
+    }
+
     fn on_grain(&self, time: Time) -> Time {
         time.round_up(self.model.parameters.grain)
     }
@@ -201,24 +229,23 @@ impl<R: Rules> Run for LeiosRun<'_, R> {
     }
 
     fn assign(&mut self, assignments: &[usize]) {
-        assignments
-            .iter()
-            .for_each(|&index| self.source.set_gap(self.model.gaps[index], self.sim.now()));
+        let changes = assignments.iter().map(|&index| self.model.load_changes[index]);
+        self.source.change_load(changes, self.sim.now());
     }
 
     fn inject(&mut self, fault: &Fault) {
-        self.sim.parts_mut().0.has_had_faults = true;
-        match fault {
-            Fault::Crash(nodes) => nodes.iter().for_each(|&node| self.sim.set_online(node, false)),
-            Fault::Recover(nodes) => {
-                for &node in nodes {
-                    self.sim.set_online(node, true);
-                    self.sim.act(node, Node::resume);
-                }
+        let has_ended = match fault {
+            Fault::Crash(nodes) => {
+                nodes.iter().for_each(|&node| self.crash(node));
+                false
             }
-            _ => self.sim.networks_mut().for_each(|relay| relay.mesh.inject(fault)),
+            Fault::Recover(nodes) => nodes.iter().filter(|&&node| self.recover(node)).count() > 0,
+            _ => self.change_links(fault),
+        };
+        // Only then, as it also times requests out early, and a fault may change nothing.
+        if has_ended {
+            Relay::mend(&mut self.sim, true);
         }
-        Relay::mend(&mut self.sim, true);
     }
 
     fn describe(&self, node: NodeId) -> Json {

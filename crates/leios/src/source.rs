@@ -1,15 +1,23 @@
 //! The one generator of transactions.
 
+use std::collections::VecDeque;
+
 use chainsim_engine::{NodeId, Rng, Seed, Span, Time};
 use chainsim_network::Topology;
 
-use crate::parameters::{Law, TxParameters};
+use crate::parameters::{Law, Load, LoadChange, TxParameters};
 use crate::store::{Store, Tx, TxId};
 
 pub(crate) struct Source<'a> {
     parameters: &'a TxParameters,
     topology: &'a Topology,
+    load: Load,
+    /// The law of the gap that ends at `next`.
     gap_ms: Option<Law>,
+    /// Later laws, with their times. They wait for the transactions that a coarse clock still owes.
+    later_gaps: VecDeque<(Time, Option<Law>)>,
+    /// What was left of the gap at the last change of load, in mean gaps.
+    gap_left: f64,
     /// Not rounded to the clock's grain, or a coarse clock would thin the load.
     next: Time,
     /// The running sum of the nodes' weights.
@@ -17,6 +25,7 @@ pub(crate) struct Source<'a> {
     /// Gaps have a stream of their own, so that the same transactions come at any load.
     gaps: Rng,
     contents: Rng,
+    other_origins: Rng,
     made: u64,
     previous: Option<Tx>,
 }
@@ -27,14 +36,19 @@ impl<'a> Source<'a> {
             *sum = sum.saturating_add(weight);
             Some(*sum)
         };
+        let gap_ms = parameters.load.gap_ms();
         Self {
             parameters,
             topology,
-            gap_ms: parameters.gap_ms,
-            next: parameters.start,
+            load: parameters.load,
+            gap_ms,
+            later_gaps: VecDeque::new(),
+            gap_left: 0.0,
+            next: gap_ms.map_or(Time::NEVER, |_| parameters.start),
             weights: topology.sites.iter().map(|site| site.tx_weight).scan(0, add).collect(),
             gaps: seed.stream("tx-gaps", 0),
             contents: seed.stream("tx-contents", 0),
+            other_origins: seed.stream("tx-other-origins", 0),
             made: 0,
             previous: None,
         }
@@ -42,18 +56,50 @@ impl<'a> Source<'a> {
 
     /// When the next transaction is due.
     pub(crate) fn due(&self) -> Time {
-        let has_load = self.parameters.are_simulated
-            && self.gap_ms.is_some()
-            && self.weights.last() > Some(&0);
+        let has_load = self.parameters.are_simulated && self.weights.last() > Some(&0);
         if has_load && self.next <= self.parameters.stop { self.next } else { Time::NEVER }
     }
 
-    /// The next transaction comes one new gap from now, unless the load has yet to start.
-    pub(crate) fn set_gap(&mut self, gap_ms: Option<Law>, now: Time) {
-        self.gap_ms = gap_ms;
-        if now > self.parameters.start {
-            self.next = now + self.gap();
+    /// Takes the changes of one entry of the timeline.
+    pub(crate) fn change_load(
+        &mut self,
+        changes: impl Iterator<Item = LoadChange> + Clone,
+        now: Time,
+    ) {
+        self.load.apply(changes);
+        self.later_gaps.push_back((now.max(self.parameters.start), self.load.gap_ms()));
+        self.rescale_gap();
+    }
+
+    /// The rest of the present gap passes at each new pace, so a change neither loses a transaction
+    /// nor adds one.
+    fn rescale_gap(&mut self) {
+        while let Some((at, gap_ms)) = self.later_gaps.pop_front_if(|(at, _)| *at <= self.next) {
+            if gap_ms == self.gap_ms {
+                continue;
+            }
+            if let Some(old) = std::mem::replace(&mut self.gap_ms, gap_ms) {
+                self.gap_left = (self.next - at).secs() * 1e3 / old.mean_ms();
+            }
+            let rest = |new: Law| Span::from_secs_f64(self.gap_left * new.mean_ms() / 1e3);
+            self.next = gap_ms.map_or(Time::NEVER, |new| at + rest(new));
         }
+    }
+
+    /// Where users turn whose node is down: to one that is up, drawn by its weight, or evenly if
+    /// none of those has any.
+    pub(crate) fn other_origin(&mut self, online: &[NodeId]) -> Option<NodeId> {
+        let weight = |node: &NodeId| self.topology.sites[node.index()].tx_weight;
+        let total: u64 = online.iter().map(weight).sum();
+        if total == 0 {
+            let count = online.len() as u64;
+            return (count > 0).then(|| online[self.other_origins.below(count) as usize]);
+        }
+        let mut draw = self.other_origins.below(total);
+        online
+            .iter()
+            .copied()
+            .find(|node| draw.checked_sub(weight(node)).map(|rest| draw = rest).is_none())
     }
 
     fn gap(&mut self) -> Span {
@@ -82,6 +128,7 @@ impl<'a> Source<'a> {
         (self.made, self.previous) = (self.made + 1, Some(store[id]));
         let gap = self.gap();
         self.next += gap;
+        self.rescale_gap();
         (NodeId(origin as u32), id)
     }
 }

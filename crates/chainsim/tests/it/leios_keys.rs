@@ -23,7 +23,7 @@ const CAPPED: &str = "leios-variant: linear, leios-mempool-size-bytes: 5000";
 
 /// Other settings under which a key matters, and the keys with the values that change a result.
 const CHANGES: &[(&str, &str)] = &[
-    (SHORT, "seed: 1, leios-variant: full, relay-strategy: request-from-all, simulate-transactions: false,
+    (SHORT, "seed: 1, sim-rs-quirks: true, leios-variant: full, relay-strategy: request-from-all, simulate-transactions: false,
       timestamp-resolution-ms: 1, tcp-congestion-control: true, tcp-envelope: {loss-prob-per-segment: 0.01},
       leios-stage-length-slots: 6, leios-stage-active-voting-slots: 3, leios-late-ib-inclusion: false,
       leios-header-diffusion-time-ms: 1, leios-mempool-aggressive-pruning: true, praos-fallback-enabled: false,
@@ -75,25 +75,57 @@ fn entries(yaml: &str) -> serde_json::Map<String, Json> {
     tree.to_json().as_object().unwrap().clone()
 }
 
-fn figures<'a>(keys: impl IntoIterator<Item = (&'a String, &'a Json)>) -> Json {
+/// The figures, and the notices.
+fn figures<'a>(keys: impl IntoIterator<Item = (&'a String, &'a Json)>) -> (Json, String) {
     let mut scenario = scenario(BASE);
     for (key, value) in keys {
         scenario.set(&format!("protocol.leios.{key}"), &value.to_string()).unwrap();
     }
-    json!(run(&scenario).metrics)
+    (json!(run(&scenario).metrics), study(&scenario).notices().concat())
 }
 
 #[test]
-fn each_key_changes_a_result() {
+fn each_key_changes_a_result_and_gets_no_notice() {
     let mut idle = Vec::new();
     for (context, changes) in CHANGES {
         let (context, changes) = (entries(context), entries(changes));
-        let before = figures(&context);
-        let is_idle =
-            |change: &(&String, &Json)| figures(context.iter().chain([*change])) == before;
+        let (before, _) = figures(&context);
+        let is_idle = |change: &(&String, &Json)| {
+            let (after, notices) = figures(context.iter().chain([*change]));
+            let idle_keys =
+                notices.split("note: ").filter_map(|note| note.split_once(" no effect"));
+            after == before
+                || idle_keys.into_iter().any(|(keys, _)| keys.contains(&format!("`{}`", change.0)))
+        };
         idle.extend(changes.iter().filter(is_idle).map(|(key, _)| key.clone()));
     }
     assert_eq!(idle, [""; 0]);
+}
+
+#[test]
+fn the_keys_that_get_a_notice_change_no_result() {
+    let mut changes: serde_json::Map<_, _> =
+        CHANGES.iter().flat_map(|(_, keys)| entries(keys)).collect();
+    // Old keys would clash with new ones, and only the linear variants take attacks.
+    changes.retain(|key, _| {
+        !key.starts_with("late-") && (!key.starts_with("vote-") || key.contains("-ms-per-"))
+    });
+    changes.extend(entries(
+        "sim-rs-quirks: false, ib-shard-period-length-slots: 6, quorum-weight-fraction: 0.5",
+    ));
+    for variant in
+        [SHORT, LINEAR, REFERENCES, STRACCIATELLA, "leios-variant: full-with-tx-references"]
+    {
+        for others in [FILLERS, "simulate-transactions: true, praos-fallback-enabled: true"] {
+            changes.extend(entries(&format!("{variant}, {others}")));
+            let (with_all, notices) = figures(&changes);
+            let lists = notices.split("note: ").filter_map(|note| note.split_once(" no effect"));
+            let idle: String = lists.map(|(keys, _)| keys).collect();
+            let read = changes.iter().filter(|(key, _)| !idle.contains(&format!("`{key}`")));
+            assert!(read.clone().count() + 10 < changes.len());
+            assert!(figures(read).0 == with_all, "{variant}, {others}");
+        }
+    }
 }
 
 #[test]

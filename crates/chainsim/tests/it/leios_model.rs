@@ -187,8 +187,8 @@ fn the_timeline_changes_the_load() {
     let timeline = "[{at: 10s, set: {protocol.leios.tx-load: 10 kB/s}},
                      {at: 15s, set: {protocol.leios.tx-load: 0}}]";
     let summary = run(&with(line.scenario(30, &[]), &[("timeline", timeline)]));
-    // At 0 to 9 s, then at 10.1 to 14.9 s.
-    assert_eq!(mean(&summary, "tx_generated"), 10.0 + 49.0);
+    // At 0 to 9 s, then at 10 to 14.9 s.
+    assert_eq!(mean(&summary, "tx_generated"), 10.0 + 50.0);
 }
 
 #[test]

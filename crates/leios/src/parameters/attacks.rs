@@ -77,7 +77,7 @@ impl Attackers {
                 }
             }
             Self::StakeFraction(share) => {
-                nodes = roster.largest_holders(share.of(roster.total_stake()));
+                nodes = roster.largest_holders(share.of_rounded_up(roster.total_stake()));
             }
         }
         nodes.sort_unstable();

@@ -5,11 +5,11 @@ use chainsim_network::Site;
 
 use super::keys::{Keys, Selection};
 use super::numbers::Millis;
-use super::{Committee, Cost, Size, Variant, VoteParameters};
+use super::{Committee, Size, Variant, VoteParameters};
 
 impl Keys {
     /// The expected size of the committee under `wfa-ls`.
-    pub(super) fn seats(&self) -> f64 {
+    fn seats(&self) -> f64 {
         self.persistent_vote_generation_probability.0
             + self.non_persistent_vote_generation_probability.0
     }
@@ -23,55 +23,73 @@ impl Keys {
         persistent + (other - persistent) * (others / self.seats())
     }
 
-    pub(super) fn votes(
-        &self,
-        variant: Variant,
-        sites: &[Site],
-        roster: &Roster,
-    ) -> VoteParameters {
-        let (committee, total_weight) = match self.committee_selection_algorithm {
+    /// The committee, and the weight of which the quorum is a part.
+    fn committee(&self, sites: &[Site], roster: &Roster) -> (Committee, u64) {
+        match self.committee_selection_algorithm {
             Selection::WfaLs => {
                 (Committee::Lottery { seats: self.seats() }, self.seats().round() as u64)
             }
             Selection::Everyone => (Committee::Fixed(vec![1; sites.len()]), sites.len() as u64),
             Selection::TopStakeFraction => {
-                let (total, mut weights) = (roster.total_stake(), vec![0; sites.len()]);
-                for node in
-                    roster.largest_holders(self.committee_stake_fraction_threshold.of(total))
-                {
-                    weights[node.index()] = sites[node.index()].stake;
+                let (stake, mut weights) = (roster.total_stake(), vec![0; sites.len()]);
+                let covered = self.committee_stake_fraction_threshold.of_rounded_up(stake);
+                let members = roster.largest_holders(covered);
+                // A threshold counts members, where a fraction weighs their stake.
+                let is_counted = self.vote_threshold.is_some();
+                for node in &members {
+                    weights[node.index()] = if is_counted { 1 } else { sites[node.index()].stake };
                 }
-                (Committee::Fixed(weights), total)
+                (Committee::Fixed(weights), if is_counted { members.len() as u64 } else { stake })
             }
-        };
-        let time = |persistent: Millis, other: Millis| {
-            Millis(self.blend(persistent.0, other.0).max(0.0)).span()
-        };
+        }
+    }
+
+    /// The error says why `vote-threshold` is out of reach.
+    pub(super) fn votes(
+        &self,
+        variant: Variant,
+        sites: &[Site],
+        roster: &Roster,
+    ) -> Result<VoteParameters, String> {
+        let (committee, total) = self.committee(sites, roster);
+        let quorum =
+            self.vote_threshold.unwrap_or_else(|| self.quorum_weight_fraction.of_rounded_up(total));
+        if quorum > total {
+            let unit = match self.committee_selection_algorithm {
+                Selection::WfaLs => "seats",
+                Selection::Everyone => "nodes",
+                Selection::TopStakeFraction => "members",
+            };
+            return Err(format!("{quorum} is more than the committee's {total} {unit}"));
+        }
+        let time =
+            |persistent: Millis, other: Millis| Millis(self.blend(persistent.0, other.0).max(0.0));
         let vote_bytes = self.blend(
             self.persistent_vote_bundle_size_bytes_per_eb.into(),
             self.non_persistent_vote_bundle_size_bytes_per_eb.into(),
         );
-        VoteParameters {
+        Ok(VoteParameters {
             committee,
-            quorum: self.quorum_weight_fraction.of_rounded_up(total_weight),
+            quorum,
             bundle_bytes: Size {
                 constant: self.vote_bundle_size_bytes_constant.into(),
                 each: vote_bytes.round() as u64,
             },
-            generation: Cost {
-                constant: time(
+            generation: self.cost(
+                time(
                     self.persistent_vote_generation_cpu_time_ms,
                     self.non_persistent_vote_generation_cpu_time_ms,
                 ),
-                each: match variant.has_ibs() {
-                    true => self.vote_generation_cpu_time_ms_per_ib.span(),
-                    false => self.vote_generation_cpu_time_ms_per_tx.span(),
+                match variant.has_ibs() {
+                    true => self.vote_generation_cpu_time_ms_per_ib,
+                    false => self.vote_generation_cpu_time_ms_per_tx,
                 },
-            },
+            ),
             validation: time(
                 self.persistent_vote_validation_cpu_time_ms,
                 self.non_persistent_vote_validation_cpu_time_ms,
-            ),
-        }
+            )
+            .span(),
+        })
     }
 }

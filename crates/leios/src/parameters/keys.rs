@@ -175,6 +175,8 @@ keys! {
     non_persistent_vote_generation_probability: Expected = Expected(100.0),
     /// τ, the share of all weight that certifies an EB.
     quorum_weight_fraction: Fraction = Fraction(0.6),
+    /// In place of τ: how many seats, nodes or members certify an EB.
+    vote_threshold: Option<u64> = None,
     /// σ, the share of stake that votes under `top-stake-fraction`.
     committee_stake_fraction_threshold: Fraction = Fraction(0.95),
     /// Making a persistent vote.

@@ -1,5 +1,7 @@
 //! The defaults, then each parameter file, then the scenario's own keys, as one tree.
 
+use std::collections::BTreeSet;
+
 use chainsim_settings::{Entry, InputFile, Place, Result, Value, closest, same_key};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Serialize;
@@ -8,7 +10,8 @@ use serde_json::json;
 use super::Parameters;
 use super::keys::{ALIASES, IGNORED, Keys};
 use super::law::LawKeys;
-use super::old_votes::{OLD_KEYS, Translator};
+use super::notices::no_effect;
+use super::old_votes::{OLD_KEYS, translate};
 
 const SECTION: &str = "protocol.leios";
 const FILES: &str = "parameter-files";
@@ -18,6 +21,8 @@ pub(super) struct Layered {
     pub(super) keys: Keys,
     /// Where each key was last given.
     pub(super) written: Value,
+    /// The keys that some layer gives, as opposed to those that an old key was translated to.
+    pub(super) given: BTreeSet<String>,
     pub(super) notices: Vec<String>,
 }
 
@@ -45,16 +50,14 @@ pub(super) fn read(tree: &Value) -> Result<Layered> {
         own.remove(FILES);
         stack.add(&own, false).map_err(|error| error.under(SECTION))?;
     }
-    let Stack { mut merged, translator, notices, .. } = stack;
-    let mut keys = merged.parse()?;
-    translator.settle_quorum(&mut keys, &mut merged)?;
-    Ok(Layered { keys, written: merged, notices })
+    let Stack { merged, given, notices, .. } = stack;
+    Ok(Layered { keys: merged.parse()?, written: merged, given, notices })
 }
 
 struct Stack {
     known: Vec<String>,
     merged: Value,
-    translator: Translator,
+    given: BTreeSet<String>,
     notices: Vec<String>,
 }
 
@@ -67,7 +70,7 @@ impl Stack {
     fn on(defaults: Value) -> Result<Self> {
         let keys = defaults.expect_entries()?.iter().map(|entry| entry.key.clone());
         let known = keys.chain(other_keys().map(String::from)).collect();
-        Ok(Self { known, merged: defaults, translator: Translator::default(), notices: Vec::new() })
+        Ok(Self { known, merged: defaults, given: BTreeSet::new(), notices: Vec::new() })
     }
 
     /// `is_shared` marks a parameter file, which other simulators may read too.
@@ -75,7 +78,13 @@ impl Stack {
         let mut known: Vec<&str> = self.known.iter().map(String::as_str).collect();
         known.extend((!is_shared).then_some(FILES));
         let mut entries = known_entries(layer, &known, is_shared, &mut self.notices)?;
-        entries.retain(|entry| !IGNORED.contains(&entry.key.as_str()));
+        let ignored: Vec<Entry> =
+            entries.extract_if(.., |entry| IGNORED.contains(&entry.key.as_str())).collect();
+        if !is_shared {
+            let keys: Vec<&str> = ignored.iter().map(|entry| entry.key.as_str()).collect();
+            self.notices.extend(no_effect(&keys, "only other simulators read such keys"));
+        }
+        self.given.extend(entries.iter().map(|entry| entry.key.clone()));
         for Entry { key, value, .. } in &mut entries {
             if key.ends_with("-distribution") && value.entries().is_some() {
                 let inner = known_entries(value, &LawKeys::NAMES, is_shared, &mut self.notices);
@@ -83,7 +92,7 @@ impl Stack {
             }
         }
         let mut layer = Value::map(entries, layer.place().clone());
-        self.notices.extend(self.translator.translate(&mut layer, is_shared)?);
+        self.notices.extend(translate(&mut layer, is_shared)?);
         self.merged.merge(layer);
         Ok(())
     }

@@ -6,6 +6,7 @@ mod keys;
 mod law;
 mod layers;
 mod load;
+mod notices;
 mod numbers;
 mod old_votes;
 mod resolve;
@@ -17,6 +18,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use attacks::{LateEb, LateTx};
+pub(crate) use load::{Load, LoadChange};
 pub(crate) use resolve::Resolved;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -60,18 +62,21 @@ impl Law {
     }
 }
 
-/// CPU time: a constant, and more for each byte, transaction, IB or voter. Both are whole
-/// nanoseconds, as in sim-rs.
+/// CPU time: a constant, and more for each byte, transaction, IB or voter.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct Cost {
     pub(crate) constant: Span,
-    pub(crate) each: Span,
+    /// A byte may cost a fraction of a nanosecond, so only the product is rounded.
+    each_nanos: f64,
 }
 
 impl Cost {
     #[inline]
     pub(crate) fn of(self, count: u64) -> Span {
-        self.constant + self.each * count
+        if self.each_nanos == 0.0 {
+            return self.constant;
+        }
+        self.constant + Span::from_nanos((self.each_nanos * count as f64 + 0.5) as u64)
     }
 }
 
@@ -130,8 +135,7 @@ pub(crate) struct MempoolParameters {
 pub(crate) struct TxParameters {
     /// If not, blocks hold fillers.
     pub(crate) are_simulated: bool,
-    /// Milliseconds between transactions; none for no load at all.
-    pub(crate) gap_ms: Option<Law>,
+    pub(crate) load: Load,
     pub(crate) bytes: Law,
     pub(crate) max_bytes: u64,
     pub(crate) extra_shards: Law,
@@ -142,7 +146,7 @@ pub(crate) struct TxParameters {
     pub(crate) stop: Time,
     /// By byte.
     pub(crate) validation: Cost,
-    /// The gap before `tx-load` scaled it, which the timeline's changes start from.
+    /// The keys of the gap, which a timeline's distribution may leave out.
     written_gap: law::LawKeys,
 }
 

@@ -1,24 +1,22 @@
 //! The vote keys of sim-rs 1.x, which the published CIP experiments use.
 
-use chainsim_settings::{Entry, Result, Value};
+use chainsim_settings::{Entry, Error, Result, Value};
 
-use super::keys::Keys;
 use super::numbers::{Expected, Millis};
 
 const SEATS: &str = "vote-generation-probability";
-const THRESHOLD: &str = "vote-threshold";
-const QUORUM: &str = "quorum-weight-fraction";
+pub(super) const THRESHOLD: &str = "vote-threshold";
+pub(super) const QUORUM: &str = "quorum-weight-fraction";
 
 /// An old key, the keys that took its place, and the check of its value.
 type OldKey = (&'static str, &'static [&'static str], fn(&Value) -> Result<()>);
 
-pub(super) const OLD_KEYS: [OldKey; 5] = [
+pub(super) const OLD_KEYS: [OldKey; 4] = [
     (
         SEATS,
         &["persistent-vote-generation-probability", "non-persistent-vote-generation-probability"],
         |value| value.parse::<Expected>().map(drop),
     ),
-    (THRESHOLD, &[QUORUM], |value| value.parse::<u64>().map(drop)),
     (
         "vote-generation-cpu-time-ms-constant",
         &["persistent-vote-generation-cpu-time-ms", "non-persistent-vote-generation-cpu-time-ms"],
@@ -39,61 +37,44 @@ pub(super) const OLD_KEYS: [OldKey; 5] = [
     ),
 ];
 
-/// Translates layer after layer.
-#[derive(Default)]
-pub(super) struct Translator {
-    /// A `vote-threshold` in force. It is a weight, so it becomes a share only once the last
-    /// layer has settled the seats.
-    threshold: Option<Value>,
+/// Replaces a layer's old keys, and returns a notice if it has any that sim-rs 2 would ignore. A
+/// shared file may give both forms, for two simulators, and then the new one holds.
+pub(super) fn translate(layer: &mut Value, is_shared: bool) -> Result<Option<String>> {
+    let mut translated: Vec<Entry> = Vec::new();
+    for (old, successors, check) in OLD_KEYS {
+        let Some(value) = layer.remove(old).filter(|value| !value.is_null()) else { continue };
+        match successors.iter().find(|new| layer.get(new).is_some()) {
+            Some(_) if is_shared => continue,
+            Some(new) => return Err(both_given(&value, old, new)),
+            None => check(&value).map_err(|error| error.under(old))?,
+        }
+        let place = value.place().clone();
+        if old == SEATS {
+            layer.set(successors[0], value.clone())?;
+            layer.set(successors[1], Value::scalar("0", place.clone()))?;
+        } else {
+            successors.iter().try_for_each(|new| layer.set(new, value.clone()))?;
+        }
+        translated.push(Entry { key: old.to_owned(), place, value });
+    }
+    let threshold = layer.get(THRESHOLD).filter(|value| !value.is_null()).cloned();
+    match (threshold, layer.get(QUORUM)) {
+        (Some(value), Some(_)) if !is_shared => return Err(both_given(&value, THRESHOLD, QUORUM)),
+        // A fraction also ends the threshold of any earlier layer.
+        (_, Some(quorum)) => {
+            let null = Value::from_yaml("null", quorum.place())?;
+            layer.set(THRESHOLD, null)?;
+        }
+        (Some(value), None) if is_shared => {
+            translated.push(Entry { key: THRESHOLD.into(), place: value.place().clone(), value });
+        }
+        _ => {}
+    }
+    Ok(notice(&translated))
 }
 
-impl Translator {
-    /// Replaces a layer's old keys, and returns a notice if any was translated. A shared file may
-    /// give both forms, for two simulators, and then the new one holds.
-    pub(super) fn translate(
-        &mut self,
-        layer: &mut Value,
-        is_shared: bool,
-    ) -> Result<Option<String>> {
-        if layer.get(QUORUM).is_some() {
-            self.threshold = None;
-        }
-        let mut translated: Vec<Entry> = Vec::new();
-        for (old, successors, check) in OLD_KEYS {
-            let Some(value) = layer.remove(old).filter(|value| !value.is_null()) else { continue };
-            match successors.iter().find(|new| layer.get(new).is_some()) {
-                Some(_) if is_shared => continue,
-                Some(new) => {
-                    return Err(value.error(format!("give either `{old}` or `{new}`, not both")));
-                }
-                None => check(&value).map_err(|error| error.under(old))?,
-            }
-            let place = value.place().clone();
-            match old {
-                THRESHOLD => self.threshold = Some(value.clone()),
-                SEATS => {
-                    layer.set(successors[0], value.clone())?;
-                    layer.set(successors[1], Value::scalar("0", place.clone()))?;
-                }
-                _ => successors.iter().try_for_each(|new| layer.set(new, value.clone()))?,
-            }
-            translated.push(Entry { key: old.to_owned(), place, value });
-        }
-        Ok(notice(&translated))
-    }
-
-    /// Turns the `vote-threshold` in force, if any, into `quorum-weight-fraction`.
-    pub(super) fn settle_quorum(self, keys: &mut Keys, merged: &mut Value) -> Result<()> {
-        let Some(threshold) = self.threshold else { return Ok(()) };
-        let (quorum, seats) = (threshold.parse::<u64>()?, keys.seats().round() as u64);
-        if quorum > seats {
-            let cause = format!("{quorum} is more than the committee's {seats} seats");
-            return Err(threshold.error(cause).under(THRESHOLD));
-        }
-        keys.quorum_weight_fraction = chainsim_settings::Fraction::giving(quorum, seats);
-        let share = keys.quorum_weight_fraction.to_string();
-        merged.set(QUORUM, Value::scalar(share, threshold.place().clone()))
-    }
+fn both_given(value: &Value, old: &str, new: &str) -> Error {
+    value.error(format!("give either `{old}` or `{new}`, not both"))
 }
 
 fn notice(translated: &[Entry]) -> Option<String> {

@@ -10,11 +10,12 @@ use super::attacks::{LATE_EB, LATE_TX};
 use super::keys::{Keys, RelayStrategy, Sampling, Selection, VariantName};
 use super::law::LawKeys;
 use super::layers::{self, Layered};
-use super::load::{GAP, LOAD, gap_for};
+use super::load::{GAP, LOAD, Load};
 use super::numbers::Millis;
+use super::old_votes::{QUORUM, THRESHOLD};
 use super::{
     Cost, EbParameters, IbParameters, LinearParameters, MempoolParameters, Parameters,
-    PipelineParameters, RbParameters, Size, TxParameters, Variant,
+    PipelineParameters, RbParameters, Size, TxParameters, Variant, VoteParameters,
 };
 
 /// What `protocol.leios` comes to.
@@ -48,7 +49,7 @@ pub(super) fn resolve(
     sites: &[Site],
     roster: &Roster,
 ) -> Result<Resolved> {
-    let Layered { mut keys, written, mut notices } = layered;
+    let Layered { mut keys, written, given, mut notices } = layered;
     if let Some((key, cause)) = keys.first_fault() {
         return Err(written.error_at(key, cause));
     }
@@ -58,19 +59,18 @@ pub(super) fn resolve(
     if sites.iter().all(|site| site.stake == 0) {
         return Err(tree.error_at("nodes", "no node has any `stake`, so no block can be made"));
     }
-    if !tx.are_simulated && keys.tx_load.is_some() {
-        notices.push(format!("note: `{LOAD}` has no effect, as `simulate-transactions` is false"));
-    }
     if tx.are_simulated && sites.iter().all(|site| site.tx_weight == 0) {
         let cause = "no node has a `tx-generation-weight`, which is 0 by default for pools";
         notices.push(format!("note: this topology makes no transactions: {cause}"));
     }
     let late_eb = keys.late_eb_attack.as_ref().map(|attack| attack.resolve(&written, roster));
     let late_tx = keys.late_tx_attack.as_ref().map(|attack| attack.resolve(&written, roster, &tx));
+    let vote = keys.votes(variant, sites, roster);
+    let vote = vote.map_err(|cause| written.error_at(THRESHOLD, cause))?;
     let parameters = Parameters {
         late_eb: late_eb.transpose()?,
         late_tx: late_tx.transpose()?,
-        ..keys.parameters(variant, tx, sites, roster)
+        ..keys.parameters(variant, tx, vote)
     };
     for law in [
         &mut keys.tx_generation_distribution,
@@ -79,7 +79,13 @@ pub(super) fn resolve(
     ] {
         *law = law.tidied();
     }
-    Ok(Resolved { parameters, section: json!(keys), notices })
+    notices.extend(keys.notices_of_no_effect(variant, &given));
+    let mut section = json!(keys);
+    if let Some(section) = section.as_object_mut() {
+        section
+            .retain(|key, _| key != if keys.vote_threshold.is_some() { QUORUM } else { THRESHOLD });
+    }
+    Ok(Resolved { parameters, section, notices })
 }
 
 /// The variant, unless the model lacks it or it lacks an attack that is asked for.
@@ -107,15 +113,17 @@ fn variant(
     Ok(variant)
 }
 
-fn cost(constant: Millis, each: Millis) -> Cost {
-    Cost { constant: constant.span(), each: each.span() }
-}
-
 fn size(constant: u32, each: u32) -> Size {
     Size { constant: constant.into(), each: each.into() }
 }
 
 impl Keys {
+    /// sim-rs rounds the time for each byte to whole nanoseconds before it multiplies.
+    pub(super) fn cost(&self, constant: Millis, each: Millis) -> Cost {
+        let each_nanos = if self.sim_rs_quirks { each.span().nanos() as f64 } else { each.0 * 1e6 };
+        Cost { constant: constant.span(), each_nanos }
+    }
+
     fn variant(&self) -> Option<Variant> {
         Some(match self.leios_variant {
             VariantName::Short => Variant::Short,
@@ -164,6 +172,7 @@ impl Keys {
             let rule = "with several shard groups, `full-without-ibs` needs a multiple of";
             ("ib-shard-period-length-slots", format!("{rule} `leios-stage-length-slots`, {stage}"))
         } else if self.committee_selection_algorithm == Selection::TopStakeFraction
+            && self.vote_threshold.is_none()
             && covered <= quorum
         {
             let rule = format!("{covered} must be above `quorum-weight-fraction`, {quorum}");
@@ -177,17 +186,18 @@ impl Keys {
         let law = |key: &str, keys: LawKeys| {
             keys.law(written.get(key).unwrap_or(written)).map_err(|error| error.under(key))
         };
-        let gap = law(GAP, self.tx_generation_distribution)?;
+        let unscaled_gap = law(GAP, self.tx_generation_distribution)?;
         let bytes = law("tx-size-bytes-distribution", self.tx_size_bytes_distribution)?;
         let max_bytes = self.tx_max_size_bytes.into();
-        let gap_ms = match self.simulate_transactions {
-            true => gap_for(self.tx_load, gap, bytes.whole_mean_up_to(max_bytes)),
-            false => Ok(None),
-        };
-        let at_fault = if self.tx_load.is_some() { LOAD } else { GAP };
+        let mean_bytes = bytes.whole_mean_up_to(max_bytes);
+        let load = Load { rate: self.tx_load, unscaled_gap, mean_bytes };
+        if self.simulate_transactions {
+            let at_fault = if self.tx_load.is_some() { LOAD } else { GAP };
+            load.check().map_err(|cause| written.error_at(at_fault, cause))?;
+        }
         Ok(TxParameters {
             are_simulated: self.simulate_transactions,
-            gap_ms: gap_ms.map_err(|cause| written.error_at(at_fault, cause))?,
+            load,
             bytes,
             max_bytes,
             extra_shards: law(
@@ -198,21 +208,13 @@ impl Keys {
             conflict_fraction: self.tx_conflict_fraction.unwrap_or_default().0,
             start: self.tx_start_time.map_or(Time::ZERO, Duration::time),
             stop: self.tx_stop_time.map_or(Time::NEVER, Duration::time),
-            validation: cost(
-                self.tx_validation_cpu_time_ms,
-                self.tx_validation_cpu_time_ms_per_byte,
-            ),
+            validation: self
+                .cost(self.tx_validation_cpu_time_ms, self.tx_validation_cpu_time_ms_per_byte),
             written_gap: self.tx_generation_distribution.tidied(),
         })
     }
 
-    fn parameters(
-        &self,
-        variant: Variant,
-        tx: TxParameters,
-        sites: &[Site],
-        roster: &Roster,
-    ) -> Parameters {
+    fn parameters(&self, variant: Variant, tx: TxParameters, vote: VoteParameters) -> Parameters {
         Parameters {
             seed: self.seed,
             variant,
@@ -232,7 +234,7 @@ impl Keys {
             rb: self.ranking_blocks(),
             ib: self.input_blocks(),
             eb: self.endorser_blocks(),
-            vote: self.votes(variant, sites, roster),
+            vote,
             pipeline: self.pipelines(),
             linear: LinearParameters {
                 vote_stage: Span::from_secs(self.linear_vote_stage_length_slots.into()),
@@ -256,16 +258,16 @@ impl Keys {
             filler_bytes: self.rb_body_legacy_praos_payload_avg_size_bytes.into(),
             generation: self.rb_generation_cpu_time_ms.span(),
             header_validation: self.rb_head_validation_cpu_time_ms.span(),
-            validation: cost(
+            validation: self.cost(
                 self.rb_body_legacy_praos_payload_validation_cpu_time_ms_constant,
                 self.rb_body_legacy_praos_payload_validation_cpu_time_ms_per_byte,
             ),
             certificate_bytes: size(self.cert_size_bytes_constant, self.cert_size_bytes_per_node),
-            certificate_generation: cost(
+            certificate_generation: self.cost(
                 self.cert_generation_cpu_time_ms_constant,
                 self.cert_generation_cpu_time_ms_per_node,
             ),
-            certificate_validation: cost(
+            certificate_validation: self.cost(
                 self.cert_validation_cpu_time_ms_constant,
                 self.cert_validation_cpu_time_ms_per_node,
             ),
@@ -280,7 +282,7 @@ impl Keys {
             filler_bytes: self.ib_body_avg_size_bytes.into(),
             generation: self.ib_generation_cpu_time_ms.span(),
             header_validation: self.ib_head_validation_cpu_time_ms.span(),
-            validation: cost(
+            validation: self.cost(
                 self.ib_body_validation_cpu_time_ms_constant,
                 self.ib_body_validation_cpu_time_ms_per_byte,
             ),
@@ -312,7 +314,7 @@ impl Keys {
             generation: self.eb_generation_cpu_time_ms.span(),
             header_validation: self.eb_header_validation_cpu_time_ms.span(),
             validation: self.eb_validation_cpu_time_ms.span(),
-            body_validation: cost(
+            body_validation: self.cost(
                 self.eb_body_validation_cpu_time_ms_constant,
                 self.eb_body_validation_cpu_time_ms_per_byte,
             ),

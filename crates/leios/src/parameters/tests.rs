@@ -61,7 +61,7 @@ vote-bundle-size-bytes-per-eb: 164\nvote-generation-cpu-time-ms-constant: 0.28
 vote-validation-cpu-time-ms: 2.9";
 
 #[test]
-fn the_defaults_blend_votes_and_round_costs_to_nanoseconds() {
+fn the_defaults_blend_votes_and_round_a_cost_once() {
     let Resolved { parameters: p, notices, .. } =
         read(&["", "eb-body-validation-cpu-time-ms-per-byte: 2.151e-05"], "");
     assert!(matches!(&notices[..], [only] if only.ends_with("0.yaml sets nothing")), "{notices:?}");
@@ -69,26 +69,29 @@ fn the_defaults_blend_votes_and_round_costs_to_nanoseconds() {
     assert_eq!((p.vote.committee, p.vote.quorum), (Committee::Lottery { seats: 500.0 }, 300));
     assert_eq!(p.vote.bundle_bytes, Size { constant: 0, each: 105 });
     assert_eq!((p.vote.generation.constant.nanos(), p.vote.validation.nanos()), (164_000, 816_000));
-    assert_eq!((p.rb.validation.each.nanos(), p.eb.body_validation.each.nanos()), (500, 22));
+    assert_eq!(p.eb.body_validation.of(1_000_000).nanos(), 50_000_000 + 21_510_000);
+    let theirs =
+        parameters("eb-body-validation-cpu-time-ms-per-byte: 2.151e-05\nsim-rs-quirks: true");
+    assert_eq!(theirs.eb.body_validation.of(1_000_000).nanos(), 50_000_000 + 22_000_000);
 }
 
 #[test]
 fn layers_merge_key_by_key() {
     let constant = "seed: 3\ntx-generation-distribution: {distribution: constant, value: 7.5}";
-    assert_eq!(read(&[constant], "").parameters.tx.gap_ms, Some(Law::Constant(7.5)));
+    assert_eq!(read(&[constant], "").parameters.tx.load.gap_ms(), Some(Law::Constant(7.5)));
     let p = read(
         &[constant, "tx-generation-distribution: {distribution: exp, lambda: 4}\nseed: 4"],
         "tx-size-bytes-distribution: {distribution: exp, lambda: 0.5}\npersistent-voters: 20",
     )
     .parameters;
-    assert_eq!(p.tx.gap_ms, Some(Law::Exponential { mean: 250.0 }));
+    assert_eq!(p.tx.load.gap_ms(), Some(Law::Exponential { mean: 250.0 }));
     assert_eq!(p.tx.bytes, Law::Exponential { mean: 2.0 });
     assert_eq!((p.seed, p.vote.quorum), (Some(4), 72));
 }
 
 #[test]
 fn the_resolved_section_reads_back_the_same() {
-    let own = "tx-load: 0.2 MB/s\ntx-start-time: 60.5\nvote-threshold: 400\nib-shards: 100
+    let own = "tx-load: 0.2 MB/s\ntx-start-time: 60.5\nvote-threshold: 400\nrb-head-size-bytes: 100
 tx-generation-distribution: {scale: null}";
     let first = read(&[OLD_VOTES, "engine: actor\nsurprise: 1"], own);
     let text = serde_json::json!({"protocol": {"leios": first.section}}).to_string();
@@ -104,7 +107,7 @@ tx-generation-distribution: {scale: null}";
 #[test]
 fn an_unknown_key_is_a_warning_in_a_file_and_an_error_in_the_scenario() {
     let file = "engine: actor\nrb-head-size-byte: 1\ntx-size-bytes-distribution: {sigm: 1}";
-    let notices = read(&[file], "shard-count: 2").notices;
+    let notices = read(&[file], "").notices;
     assert_eq!(notices.len(), 2);
     assert!(notices[0].starts_with("warning: ") && notices[1].ends_with("mean `sigma`?"));
     assert!(notices[0].ends_with(
@@ -152,7 +155,7 @@ fn fixed_committees_weigh_nodes_or_the_largest_stakes() {
 #[test]
 fn a_load_scales_the_gap() {
     let sizes = "tx-size-bytes-distribution: {distribution: constant, value: 1500}";
-    let gap = |own| read(&[sizes], own).parameters.tx.gap_ms;
+    let gap = |own| read(&[sizes], own).parameters.tx.load.gap_ms();
     let constant =
         "tx-load: 0.2 MB/s\ntx-generation-distribution: {distribution: constant, value: 9}";
     assert_eq!(gap(constant), Some(Law::Constant(7.5)));
@@ -183,17 +186,60 @@ fn the_timeline_changes_the_gap() {
 tx-generation-distribution: {distribution: constant, value: 9}",
     )
     .tx;
-    let change = |pattern, text| {
-        let value = Value::from_yaml(text, &Place::text("timeline")).unwrap();
-        tx.changed_gap(&Assignment { pattern, name: String::new(), value })
+    let gap_after = |entries: &[&[(&'static str, &str)]]| -> Result<Option<Law>> {
+        let mut load = tx.load;
+        for entry in entries {
+            let assign = |&(pattern, text)| {
+                let value = Value::from_yaml(text, &Place::text("timeline")).unwrap();
+                Assignment { pattern, name: String::new(), value }
+            };
+            load.apply(tx.load_changes(&entry.iter().map(assign).collect::<Vec<_>>())?.into_iter());
+        }
+        Ok(load.gap_ms())
     };
+    let change = |pattern, text| gap_after(&[&[(pattern, text)]]);
     let (load, gap) = ("protocol.leios.tx-load", "protocol.leios.tx-generation-distribution");
     assert_eq!(change(load, "100 kB/s"), Ok(Some(Law::Constant(10.0))));
     assert_eq!(change(load, "null"), Ok(Some(Law::Constant(9.0))));
     assert_eq!(change(gap, "{value: 4}"), Ok(Some(Law::Constant(4.0))));
-    let exponential = Law::Exponential { mean: 500.0 };
-    assert_eq!(change(gap, "{distribution: exp, lambda: 2}"), Ok(Some(exponential)));
+    assert_eq!(change(gap, "{value: 9}"), Ok(None));
+    let (random, mean) =
+        ((gap, "{distribution: exp, lambda: 2}"), |mean| Law::Exponential { mean });
+    assert_eq!(gap_after(&[&[random], &[(load, "null")]]), Ok(Some(mean(500.0))));
+    assert_eq!(gap_after(&[&[(load, "4 kB/s"), random]]), Ok(Some(mean(250.0))));
     assert!(change(gap, "{value: 0}").unwrap_err().to_string().contains("under a microsecond"));
+}
+
+#[test]
+fn a_threshold_counts_seats_nodes_or_members() {
+    let sites = sites(&[50, 0, 30, 15, 5]);
+    let top = "committee-selection-algorithm: top-stake-fraction
+committee-stake-fraction-threshold: 0.55";
+    let everyone = "committee-selection-algorithm: everyone";
+    let vote = |files: &[&str], own| read_on(&sites, files, own).unwrap().parameters.vote;
+    let counted = vote(&[top], "vote-threshold: 2");
+    assert_eq!((counted.committee, counted.quorum), (Committee::Fixed(vec![1, 0, 1, 0, 0]), 2));
+    let weighed = vote(&[top, "vote-threshold: 2"], "quorum-weight-fraction: 0.5");
+    assert_eq!((weighed.committee, weighed.quorum), (Committee::Fixed(vec![50, 0, 30, 0, 0]), 50));
+    assert_eq!(vote(&["vote-threshold: 4"], everyone).quorum, 4);
+    assert_refused(read_on(&sites, &[top], "vote-threshold: 3"), &["s.yaml:4", "2 members"]);
+    assert_refused(read_on(&sites, &[everyone], "vote-threshold: 6"), &["5 nodes"]);
+    let both = "vote-threshold: 3\nquorum-weight-fraction: 0.5";
+    assert_refused(read_on(&sites, &[], both), &["not both"]);
+}
+
+#[test]
+fn a_key_with_no_effect_gets_a_notice_unless_it_has_its_default() {
+    let own = "ib-head-size-bytes: 1\nib-shards: 50\nnon-persistent-voters: 3\nengine: actor
+committee-selection-algorithm: everyone";
+    let notices = read(&["ib-generation-probability: 1\neb-body-avg-size-bytes: 1"], own).notices;
+    let expected = [
+        "`engine` has no effect, as only other simulators read such keys",
+        "`ib-generation-probability`, `ib-head-size-bytes` have no effect, as `leios-variant` is `linear`",
+        "`eb-body-avg-size-bytes` has no effect, as `simulate-transactions` is `true`",
+        "`non-persistent-vote-generation-probability` has no effect, as `committee-selection-algorithm` is `everyone`",
+    ];
+    assert_eq!(notices, expected.map(|text| format!("note: {text}")));
 }
 
 #[test]
@@ -282,6 +328,7 @@ fn b12_the_published_files_read_as_they_were_meant() {
     for load in ["0.100", "0.200", "0.350"] {
         let text = std::fs::read_to_string(folder.join(format!("cip-{load}.yaml"))).unwrap();
         let Resolved { parameters, notices, .. } = read(&[&text], "");
-        assert_eq!((parameters.vote.quorum, notices.len()), (450, 1));
+        assert_eq!(parameters.vote.quorum, 450);
+        assert!(notices[0].contains("vote-threshold: 450"), "{notices:?}");
     }
 }

@@ -4,11 +4,9 @@ use chainsim_engine::{Span, Time};
 use chainsim_model::{Figures, ratio};
 
 use super::Recorder;
-use super::figures::{put_spread, put_waits};
-use super::statistics::Spread;
-use super::tally::Volume;
+use super::figures::put_spread;
 use crate::seen::Backlog;
-use crate::store::{Kind, RbId, Store, TxId};
+use crate::store::{Kind, RbId, Store};
 
 /// An IB that no EB has taken for this many stages has expired.
 const IB_STAGES: u64 = 3;
@@ -27,28 +25,16 @@ impl Recorder<'_> {
         }
     }
 
-    pub(super) fn add_closing_figures(&self, end: Time, store: &Store, figures: &mut Figures) {
+    pub(super) fn add_closing_figures(&self, end: Time, figures: &mut Figures) {
         let slots_won: u64 = self.nodes.iter().map(|node| node.rbs_won).sum();
         figures.count("slots_with_rb", slots_won);
         figures.count("slots_without_rb", self.slots.saturating_sub(slots_won));
         figures.count("battles_lost", self.nodes.iter().map(|node| node.battles_lost).sum());
-        self.add_pending_txs(end, store, figures);
         self.add_ibs(end, figures);
         self.add_ebs(end, figures);
         self.add_pool_weights(figures);
         figures.count("local_backlog_max", self.longest_backlogs[Backlog::Local as usize] as u64);
         figures.count("peer_backlog_max", self.longest_backlogs[Backlog::Peer as usize] as u64);
-    }
-
-    fn add_pending_txs(&self, end: Time, store: &Store, figures: &mut Figures) {
-        let (mut pending, mut ages) = (Volume::default(), Spread::default());
-        for (id, _) in self.ledger.txs.iter().filter(|(_, progress)| progress.is_pending()) {
-            pending.add(store[TxId(id)].bytes.into());
-            ages.add((end - store[TxId(id)].born).nanos());
-        }
-        figures.count("pending_txs", pending.count);
-        figures.count("tx_pending_bytes", pending.bytes);
-        put_waits(figures, "tx_pending_age", &ages);
     }
 
     fn add_ibs(&self, end: Time, figures: &mut Figures) {
@@ -62,7 +48,8 @@ impl Recorder<'_> {
         put_spread(figures, "ibs_per_tx", &holders.filter(|&ibs| ibs > 0).collect());
         let references = self.ledger.ebs_of_ib.iter().map(|(_, ebs)| ebs);
         put_spread(figures, "ebs_per_ib", &references.filter(|&ebs| ebs > 0).collect());
-        put_spread(figures, "ibs_per_node", &self.nodes.iter().map(|node| node.ibs_seen).collect());
+        let live = self.nodes.iter().filter(|node| !node.is_down);
+        put_spread(figures, "ibs_per_node", &live.map(|node| node.ibs_seen).collect());
     }
 
     fn add_ebs(&self, end: Time, figures: &mut Figures) {
@@ -77,7 +64,7 @@ impl Recorder<'_> {
         put_spread(figures, "vote_weight_per_eb", &weights.flatten().collect());
     }
 
-    /// Where votes weigh stake, a pool's total outgrows the integers that a [`Spread`] takes.
+    /// Where votes weigh stake, a pool's total outgrows the integers that a `Spread` takes.
     fn add_pool_weights(&self, figures: &mut Figures) {
         let nodes = self.nodes.iter().zip(&self.topology.sites);
         let pools = nodes.filter(|(node, site)| site.stake > 0 || node.vote_weight > 0);

@@ -53,8 +53,8 @@ impl TxProgress {
         [GENERATED, IN_IB, IN_EB, IN_LEDGER].iter().rposition(|&step| self.has(step))
     }
 
-    pub(super) fn is_pending(self) -> bool {
-        self.has(GENERATED) && !self.has(IN_LEDGER)
+    pub(super) fn is_generated(self) -> bool {
+        self.has(GENERATED)
     }
 }
 

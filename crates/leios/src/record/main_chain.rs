@@ -45,6 +45,11 @@ impl MainChain {
         self.links.get(self.height_of(rb) as usize - 1).is_some_and(|link| link.rb == rb)
     }
 
+    /// Each main block, with the transactions that it confirms.
+    pub(super) fn blocks(&self) -> impl Iterator<Item = (RbId, &[TxId])> {
+        self.links.iter().map(|link| (link.rb, &link.confirmed[..]))
+    }
+
     pub(super) fn ebs(&self) -> impl Iterator<Item = EbId> {
         self.links.iter().flat_map(|link| link.ebs.iter().copied())
     }

@@ -1,10 +1,12 @@
 //! Turns what nodes report into figures, findings and events.
 
 mod blocks;
+mod bottleneck;
 mod by_id;
 mod closing;
 mod definitions;
 pub mod events;
+mod fates;
 mod figures;
 mod items;
 mod labels;
@@ -19,6 +21,8 @@ mod tally;
 
 pub(crate) use labels::PREFIXES;
 
+use std::collections::BTreeMap;
+
 use chainsim_engine::{NodeId, Time};
 use chainsim_model::{Finding, Measurements, RunSetup, TableWriter};
 use chainsim_network::{LinkUse, Topology};
@@ -27,8 +31,10 @@ pub(crate) use blocks::TABLES;
 pub(crate) use definitions::FIGURES;
 
 use crate::parameters::Parameters;
-use crate::seen::Seen;
+use crate::seen::{Backlog, Seen};
 use crate::store::{BundleId, EbId, IbId, Kind, RbId, Store, TxId};
+use bottleneck::Ballot;
+use by_id::ById;
 use events::Journal;
 use items::Births;
 use ledger::Ledger;
@@ -44,9 +50,14 @@ pub(crate) struct Recorder<'a> {
     topology: &'a Topology,
     tallies: Tallies,
     nodes: Vec<NodeTally>,
+    /// When a node last came back from a crash.
+    latest_recovery: Time,
     births: Births,
     ledger: Ledger,
     chain: MainChain,
+    ballots: BTreeMap<EbId, Ballot>,
+    /// By transaction: whether the node where it was born had no room for it.
+    is_dropped: ById<bool>,
     slots: u64,
     camera: Camera,
     longest_backlogs: [usize; 2],
@@ -74,9 +85,12 @@ impl<'a> Recorder<'a> {
             topology,
             tallies,
             nodes: vec![NodeTally::default(); topology.sites.len()],
+            latest_recovery: Time::ZERO,
             births: Births::default(),
             ledger: Ledger::default(),
             chain: MainChain::default(),
+            ballots: BTreeMap::new(),
+            is_dropped: ById::default(),
             slots: 0,
             camera: Camera::new(setup.focus),
             longest_backlogs: [0; 2],
@@ -101,17 +115,23 @@ impl<'a> Recorder<'a> {
                 if self.camera.follows(kind, id) && is_first {
                     self.film(now, (node, Some(from)), kind, id, store);
                 }
+                // What a node fetches after a crash says nothing about how fast items spread.
+                let born = is_first.then(|| self.births.of(kind, id, store)).filter(|&born| {
+                    born >= self.latest_recovery || born >= self.nodes[node.index()].up_since
+                });
                 let traffic = &mut self.tallies.flow(now).traffic[kind as usize];
-                traffic.receive(is_first, || now - self.births.of(kind, id, store));
+                traffic.receive(born.map(|born| now - born));
                 if kind == Kind::Ib {
                     self.nodes[node.index()].ibs_seen += 1;
                 }
             }
             Seen::Generated { kind, id } => self.count_item(now, node, kind, id, store),
-            Seen::VoteRefused { reason, .. } => {
+            Seen::VoteRefused { reason, eb, .. } => {
+                self.ballots.entry(eb).or_default().refuse(reason);
                 self.tallies.record(now, |tally| tally.refusals[reason as usize] += 1);
             }
-            Seen::TxDropped { backlog, .. } => {
+            Seen::TxDropped { backlog, tx } => {
+                *self.is_dropped.at(tx.0) |= backlog == Backlog::Local;
                 self.tallies.record(now, |tally| tally.drops[backlog as usize] += 1);
             }
             Seen::BacklogRecord { backlog, len } => {
@@ -163,6 +183,10 @@ impl<'a> Recorder<'a> {
             Kind::Vote => {
                 let bundle = &store[BundleId(id)];
                 let weight = bundle.votes.iter().map(|vote| vote.1).fold(0, u64::saturating_add);
+                bundle
+                    .votes
+                    .iter()
+                    .for_each(|vote| self.ballots.entry(vote.0).or_default().votes += 1);
                 maker.vote_weight += u128::from(weight);
                 let certified = self.ledger.add_votes(bundle, self.parameters.vote.quorum, store);
                 tallies.record(now, |tally| {
@@ -185,6 +209,17 @@ impl<'a> Recorder<'a> {
         if let Some(journal) = &mut self.journal {
             journal.start_slot(now, slot, expired, store);
         }
+    }
+
+    pub(crate) fn note_crash(&mut self, node: NodeId) {
+        self.nodes[node.index()].is_down = true;
+    }
+
+    pub(crate) fn note_recovery(&mut self, node: NodeId, now: Time) {
+        let node = &mut self.nodes[node.index()];
+        node.is_down = false;
+        node.up_since = now;
+        self.latest_recovery = now;
     }
 
     /// The length of the longest chain of generated RBs.
@@ -213,8 +248,12 @@ impl<'a> Recorder<'a> {
         let mut measured = self.tallies.periods.finish(end, |tally, length, figures| {
             figures::add_figures(tally, length, self.parameters.variant, figures);
         });
-        self.add_closing_figures(end, store, &mut measured.metrics);
-        nodes::add_node_figures(&self.nodes, self.topology, links, end, &mut measured);
+        let fates = self.fates(end, store);
+        fates.add_figures(&mut measured.metrics);
+        self.add_closing_figures(end, &mut measured.metrics);
+        let busiest =
+            nodes::add_node_figures(&self.nodes, self.topology, links, end, &mut measured);
+        measured.findings.extend(self.findings(end, store, &fates, busiest));
         if self.chain.height() == 0 {
             measured.findings.push(Finding::new("no-blocks", "No block was made."));
         }

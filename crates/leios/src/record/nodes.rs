@@ -1,11 +1,12 @@
 //! The figures of each node, and which resource is nearest to saturation.
 
 use chainsim_engine::{NodeId, Span, Time};
-use chainsim_model::{Finding, Measurements, ratio};
+use chainsim_model::{Figures, Finding, Measurements};
 use chainsim_network::{LinkUse, Topology};
 
 use super::figures::total_secs;
 use super::labels::{KINDS, TASKS};
+use crate::lottery::stake_share;
 use crate::store::Kind;
 
 const SATURATED_ABOVE: f64 = 0.9;
@@ -23,6 +24,8 @@ pub(super) struct NodeTally {
     pub(super) ibs_seen: u64,
     pub(super) rbs_won: u64,
     pub(super) battles_lost: u64,
+    pub(super) is_down: bool,
+    pub(super) up_since: Time,
 }
 
 impl NodeTally {
@@ -69,28 +72,44 @@ impl<'a> Loads<'a> {
         loads
     }
 
-    fn report_busiest(&self, topology: &Topology, measured: &mut Measurements) {
+    fn busiest(&self, topology: &Topology, figures: &mut Figures) -> Option<Busiest> {
         let name = |node| topology.roster.name(node);
         let cpus = NodeId::all(self.cpus.len()).zip(&self.cpus);
         let cpu = busiest(cpus.filter_map(|(node, load)| Some((node, (*load)?))));
         let link = busiest(self.links.iter().copied());
-        measured.metrics.put("link_utilisation_max", link.map(|(_, load)| load));
-        measured.metrics.put("cpu_utilisation_max", cpu.map(|(_, load)| load));
+        figures.put("link_utilisation_max", link.map(|(_, load)| load));
+        figures.put("cpu_utilisation_max", cpu.map(|(_, load)| load));
 
         let cpu = cpu.map(|(node, load)| ((format!("the CPU of {}", name(node)), "cores"), load));
         let link = link.map(|(link, load)| {
             ((format!("the link from {} to {}", name(link.from), name(link.to)), "bandwidth"), load)
         });
-        let Some(((resource, limit), load)) = busiest(link.into_iter().chain(cpu)) else { return };
+        let ((resource, limit), load) = busiest(link.into_iter().chain(cpu))?;
+        Some(Busiest { resource, limit, load })
+    }
+}
+
+/// The link or CPU with the highest utilisation.
+pub(super) struct Busiest {
+    pub(super) resource: String,
+    limit: &'static str,
+    load: f64,
+}
+
+impl Busiest {
+    pub(super) fn is_saturated(&self) -> bool {
+        self.load > SATURATED_ABOVE
+    }
+
+    pub(super) fn finding(self) -> Finding {
+        let Self { resource, limit, load } = &self;
         let usage = format!("{:.1} % of its {limit} over the run", load * 100.0);
-        measured.findings.push(if load > SATURATED_ABOVE {
+        if self.is_saturated() {
             Finding::new("saturated", format!("Saturated: {resource} was asked for {usage}."))
         } else {
-            Finding::new(
-                "busiest-resource",
-                format!("Nearest to saturation is {resource}, at {usage}."),
-            )
-        });
+            let text = format!("Of links and CPUs, the busiest is {resource}, at {usage}.");
+            Finding::new("busiest-resource", text)
+        }
     }
 }
 
@@ -105,13 +124,16 @@ pub(super) fn add_node_figures(
     links: &[LinkUse],
     end: Time,
     measured: &mut Measurements,
-) {
+) -> Option<Busiest> {
     let loads = Loads::new(nodes, topology, links, end);
-    loads.report_busiest(topology, measured);
+    let busiest = loads.busiest(topology, &mut measured.metrics);
     let each = |value: &dyn Fn(&NodeTally) -> f64| nodes.iter().map(value).map(Some).collect();
     let stake = topology.sites.iter().map(|site| site.stake).sum();
     measured.nodes = vec![
-        ("stake_share", topology.sites.iter().map(|site| ratio(site.stake, stake)).collect()),
+        (
+            "stake_share",
+            topology.sites.iter().map(|site| Some(stake_share(site.stake, stake))).collect(),
+        ),
         ("rbs_won", each(&|node| node.rbs_won as f64)),
         ("battles_lost", each(&|node| node.battles_lost as f64)),
         ("vote_weight", each(&|node| node.vote_weight as f64)),
@@ -124,4 +146,5 @@ pub(super) fn add_node_figures(
     let bytes = kinds.map(|kind| (SENT_BYTES[kind], each(&|node| node.sent_bytes[kind] as f64)));
     let cpu = kinds.map(|kind| (CPU_SECS[kind], each(&|node| node.cpu[kind].secs())));
     measured.nodes.extend(bytes.into_iter().chain(cpu));
+    busiest
 }

@@ -18,6 +18,8 @@ pub(crate) struct Share {
     nodes: Vec<NodeTally>,
     /// The transactions that the replay may want.
     filmed: Range<u32>,
+    /// Only the recorder can tell whether a node was down when an older transaction was made.
+    latest_recovery: Time,
 }
 
 /// Counts an item that was sent, or a task that is done.
@@ -43,8 +45,11 @@ impl Share {
                 count_effort(seen, &mut self.flow, &mut self.nodes[node.index()])
             }
             Seen::Received { kind: Kind::Tx, id, is_first, .. } if !self.filmed.contains(&id) => {
-                self.flow.traffic[Kind::Tx as usize]
-                    .receive(is_first, || now - store[TxId(id)].born);
+                let born = store[TxId(id)].born;
+                if born < self.latest_recovery {
+                    return false;
+                }
+                self.flow.traffic[Kind::Tx as usize].receive(is_first.then(|| now - born));
             }
             Seen::TaskPart(_) | Seen::TaskQueued { .. } => {}
             _ => return false,
@@ -66,6 +71,7 @@ impl Recorder<'_> {
             flow: Flow::default(),
             nodes: vec![NodeTally::default(); self.nodes.len()],
             filmed,
+            latest_recovery: self.latest_recovery,
         }
     }
 

@@ -16,11 +16,12 @@ pub(super) struct Traffic {
 }
 
 impl Traffic {
+    /// Only a first copy has a `delay`.
     #[inline(always)]
-    pub(super) fn receive(&mut self, is_first: bool, delay: impl FnOnce() -> Span) {
+    pub(super) fn receive(&mut self, delay: Option<Span>) {
         self.received += 1;
-        if is_first {
-            self.delays.add(delay());
+        if let Some(delay) = delay {
+            self.delays.add(delay);
         }
     }
 }

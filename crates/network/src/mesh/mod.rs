@@ -216,6 +216,17 @@ impl Mesh {
         self.faults.severs(self.node_of(self.back(peer)), self.node_of(peer))
     }
 
+    /// Every direction that [`loses`](Self::loses) what is sent now.
+    pub fn severed(&self) -> Vec<Peer> {
+        let count = if self.has_faults() { self.links.len() as u32 } else { 0 };
+        (0..count).map(Peer).filter(|&peer| self.loses(peer)).collect()
+    }
+
+    /// Whether any fault of links is in force.
+    pub fn has_faults(&self) -> bool {
+        !self.faults.are_none()
+    }
+
     /// A peer's place among the node's [`consumers`](Self::consumers), if it is one.
     pub fn consumer_rank(&self, node: NodeId, peer: Peer) -> Option<usize> {
         let range = self.consumer_range(node);

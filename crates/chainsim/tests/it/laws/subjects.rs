@@ -275,7 +275,10 @@ fn leios(rng: &mut Rng) -> Varied {
         seconds: 60,
         nodes,
         changes: vec![change("protocol.leios.tx-load", "3 kB/s", "7 kB/s")],
-        balance: Some(("generated_txs", &["confirmed_txs", "pending_txs", "dropped_txs"])),
+        balance: Some((
+            "generated_txs",
+            &["confirmed_txs", "pending_txs", "dropped_txs", "rejected_txs"],
+        )),
         _files: Some(folder),
     }
 }

@@ -1,0 +1,85 @@
+//! What became of each transaction of the load, as the final main chain has it.
+
+use chainsim_engine::Time;
+use chainsim_model::{Backlog, Figures, Load};
+
+use super::Recorder;
+use super::by_id::ById;
+use super::figures::put_waits;
+use super::statistics::Spread;
+use super::tally::Volume;
+use crate::store::{Kind, Store, TxId};
+
+/// Each transaction that was generated is confirmed, pending, dropped or rejected.
+#[derive(Default)]
+pub(super) struct Fates {
+    generated: u64,
+    dropped: u64,
+    rejected: u64,
+    pending: Volume,
+    pending_ages: Spread,
+    pub(super) backlog: Backlog,
+}
+
+impl Fates {
+    pub(super) fn load(&self) -> Load {
+        Load { generated: self.generated, pending: self.pending.count }
+    }
+
+    pub(super) fn add_figures(&self, figures: &mut Figures) {
+        figures.count("generated_txs", self.generated);
+        figures.count("dropped_txs", self.dropped);
+        figures.count("rejected_txs", self.rejected);
+        figures.count("pending_txs", self.pending.count);
+        figures.count("tx_pending_bytes", self.pending.bytes);
+        put_waits(figures, "tx_pending_age", &self.pending_ages);
+    }
+}
+
+impl Recorder<'_> {
+    pub(super) fn fates(&self, end: Time, store: &Store) -> Fates {
+        let (mut block_times, mut is_confirmed) = (Vec::new(), ById::<bool>::default());
+        // By input: the height of the block that spends it, or 0.
+        let mut spent_at = ById::<u32>::default();
+        for (height, (rb, confirmed)) in (1..).zip(self.chain.blocks()) {
+            block_times.push(self.births.of(Kind::Rb, rb.0, store));
+            for &tx in confirmed {
+                *is_confirmed.at(tx.0) = true;
+                *spent_at.at(store[tx].input.0) = height;
+            }
+        }
+        let mut is_planted = ById::<bool>::default();
+        let planted = store.ebs.iter().flat_map(|eb| &eb.txs[..eb.planted]);
+        planted.for_each(|tx| *is_planted.at(tx.0) = true);
+
+        // By block: how many transactions were born, and how many settled, since the one before.
+        let mut changes = vec![(0, 0); block_times.len() + 1];
+        let mut fates = Fates::default();
+        for (id, progress) in self.ledger.txs.iter() {
+            if !progress.is_generated() || is_planted.get(id) {
+                continue;
+            }
+            let tx = &store[TxId(id)];
+            let next_block = block_times.partition_point(|&made| made < tx.born);
+            fates.generated += 1;
+            changes[next_block].0 += 1;
+            if self.is_dropped.get(id) {
+                fates.dropped += 1;
+                changes[next_block].1 += 1;
+            } else if let Some(block) = spent_at.get(tx.input.0).checked_sub(1) {
+                fates.rejected += u64::from(!is_confirmed.get(id));
+                changes[next_block.max(block as usize)].1 += 1;
+            } else {
+                fates.pending.add(tx.bytes.into());
+                fates.pending_ages.add((end - tx.born).nanos());
+            }
+        }
+        let mut load = Load::default();
+        for (made, (born, settled)) in block_times.into_iter().zip(changes) {
+            load.generated += born;
+            load.pending = load.pending + born - settled;
+            fates.backlog.sample(made, load);
+        }
+        fates
+    }
+}
