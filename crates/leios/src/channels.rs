@@ -5,6 +5,9 @@ use chainsim_network::{Channel, Item, Spare};
 use crate::parameters::Parameters;
 use crate::store::{BundleId, EbId, IbId, Kind, RbId, TxId};
 
+/// The note of a request for an EB's transactions in place of the EB, and of its reply.
+pub(crate) const TXS_OF_EB: u8 = 1;
+
 /// The relay's channels, by index.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Cargo {

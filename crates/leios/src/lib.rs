@@ -1,6 +1,7 @@
 //! Ouroboros Praos and Leios, as sim-rs 2.0.1 models them, over shared links and CPUs.
 
 mod bits;
+mod chain;
 mod channels;
 mod family;
 mod linear;

@@ -1,5 +1,6 @@
 //! A node of any variant. It relays transactions and votes, and leaves blocks to its rules.
 
+use std::collections::BTreeMap;
 use std::marker::PhantomData;
 
 use chainsim_engine::{
@@ -7,13 +8,15 @@ use chainsim_engine::{
 };
 use chainsim_network::{Item, Peer, Receipt, Relay, Relayer, Reply, Topology, Wire};
 
-use crate::channels::Cargo;
+use crate::chain::Added;
+use crate::channels::{Cargo, TXS_OF_EB};
+use crate::linear::serve_txs;
 use crate::lottery::Lottery;
 use crate::parameters::Parameters;
 use crate::praos::Praos;
 use crate::record::{Recorder, Share};
 use crate::seen::{Seen, TaskKind};
-use crate::store::{BundleId, EbId, IbId, Kind, RbId, Store, Tx, TxId};
+use crate::store::{BundleId, EbId, Endorsement, IbId, Kind, Rb, RbId, Store, Tx, TxId};
 use crate::task::Task;
 use crate::votes::Votes;
 
@@ -24,8 +27,9 @@ pub(crate) struct Shared<'a> {
     pub(crate) parameters: &'a Parameters,
     pub(crate) topology: &'a Topology,
     pub(crate) store: Store,
-    /// From the first fault on, nodes keep what others may need to catch up, and ask for it.
-    pub(crate) has_had_faults: bool,
+    /// What each open request for an EB's transactions lists, by its sender. Messages have no room
+    /// for a list.
+    pub(crate) tx_requests: BTreeMap<(NodeId, EbId), Vec<TxId>>,
     /// The EBs that attackers have just made, and have yet to share with each other.
     pub(crate) withheld: Vec<EbId>,
     /// When the RBs that are being made will be done. The run pauses then.
@@ -72,6 +76,23 @@ pub(crate) trait Rules: Sized + Send + 'static {
     /// Prefetches what [`Rules::take_tx`] needs.
     fn expect_tx(&self, tx: TxId);
 
+    /// Whether the node knows the transactions of an EB to be valid.
+    fn has_validated<'a>(node: &Node<'a, Self>, eb: EbId, cx: &Cx<'a, Self>) -> bool;
+
+    /// The chain has spent the inputs of these transactions.
+    fn remove_spent<'a>(node: &mut Node<'a, Self>, txs: &[TxId], cx: &mut Cx<'a, Self>);
+
+    /// The chain has dropped these transactions, and their inputs are free.
+    fn return_txs<'a>(node: &mut Node<'a, Self>, txs: &[TxId], cx: &mut Cx<'a, Self>);
+
+    /// An RB has joined the chain. The peer that sent the new tip has it already.
+    fn offer_rb<'a>(node: &mut Node<'a, Self>, rb: RbId, from: Peer, cx: &mut Cx<'a, Self>);
+
+    /// A vote bundle is made.
+    fn finish_vote<'a>(node: &mut Node<'a, Self>, bundle: BundleId, cx: &mut Cx<'a, Self>) {
+        node.votes.publish(bundle, cx);
+    }
+
     /// See [`Relayer::wants`].
     fn wants<'a>(node: &mut Node<'a, Self>, item: Item, from: Peer, cx: &mut Cx<'a, Self>) -> bool;
 
@@ -103,7 +124,7 @@ pub(crate) struct Node<'a, R> {
     pub(crate) votes: Votes,
     /// For the order in which it samples its mempool.
     shuffle: Rng,
-    /// The validations that a crash cut short.
+    /// The validations, and the making of RBs, that a crash cut short.
     interrupted: Vec<Task>,
     /// How many transactions it has made up: fillers, and those of an attack.
     invented: u64,
@@ -133,7 +154,43 @@ impl<'a, R: Rules> Node<'a, R> {
 
     /// The node is back online.
     pub(crate) fn resume(&mut self, cx: &mut Cx<'a, R>) {
-        self.interrupted.drain(..).for_each(|task| task.queue(cx));
+        for task in std::mem::take(&mut self.interrupted) {
+            if task.kind != Some(TaskKind::GenRb) {
+                task.queue(cx);
+            } else if !cx.shared().parameters.sim_rs_quirks {
+                self.abandon_rb(RbId(task.id), cx);
+            }
+        }
+    }
+
+    /// Queues the making of an RB on the node's tip.
+    pub(crate) fn queue_rb(
+        &self,
+        (slot, vrf): (u64, u64),
+        txs: Vec<TxId>,
+        eb: Option<EbId>,
+        endorsement: Option<Endorsement>,
+        cx: &mut Cx<'a, R>,
+    ) {
+        let (producer, Shared { parameters, store, .. }) = (cx.node(), cx.shared_mut());
+        let tx_bytes = store.bytes_of(&txs);
+        let omits_certificate = parameters.sim_rs_quirks && parameters.variant.is_linear();
+        let certificate = endorsement.as_ref().filter(|_| !omits_certificate);
+        let rb = store.add_to_chain(Rb {
+            slot,
+            producer,
+            vrf,
+            parent: self.praos.tip,
+            height: 0,
+            txs,
+            tx_bytes,
+            bytes: parameters.rb.header_bytes + tx_bytes + certificate.map_or(0, |c| c.bytes),
+            eb,
+            endorsement,
+            added: Added::default(),
+        });
+        cx.observe(Seen::LotteryWon { kind: Kind::Rb, slot, pipeline: 0, index: 0 });
+        Task::own(TaskKind::GenRb, rb.0).queue(cx);
     }
 
     /// Makes a transaction with a fresh input. Its number comes from this node's own count, and
@@ -193,8 +250,8 @@ impl<'a, R: Rules> Protocol for Node<'a, R> {
     /// What the node was making is lost, as are its timers.
     #[cold]
     fn on_missed(&mut self, task: Task) {
-        use TaskKind::{GenEb, GenIb, GenRb, GenVote};
-        if !matches!(task.kind, None | Some(GenRb | GenIb | GenEb | GenVote)) {
+        use TaskKind::{GenEb, GenIb, GenVote};
+        if !matches!(task.kind, None | Some(GenIb | GenEb | GenVote)) {
             self.interrupted.push(task);
         }
     }
@@ -218,7 +275,7 @@ impl<'a, R: Rules> Node<'a, R> {
             cx.observe(Seen::TaskDone { task: kind, cpu });
         }
         match task.kind {
-            Some(TaskKind::GenVote) => self.votes.publish(BundleId(task.id), cx),
+            Some(TaskKind::GenVote) => R::finish_vote(self, BundleId(task.id), cx),
             Some(TaskKind::ValVote) => self.votes.accept(BundleId(task.id), task.from, cx),
             _ => R::finish(self, task, cx),
         }
@@ -242,7 +299,7 @@ impl<'a, R: Rules> Node<'a, R> {
     #[inline(never)]
     fn receive_other(&mut self, receipt: Receipt, cx: &mut Cx<'a, R>) {
         let (Receipt { item, is_first, .. }, cargo) = (receipt, Cargo::of(receipt.item));
-        if !cargo.is_header() {
+        if !cargo.is_header() && (cargo, receipt.note) != (Cargo::Eb, TXS_OF_EB) {
             let from = cx.network().mesh.node_of(receipt.from);
             cx.observe(Seen::Received { kind: cargo.kind(), id: item.id, from, is_first });
         }
@@ -263,13 +320,21 @@ impl<R: Rules> Relayer for Node<'_, R> {
         R::give_up(self, item, asked, cx);
     }
 
+    /// A node that looks for an EB's transactions may ask one that lacks the EB.
+    fn times_out(item: Item, note: u8) -> bool {
+        (Cargo::of(item), note) == (Cargo::Eb, TXS_OF_EB)
+    }
+
     #[inline(always)]
-    fn serve(&mut self, item: Item, _: u8, to: Peer, cx: &mut Context<Self>) -> Reply {
+    fn serve(&mut self, item: Item, note: u8, to: Peer, cx: &mut Context<Self>) -> Reply {
         let to = cx.network().mesh.node_of(to);
         if item.channel == Cargo::Tx as u8 {
             let bytes = cx.shared().store[TxId(item.id)].bytes.into();
             cx.observe(Seen::Sent { kind: Kind::Tx, id: item.id, to, bytes });
             return Reply { bytes, note: 0 };
+        }
+        if note == TXS_OF_EB {
+            return serve_txs(EbId(item.id), to, cx);
         }
         let (reply, cargo) = (self.serve_other(item, cx), Cargo::of(item));
         if !cargo.is_header() {

@@ -1,5 +1,7 @@
 //! One run: the slots and the transactions, which come from outside the nodes.
 
+use std::collections::BTreeMap;
+
 use chainsim_engine::{Errand, Halt, NodeId, Simulation, Span, Time};
 use chainsim_model::{
     Fault, Goal, Measurements, PendingMessage, Position, Progress, Run, RunSetup,
@@ -13,7 +15,7 @@ use crate::node::{Birth, Cx, Node, Rules, Shared};
 use crate::record::Recorder;
 use crate::seen::Seen;
 use crate::source::Source;
-use crate::store::{Kind, Store, TxId};
+use crate::store::{Kind, RbId, Store, TxId};
 
 const EVENTS_PER_SLICE: u64 = 1 << 18;
 /// Slots and transactions between two pauses.
@@ -52,7 +54,7 @@ impl<'a, R: Rules> LeiosRun<'a, R> {
             parameters,
             topology,
             store: Store::default(),
-            has_had_faults: false,
+            tx_requests: BTreeMap::new(),
             withheld: Vec::new(),
             rbs_due: Vec::new(),
         };
@@ -74,8 +76,7 @@ impl<'a, R: Rules> LeiosRun<'a, R> {
         if self.sim.is_online(origin) {
             return Some(Errand { time, node: origin, task });
         }
-        let nodes = NodeId::all(self.sim.node_count());
-        let online: Vec<_> = nodes.filter(|&node| self.sim.is_online(node)).collect();
+        let online = self.live_nodes();
         Some(Errand { time, node: self.source.other_origin(&online)?, task })
     }
 
@@ -143,9 +144,7 @@ impl<'a, R: Rules> LeiosRun<'a, R> {
 
     fn crash(&mut self, node: NodeId) {
         self.sim.set_online(node, false);
-        let (shared, recorder) = self.sim.parts_mut();
-        shared.has_had_faults = true;
-        recorder.note_crash(node);
+        self.sim.parts_mut().1.note_crash(node);
     }
 
     /// Returns whether the node was down.
@@ -159,11 +158,29 @@ impl<'a, R: Rules> LeiosRun<'a, R> {
         was_down
     }
 
+    fn live_nodes(&self) -> Vec<NodeId> {
+        NodeId::all(self.sim.node_count()).filter(|&node| self.sim.is_online(node)).collect()
+    }
+
+    /// Keeps the RBs that only crashed nodes hold off the main chain, unless all have crashed.
+    fn choose_main_chain(&mut self) {
+        let (sim, live) = (&self.sim, self.live_nodes());
+        let store = &sim.shared().store;
+        let is_lost = |&rb: &RbId| {
+            !sim.is_online(store[rb].producer)
+                && !live.iter().any(|&node| sim.network_of(node).holds(node, rb.item()))
+        };
+        if !live.is_empty() {
+            let lost = (0..store.rbs.len() as u32).map(RbId).filter(is_lost).collect();
+            let (shared, recorder) = self.sim.parts_mut();
+            recorder.choose_chain(&lost, &shared.store);
+        }
+    }
+
     /// Returns whether a link that was severed is open again.
     fn change_links(&mut self, fault: &Fault) -> bool {
         let severed = self.sim.network().mesh.severed();
         self.sim.networks_mut().for_each(|relay| relay.mesh.inject(fault));
-        self.sim.parts_mut().0.has_had_faults |= self.sim.network().mesh.has_faults();
         severed.into_iter().any(|peer| !self.sim.network().mesh.loses(peer))
     }
 
@@ -234,6 +251,7 @@ impl<R: Rules> Run for LeiosRun<'_, R> {
     }
 
     fn inject(&mut self, fault: &Fault) {
+        let live = self.live_nodes();
         let has_ended = match fault {
             Fault::Crash(nodes) => {
                 nodes.iter().for_each(|&node| self.crash(node));
@@ -242,6 +260,9 @@ impl<R: Rules> Run for LeiosRun<'_, R> {
             Fault::Recover(nodes) => nodes.iter().filter(|&&node| self.recover(node)).count() > 0,
             _ => self.change_links(fault),
         };
+        if self.live_nodes() != live {
+            self.choose_main_chain();
+        }
         // Only then, as it also times requests out early, and a fault may change nothing.
         if has_ended {
             Relay::mend(&mut self.sim, true);
@@ -253,7 +274,7 @@ impl<R: Rules> Run for LeiosRun<'_, R> {
         let tip = self.sim.node(node).praos.tip;
         json!({
             "online": self.sim.is_online(node),
-            "height": std::iter::successors(tip, |&rb| store[rb].parent).count(),
+            "height": store.height(tip),
             "tip": tip.map(|rb| format!("{}-{}", store[rb].slot, roster.name(store[rb].producer))),
             "stake": self.model.topology.sites[node.index()].stake,
         })
@@ -266,7 +287,8 @@ impl<R: Rules> Run for LeiosRun<'_, R> {
         })
     }
 
-    fn finish(self: Box<Self>) -> Measurements {
+    fn finish(mut self: Box<Self>) -> Measurements {
+        self.choose_main_chain();
         let end = self.sim.now();
         let (relays, shared, recorder) = self.sim.into_parts();
         recorder.finish(end, &shared.store, &Mesh::usage(relays.iter().map(|relay| &relay.mesh)))

@@ -7,6 +7,8 @@ use std::ops::{Index, IndexMut};
 
 use chainsim_engine::{NodeId, Span, Time};
 
+use crate::bits::Bits;
+use crate::chain::{Added, Contents};
 use crate::parameters::Cost;
 
 /// The kinds of item, each with its own mini-protocol.
@@ -44,6 +46,8 @@ pub(crate) struct Rb {
     pub(crate) producer: NodeId,
     pub(crate) vrf: u64,
     pub(crate) parent: Option<RbId>,
+    /// The length of its chain.
+    pub(crate) height: u64,
     pub(crate) txs: Vec<TxId>,
     /// The sum of the sizes of `txs`.
     pub(crate) tx_bytes: u64,
@@ -52,6 +56,7 @@ pub(crate) struct Rb {
     /// The EB that its header names, in the linear variants.
     pub(crate) eb: Option<EbId>,
     pub(crate) endorsement: Option<Endorsement>,
+    pub(crate) added: Added,
 }
 
 impl Rb {
@@ -97,6 +102,8 @@ pub(crate) struct Eb {
     pub(crate) slot: u64,
     pub(crate) pipeline: u64,
     pub(crate) producer: NodeId,
+    /// 0 in the linear variants, whose EBs have no lottery of their own.
+    pub(crate) vrf: u64,
     pub(crate) shard: u32,
     /// The transactions that it holds or references directly, and the sum of their sizes.
     pub(crate) txs: Vec<TxId>,
@@ -116,7 +123,7 @@ pub(crate) struct Bundle {
     pub(crate) producer: NodeId,
     pub(crate) bytes: u64,
     pub(crate) votes: Vec<(EbId, u64)>,
-    /// The first bundle with the same name; usually this one. In the linear variants a node's
+    /// The first bundle with the same name; usually this one. With `sim-rs-quirks` a node's
     /// bundles for two EBs of one slot share a name, and travel as one item.
     pub(crate) namesake: BundleId,
 }
@@ -126,6 +133,9 @@ macro_rules! store {
         #[derive(Default)]
         pub(crate) struct Store {
             $(pub(crate) $list: Vec<$item>,)*
+            pub(crate) contents: Contents,
+            /// The transactions that an attacker made up.
+            pub(crate) planted: Bits<1>,
         }
 
         $(
@@ -169,6 +179,10 @@ store! {
 }
 
 impl Store {
+    pub(crate) fn is_planted(&self, tx: TxId) -> bool {
+        self.planted.get(0, tx.0)
+    }
+
     pub(crate) fn bytes_of(&self, txs: &[TxId]) -> u64 {
         txs.iter().map(|&tx| u64::from(self[tx].bytes)).sum()
     }

@@ -54,6 +54,11 @@ impl Votes {
         }
     }
 
+    /// The node's first bundle of a recent slot.
+    pub(crate) fn cast_in(&self, slot: u64, store: &Store) -> Option<BundleId> {
+        self.own.iter().copied().find(|&own| store[own].slot == slot)
+    }
+
     /// Queues the making of a bundle.
     pub(crate) fn cast<R: Rules>(
         &mut self,
@@ -62,9 +67,9 @@ impl Votes {
         votes: Vec<(EbId, u64)>,
         cx: &mut Cx<'_, R>,
     ) {
+        let earlier = self.cast_in(slot, &cx.shared().store);
         let (producer, shared) = (cx.node(), cx.shared_mut());
         let bytes = shared.parameters.vote.bundle_bytes.of(votes.len() as u64);
-        let earlier = self.own.iter().copied().find(|&own| shared.store[own].slot == slot);
         let bundle = shared.store.add_bundle(|id| Bundle {
             slot,
             pipeline,

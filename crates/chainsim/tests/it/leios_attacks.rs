@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use serde_json::json;
 
-use crate::leios_model::{Line, Log};
+use crate::leios_model::{Line, Log, QUIRKS};
+use crate::{mean, run};
 
 const LATE_EB: (&str, &str) =
     ("late-eb-attack", "{attackers: {nodes: [a, d]}, propagation-delay-ms: 400}");
@@ -75,6 +76,26 @@ fn b5_planted_transactions_are_fresh_and_come_first() {
     assert_eq!((listed.len(), &listed[3]["id"]), (4, &json!("0")));
     let first_sent = log.times("TXSent", json!({"id": listed[0]["id"]}))[0];
     assert!(first_sent > eb["at"].as_u64().unwrap());
+}
+
+#[test]
+fn the_attackers_own_transactions_are_counted_apart() {
+    for quirks in [&[][..], &[QUIRKS]] {
+        let keys = [
+            ("leios-variant", "linear-with-tx-references"),
+            ("rb-generation-probability", "0.1"),
+            ("tx-stop-time", "99"),
+            LATE_TX,
+            ("late-tx-attack.tx-stop-time", "99"),
+        ];
+        let line = Line::new(2);
+        let summary = run(&line.scenario(300, &[&keys, quirks].concat()));
+        let planted = mean(&summary, "tx_generated") - 100.0;
+        assert_eq!(mean(&summary, "confirmed_txs"), 100.0);
+        assert!((1.0..=planted).contains(&mean(&summary, "attacker_txs")));
+        let also_counted = if quirks.is_empty() { 0.0 } else { mean(&summary, "attacker_txs") };
+        assert_eq!(mean(&summary, "tx_in_ledger"), 100.0 + also_counted);
+    }
 }
 
 #[test]

@@ -5,6 +5,8 @@ use serde_json::{Value as Json, json};
 
 use crate::*;
 
+pub(crate) const QUIRKS: (&str, &str) = ("sim-rs-quirks", "true");
+
 /// A run's events as JSON, each with its time in whole microseconds as `at`.
 pub(crate) struct Log(pub(crate) Vec<Json>);
 
@@ -179,6 +181,154 @@ fn an_eb_is_endorsed_once_its_stages_have_passed() {
         seen[usize::from(is_due)] += 1;
     }
     assert!(seen.iter().all(|&count| count > 10), "{seen:?}");
+}
+
+/// One figure or list from a run without `sim-rs-quirks`, and one from a run with it.
+pub(crate) fn both_ways<T>(
+    line: &Line,
+    secs: u32,
+    keys: &[(&str, &str)],
+    read: impl Fn(&Log) -> T,
+) -> [T; 2] {
+    [&[][..], &[QUIRKS]].map(|quirks| read(&line.log(secs, &[keys, quirks].concat())))
+}
+
+#[test]
+fn an_rbs_size_includes_its_certificate() {
+    let keys = [("rb-generation-probability", "0.1"), ("praos-fallback-enabled", "false")];
+    let sizes = both_ways(&Line::new(2), 200, &keys, |log| {
+        let rbs = log.all("RBGenerated", json!({}));
+        rbs.iter().find(|rb| !rb["endorsement"].is_null()).unwrap()["size_bytes"].clone()
+    });
+    assert_eq!(sizes, [1024 + 7168, 1024]);
+}
+
+#[test]
+fn an_rbs_body_is_downloaded_once() {
+    // `c` has asked `a` for the body, over a slow link, when `b` announces it.
+    let mut triangle = Line::new(3);
+    triangle.link("a", "b", 60.0);
+    triangle.link("a", "c", 100.0);
+    triangle.link("b", "c", 70.0);
+    let keys = [("rb-generation-probability", "1"), ("tx-load", "0")];
+    let senders = both_ways(&triangle, 1, &keys, |log| {
+        log.pick("RBReceived", json!({"recipient": "c"}), "sender")
+    });
+    assert_eq!(senders, [vec!["a"], vec!["a", "b"]]);
+}
+
+#[test]
+fn a_body_that_is_offered_while_its_header_is_validated_is_fetched() {
+    // `b` passes the header on without the body, and has that before `c` is done with the header.
+    let keys = [
+        ("rb-generation-probability", "1"),
+        ("rb-head-validation-cpu-time-ms", "200"),
+        ("tx-load", "0"),
+    ];
+    let copies = both_ways(&Line::new(3), 1, &keys, |log| {
+        log.all("RBReceived", json!({"recipient": "c"})).len()
+    });
+    assert_eq!(copies, [1, 0]);
+}
+
+/// All vote on the EB of slot 0 alone, from 0.6 s on. `b` has its header after about 0.16 s.
+const ONE_EB: [(&str, &str); 9] = [
+    ("rb-generation-probability", "1"),
+    ("praos-fallback-enabled", "false"),
+    ("committee-selection-algorithm", "everyone"),
+    ("leios-header-diffusion-time-ms", "200"),
+    ("linear-vote-stage-length-slots", "0"),
+    ("persistent-vote-generation-cpu-time-ms", "0"),
+    ("eb-generation-cpu-time-ms", "0"),
+    ("eb-body-validation-cpu-time-ms-constant", "100"),
+    ("eb-body-validation-cpu-time-ms-per-byte", "0"),
+];
+
+#[test]
+fn the_producer_waits_for_the_gate_and_the_deadlines_instant_is_in_time() {
+    let times =
+        both_ways(&Line::new(2), 1, &ONE_EB, |log| log.times("VTBundleGenerated", json!({})));
+    assert_eq!(times, [[600_000, 600_000], [100_000, 600_000]]);
+}
+
+#[test]
+fn the_deadline_holds_for_the_end_of_validation_and_of_the_vote() {
+    let late = |more: &[_]| {
+        both_ways(
+            &Line::new(2).set("b", "cpu-core-count", json!(1)),
+            1,
+            &[&ONE_EB, more].concat(),
+            |log| {
+                let late =
+                    log.pick("VTBundleNotGenerated", json!({"reason": "LateEB"}), "producer");
+                (late.len(), log.all("VTBundleGenerated", json!({})).len())
+            },
+        )
+    };
+    // `b` is done with the EB's header just before 0.6 s, and needs another 0.1 s for its body.
+    assert_eq!(late(&[("eb-header-validation-cpu-time-ms", "350")]), [(1, 1), (0, 2)]);
+    assert_eq!(late(&[("persistent-vote-generation-cpu-time-ms", "0.001")]), [(2, 0), (0, 2)]);
+}
+
+#[test]
+fn a_node_casts_one_vote_in_a_slot() {
+    // Each of two pools gets the other's block only after it has voted for its own EB.
+    let line = Line::new(2).set("b", "stake", json!(1000));
+    let keys = [
+        ("simulate-transactions", "false"),
+        ("eb-body-avg-size-bytes", "1000"),
+        ("rb-body-legacy-praos-payload-avg-size-bytes", "600000"),
+        ("eb-header-validation-cpu-time-ms", "700"),
+        ("praos-fallback-enabled", "true"),
+        ("linear-vote-stage-length-slots", "1"),
+        ("rb-body-legacy-praos-payload-validation-cpu-time-ms-per-byte", "0"),
+    ];
+    let most = both_ways(&line, 60, &[&ONE_EB[..], &keys].concat(), |log| {
+        let ids = log.pick("VTBundleGenerated", json!({}), "id");
+        ids.iter().map(|id| ids.iter().filter(|&other| other == id).count()).max().unwrap()
+    });
+    assert_eq!(most, [1, 2]);
+}
+
+/// `a` plants 65 transactions of 1000 bytes in its one EB, and the gossip of transactions is lost.
+fn without_gossip(line: &Line, secs: u32, keys: &[(&str, &str)], faults: &str) -> Log {
+    let planting = [
+        ("leios-variant", "linear-with-tx-references"),
+        ("rb-generation-probability", "1"),
+        ("tx-load", "0"),
+        (
+            "late-tx-attack",
+            "{attackers: {nodes: [a]}, attack-probability: 1, tx-stop-time: 0,
+                             tx-generation-distribution: {distribution: constant, value: 65}}",
+        ),
+    ];
+    let timeline = format!("[{{at: 0s, drop: {{kind: tx, share: 100%}}}}, {faults}]");
+    Log::of(&with(line.scenario(secs, &[&planting, keys].concat()), &[("timeline", &timeline)]))
+}
+
+#[test]
+fn missing_transactions_come_from_the_ebs_sender() {
+    let log = without_gossip(&Line::new(2), 1, &[("rb-head-size-bytes", "0")], "");
+    // After 50 ms for the EB's header: a request for two groups, and a reply with 65 transactions.
+    let arrival = log.times("EBReceived", json!({}))[0] + 50_000 + 10_060 + 10_000 + 65_040;
+    assert_eq!(log.times("TXReceived", json!({})), [arrival; 65]);
+    assert_eq!(log.all("CpuTaskFinished", json!({"task_type": "ValTX"})).len(), 65);
+    assert_eq!(log.all("CpuTaskFinished", json!({"task_type": "ValEB"})).len(), 1);
+    assert!(
+        without_gossip(&Line::new(2), 1, &[QUIRKS], "").all("TXReceived", json!({})).is_empty()
+    );
+}
+
+#[test]
+fn missing_transactions_come_from_another_peer_if_the_sender_crashes() {
+    let mut triangle = Line::new(3);
+    triangle.link("a", "c", 100.0);
+    let whole = without_gossip(&triangle, 1, &[], "");
+    let eb = whole.all("EBReceived", json!({"recipient": "c"}))[0];
+    assert_eq!(eb["sender"], "b");
+    let crash = format!("{{at: {}us, crash: b}}", eb["at"].as_u64().unwrap() + 1000);
+    let log = without_gossip(&triangle, 2, &[], &crash);
+    assert_eq!(log.pick("TXReceived", json!({"recipient": "c"}), "sender"), ["a"; 65]);
 }
 
 #[test]

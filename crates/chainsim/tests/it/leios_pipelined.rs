@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value as Json, json};
 
-use crate::leios_model::{Line, Log};
+use crate::leios_model::{Line, Log, QUIRKS, both_ways};
 use crate::*;
 
 /// `a` has all the stake, so it makes one IB in each slot and one EB in each stage of 5 slots.
@@ -105,7 +105,7 @@ fn a_late_header_costs_the_vote() {
 
 #[test]
 fn waiting_ibs_are_requested_in_the_chosen_order() {
-    let order = |strategy| {
+    let order = |strategy, quirks: &[_]| {
         // Each body takes 3.5 s, and is offered while an earlier one is under way.
         let keys = [
             ("simulate-transactions", "false"),
@@ -114,12 +114,68 @@ fn waiting_ibs_are_requested_in_the_chosen_order() {
             ("ib-body-validation-cpu-time-ms-per-byte", "0"),
             ("ib-diffusion-strategy", strategy),
         ];
-        log(&Line::new(2), 12, &keys).pick("IBReceived", json!({}), "slot")
+        log(&Line::new(2), 12, &[&keys, quirks].concat()).pick("IBReceived", json!({}), "slot")
     };
     // Headers queue behind bodies, so each choice is among the IBs older than the last body.
-    assert_eq!(order("oldest-first"), [0, 1, 2]);
-    assert_eq!(order("freshest-first"), [0, 1, 3]);
-    assert_eq!(order("peer-order"), [0, 1, 3]);
+    assert_eq!(order("oldest-first", &[]), [0, 1, 2]);
+    assert_eq!(order("freshest-first", &[]), [0, 1, 3]);
+    assert_eq!(order("peer-order", &[]), [0, 1, 2]);
+    assert_eq!(order("peer-order", &[QUIRKS]), [0, 1, 3]);
+}
+
+#[test]
+fn the_winner_of_a_slot_battle_reaches_every_node() {
+    // `b` and `c` are each told first of the block from their own end.
+    let line = Line::new(4).set("d", "stake", json!(1000));
+    let keys = [&SHORT[..], &[("rb-generation-probability", "1")]].concat();
+    let unreached = both_ways(&line, 40, &keys, |log| {
+        let winner = |slot| {
+            let rivals = log.all("RBGenerated", json!({"slot": slot}));
+            rivals.into_iter().min_by_key(|rb| rb["vrf"].as_u64())
+        };
+        let copies = |rb: &Json| log.all("RBReceived", json!({"id": rb["id"]})).len();
+        (0..40).filter_map(winner).any(|rb| copies(rb) < 3)
+    });
+    assert_eq!(unreached, [false, true]);
+}
+
+#[test]
+fn a_vote_weighs_the_seats_won_however_many_ebs_there_are() {
+    let line = Line::new(2).set("b", "stake", json!(1000));
+    let more = [("eb-generation-probability", "40"), ("committee-selection-algorithm", "everyone")];
+    let votes = both_ways(&line, 26, &[&SHORT[..], &more].concat(), |log| {
+        log.pick("VTBundleGenerated", json!({"producer": "a"}), "votes")
+    });
+    assert_eq!(votes, [1, 2].map(|weight| [json!({"15-a": weight, "15-b": weight})]));
+}
+
+#[test]
+fn of_equal_ebs_that_of_the_later_node_is_not_preferred() {
+    let line = Line::new(2).set("b", "stake", json!(1000));
+    let more = [
+        ("eb-generation-probability", "40"),
+        ("committee-selection-algorithm", "everyone"),
+        ("rb-generation-probability", "0.5"),
+        ("tx-load", "0"),
+    ];
+    let makers = both_ways(&line, 200, &[&SHORT[..], &more].concat(), |log| {
+        let endorsements = log.pick("RBGenerated", json!({}), "endorsement");
+        let maker = |endorsement: &Json| endorsement["eb"]["id"].as_str()?.chars().last();
+        endorsements.iter().filter_map(maker).collect::<BTreeSet<_>>()
+    });
+    assert_eq!(makers, [['a', 'b'].into(), ['b'].into()]);
+}
+
+#[test]
+fn stracciatella_votes_on_its_first_ebs_and_pays_for_certificates() {
+    let more = [("leios-variant", "full-without-ibs"), ("rb-generation-probability", "1")];
+    let firsts = both_ways(&Line::new(2), 22, &[&SHORT[..], &more].concat(), |log| {
+        let rbs = log.all("RBGenerated", json!({}));
+        let endorsing = rbs.iter().find(|rb| !rb["endorsement"].is_null()).unwrap();
+        json!([log.all("VTBundleGenerated", json!({}))[0]["slot"], endorsing["at"]])
+    });
+    // An RB takes 1 ms, and its certificate 90.
+    assert_eq!(firsts, [json!([10, 11_091_000]), json!([20, 21_001_000])]);
 }
 
 #[test]

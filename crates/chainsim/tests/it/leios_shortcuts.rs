@@ -52,6 +52,7 @@ pub(crate) fn parameters() -> impl Strategy<Value = String> {
     ]);
     let options = vec![
         "timestamp-resolution-ms: 1",
+        "sim-rs-quirks: true",
         "tx-conflict-fraction: 0.2",
         "leios-mempool-size-bytes: 20000",
         "leios-mempool-sampling-strategy: random",

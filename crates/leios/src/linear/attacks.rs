@@ -54,7 +54,13 @@ impl<'a> Node<'a, Linear> {
             false => parameters.eb.filler_bytes / count,
         };
         let sizes: Vec<u64> = (0..count).map(size).collect();
-        sizes.into_iter().map(|bytes| self.invent_tx(bytes, cx)).collect()
+        let plant = |bytes| {
+            // It is marked first, as the recorder hears of it at once.
+            let store = &mut cx.shared_mut().store;
+            store.planted.put(0, store.txs.len() as u32, true);
+            self.invent_tx(bytes, cx)
+        };
+        sizes.into_iter().map(plant).collect()
     }
 
     /// Keeps an EB of the attackers to itself for the attack's delay.

@@ -1,25 +1,28 @@
-//! Diffusing endorser blocks, and voting on them.
+//! Diffusing and validating endorser blocks.
 
 use std::collections::BTreeSet;
 
 use chainsim_engine::Time;
 use chainsim_network::{Peer, RelayContext};
 
-use super::{Linear, VOTE};
+use super::Linear;
+use super::diffusion::request_from;
 use crate::node::{Cx, Node};
 use crate::parameters::{Propagation, Variant};
-use crate::seen::{Refusal, Seen, TaskKind};
-use crate::store::{EbId, Kind, TxId};
+use crate::seen::TaskKind;
+use crate::store::{EbId, TxId};
 use crate::task::Task;
 
 /// Where one EB stands at a node. The relay knows whether it is requested or held.
 #[derive(Clone, Default)]
 struct Standing {
-    /// Those who announced it before an accepted header named it.
+    /// Those who announced it before the node wanted it.
     announcers: Vec<Peer>,
-    seen: Time,
+    /// What counts against the deadline: the end of its validation or, with `sim-rs-quirks`, of
+    /// its header's.
+    checked_at: Time,
     missing_txs: u32,
-    is_named: bool,
+    is_wanted: bool,
     is_valid: bool,
     was_forgotten: bool,
 }
@@ -29,10 +32,6 @@ pub(super) struct Endorsers {
     missing: BTreeSet<(TxId, EbId)>,
     /// By EB.
     standings: Vec<Standing>,
-    /// Endorsed, but not validated here. While there are any, the node's RBs are empty.
-    owed: Vec<EbId>,
-    /// The slot of the newest RB with an endorsement.
-    endorsed_in: u64,
 }
 
 impl Endorsers {
@@ -46,59 +45,63 @@ impl Endorsers {
         self.missing.is_empty()
     }
 
-    pub(super) fn owes_any(&self) -> bool {
-        !self.owed.is_empty()
+    pub(super) fn waits_for(&self, eb: EbId, tx: TxId) -> bool {
+        self.missing.contains(&(tx, eb))
     }
 
-    /// Returns whether it was owed.
-    pub(super) fn release_debt(&mut self, eb: EbId) -> bool {
-        self.owed.extract_if(.., |owed| *owed == eb).count() > 0
+    pub(super) fn is_valid(&self, eb: EbId) -> bool {
+        self.standings.get(eb.0 as usize).is_some_and(|standing| standing.is_valid)
     }
 
-    /// Returns whether the node has validated it.
-    pub(super) fn note_endorsed(&mut self, eb: EbId, slot: u64) -> bool {
-        self.endorsed_in = self.endorsed_in.max(slot);
-        let Standing { is_valid, was_forgotten, .. } = *self.of(eb);
-        if !is_valid && !was_forgotten && !self.owed.contains(&eb) {
-            self.owed.push(eb);
-        }
-        is_valid
+    pub(super) fn was_forgotten(&self, eb: EbId) -> bool {
+        self.standings.get(eb.0 as usize).is_some_and(|standing| standing.was_forgotten)
+    }
+
+    /// For an EB that the node has validated.
+    pub(super) fn checked_at(&self, eb: EbId) -> Time {
+        self.standings[eb.0 as usize].checked_at
     }
 
     #[inline(never)]
     pub(super) fn wants(&mut self, eb: EbId, from: Peer) -> bool {
         let standing = self.of(eb);
-        if !standing.is_named && !standing.was_forgotten {
+        if !standing.is_wanted && !standing.was_forgotten {
             standing.announcers.push(from);
         }
-        standing.is_named
+        standing.is_wanted
     }
 
-    /// An accepted header names the EB. Its sender, if it has the EB, counts as the last announcer.
-    pub(super) fn request_named(
-        &mut self,
-        eb: EbId,
-        sender: Option<Peer>,
-        cx: &mut Cx<'_, Linear>,
-    ) {
+    /// A header's sender has the EB, and counts as its last announcer.
+    pub(super) fn note_offer(&mut self, eb: EbId, from: Peer, cx: &Cx<'_, Linear>) {
+        let standing = self.of(eb);
+        if !cx.holds(eb.item()) && !standing.was_forgotten {
+            standing.announcers.push(from);
+        }
+    }
+
+    /// Asks those who have offered the EB, or else the next to offer it.
+    pub(super) fn request(&mut self, eb: EbId, cx: &mut Cx<'_, Linear>) {
         let standing = self.of(eb);
         let announcers = std::mem::take(&mut standing.announcers);
         if !cx.holds(eb.item()) && !standing.was_forgotten {
-            standing.is_named = true;
-            let asked = if cx.shared().parameters.request_from_all { usize::MAX } else { 1 };
-            announcers
-                .into_iter()
-                .chain(sender)
-                .take(asked)
-                .for_each(|peer| cx.request(eb.item(), peer));
+            standing.is_wanted = true;
+            request_from(eb.item(), announcers, cx);
         }
+    }
+
+    /// The node stops serving the EB, and never asks for it again.
+    pub(super) fn forget(&mut self, eb: EbId, cx: &mut Cx<'_, Linear>) {
+        cx.forget(eb.item());
+        let checked_at = self.of(eb).checked_at;
+        *self.of(eb) = Standing { was_forgotten: true, checked_at, ..Standing::default() };
     }
 
     /// Holds an EB that needs no validation.
     pub(super) fn take_as_valid(&mut self, eb: EbId, cx: &mut Cx<'_, Linear>) {
         cx.hold(eb.item());
         let standing = self.of(eb);
-        (standing.seen, standing.is_valid) = (cx.now(), true);
+        standing.checked_at = cx.now();
+        standing.is_valid = true;
     }
 }
 
@@ -118,13 +121,16 @@ impl<'a> Node<'a, Linear> {
         let unpooled = referenced.iter().copied().filter(|&tx| !mempool.contains(tx));
         let (held, missing): (Vec<TxId>, Vec<TxId>) = unpooled.partition(|&tx| cx.holds(tx.item()));
         let standing = ebs.of(eb);
-        (standing.seen, standing.missing_txs) = (cx.now(), missing.len() as u32);
+        standing.checked_at = cx.now();
+        standing.missing_txs = missing.len() as u32;
         ebs.missing.extend(missing.iter().map(|&tx| (tx, eb)));
         if parameters.linear.propagation == Propagation::EbReceived {
             cx.announce(eb.item(), from);
         }
         if missing.is_empty() {
             Self::complete_eb(eb, from, cx);
+        } else if !parameters.sim_rs_quirks {
+            self.request_txs(eb, from, cx);
         }
         held.into_iter().for_each(|tx| cx.announce(tx.item(), Peer::NONE));
     }
@@ -151,7 +157,10 @@ impl<'a> Node<'a, Linear> {
     }
 
     pub(super) fn accept_eb(&mut self, eb: EbId, cx: &mut Cx<'a, Linear>) {
-        if self.rules.ebs.release_debt(eb) {
+        if !cx.shared().parameters.sim_rs_quirks {
+            self.rules.ebs.of(eb).checked_at = cx.now();
+            self.read_eb(eb, cx);
+        } else if self.rules.endorsed.release(eb) {
             self.remove_eb_txs(eb, cx);
         }
         self.rules.ebs.of(eb).is_valid = true;
@@ -163,56 +172,5 @@ impl<'a> Node<'a, Linear> {
 
     pub(super) fn remove_eb_txs(&mut self, eb: EbId, cx: &mut Cx<'a, Linear>) {
         self.remove_txs(&cx.shared().store[eb].txs.clone(), cx);
-    }
-
-    /// Waits until an equivocation would have been heard of.
-    pub(super) fn vote_when_safe(&mut self, eb: EbId, cx: &mut Cx<'a, Linear>) {
-        let safe = Time::from_secs(cx.shared().store[eb].slot)
-            + cx.shared().parameters.header_diffusion * 3;
-        if cx.now() < safe {
-            cx.set_timer(safe, Task::timer(eb.0, VOTE));
-        } else {
-            self.vote(eb, cx);
-        }
-    }
-
-    pub(super) fn vote(&mut self, eb: EbId, cx: &mut Cx<'a, Linear>) {
-        let (slot, weight) = (cx.shared().store[eb].slot, self.votes.draw_weight(cx));
-        if weight > 0 {
-            cx.observe(Seen::LotteryWon { kind: Kind::Vote, slot, pipeline: 0, index: 0 });
-            match self.refusal(eb, cx) {
-                Some(reason) => cx.observe(Seen::VoteRefused { slot, pipeline: 0, eb, reason }),
-                None => return self.votes.cast(slot, 0, vec![(eb, weight)], cx),
-            }
-        }
-        cx.observe(Seen::NotGenerated { kind: Kind::Vote, slot, eb: Some(eb) });
-    }
-
-    fn refusal(&mut self, eb: EbId, cx: &Cx<'a, Linear>) -> Option<Refusal> {
-        let (parameters, store) = (cx.shared().parameters, &cx.shared().store);
-        let (start, diffusion) = (Time::from_secs(store[eb].slot), parameters.header_diffusion);
-        if self.rules.ebs.of(eb).seen > start + diffusion * 3 + parameters.linear.vote_stage {
-            return Some(Refusal::LateEb);
-        }
-        let Some(tip) = self.praos.tip.filter(|&tip| store[tip].eb == Some(eb)) else {
-            return Some(Refusal::WrongEb);
-        };
-        (self.rules.accepted[tip.0 as usize] >= start + diffusion).then_some(Refusal::LateRbHeader)
-    }
-
-    /// As in sim-rs, a peer that asks for such an EB too late owes it for ever.
-    pub(super) fn forget_old_ebs(&mut self, cx: &mut Cx<'a, Linear>) {
-        let ebs = &mut self.rules.ebs;
-        self.votes.forget(|eb| {
-            let is_over = cx.shared().store[eb].slot < ebs.endorsed_in
-                && !ebs.owed.contains(&eb)
-                && (ebs.of(eb).is_valid || !cx.holds(eb.item()));
-            if is_over && !cx.shared().has_had_faults {
-                cx.forget(eb.item());
-                *ebs.of(eb) =
-                    Standing { was_forgotten: true, seen: ebs.of(eb).seen, ..Standing::default() };
-            }
-            is_over
-        });
     }
 }

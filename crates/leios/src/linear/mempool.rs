@@ -152,6 +152,15 @@ impl Mempool {
         self.promote(store)
     }
 
+    /// Puts transactions in front, and returns those that were not there. They had room once, so
+    /// they may take the pool over its cap until the next blocks drain it.
+    pub(super) fn put_back(&mut self, txs: &[TxId], store: &Store) -> Vec<TxId> {
+        let is_new = |&tx: &TxId| !self.is_backlogged(tx) && self.admit(tx, store);
+        let returned: Vec<TxId> = txs.iter().copied().filter(is_new).collect();
+        self.order.rotate_right(returned.len());
+        returned
+    }
+
     fn promote(&mut self, store: &Store) -> Vec<TxId> {
         let mut admitted = Vec::new();
         for backlog in 0..self.backlogs.len() {

@@ -1,22 +1,29 @@
 //! Linear Leios: each ranking block may name one endorser block, and the next may endorse it.
 
 mod attacks;
+mod diffusion;
 mod endorser;
 mod mempool;
+mod missing;
+mod quirks;
 mod ranking;
 mod transactions;
+mod voting;
 
-use chainsim_engine::{Simulation, Span, Time};
+use chainsim_engine::{Simulation, Span};
 use chainsim_network::{Item, Peer, Receipt, RelayContext};
 
-use crate::channels::Cargo;
+use crate::channels::{Cargo, TXS_OF_EB};
 use crate::node::{Birth, Cx, Node, Rules, Shared, validate};
 use crate::seen::TaskKind;
-use crate::store::{EbId, RbId, TxId};
+use crate::store::{BundleId, EbId, RbId, TxId};
 use crate::task::Task;
 use attacks::Attacker;
+use diffusion::Headers;
 use endorser::Endorsers;
 use mempool::Mempool;
+pub(crate) use missing::serve_txs;
+use quirks::Endorsed;
 use transactions::Ages;
 
 /// The notes of a header: its sender has the body; it has the EB.
@@ -31,8 +38,10 @@ pub(crate) struct Linear {
     mempool: Mempool,
     ebs: Endorsers,
     ages: Option<Box<Ages>>,
-    /// By RB: when its header was accepted.
-    accepted: Vec<Time>,
+    headers: Headers,
+    /// The EBs whose transactions the node has asked for, and asks for no longer.
+    answered: Vec<EbId>,
+    endorsed: Endorsed,
     attacker: Option<Box<Attacker>>,
 }
 
@@ -42,7 +51,9 @@ impl Rules for Linear {
             mempool: Mempool::new(&parameters.mempool),
             ebs: Endorsers::default(),
             ages: parameters.linear.tx_max_age_slots.map(|slots| Box::new(Ages::new(slots))),
-            accepted: Vec::new(),
+            headers: Headers::default(),
+            answered: Vec::new(),
+            endorsed: Endorsed::default(),
             attacker: Attacker::new(birth),
         }
     }
@@ -76,7 +87,11 @@ impl Rules for Linear {
     fn start_slot<'a>(node: &mut Node<'a, Self>, slot: u64, cx: &mut Cx<'a, Self>) {
         node.try_to_produce(slot, cx);
         node.forget_old_txs(slot, cx);
-        node.forget_old_ebs(cx);
+        node.forget_answered_requests(cx);
+        match cx.shared().parameters.sim_rs_quirks {
+            true => node.forget_old_ebs(cx),
+            false => node.forget_old_votes(cx),
+        }
     }
 
     fn miss_slot<'a>(node: &mut Node<'a, Self>, _: u64, cx: &Cx<'a, Self>) {
@@ -98,11 +113,31 @@ impl Rules for Linear {
         chainsim_engine::prefetch(&self.ebs);
     }
 
+    fn has_validated<'a>(node: &Node<'a, Self>, eb: EbId, _: &Cx<'a, Self>) -> bool {
+        node.rules.ebs.is_valid(eb)
+    }
+
+    fn remove_spent<'a>(node: &mut Node<'a, Self>, txs: &[TxId], cx: &mut Cx<'a, Self>) {
+        node.remove_txs(txs, cx);
+    }
+
+    fn return_txs<'a>(node: &mut Node<'a, Self>, txs: &[TxId], cx: &mut Cx<'a, Self>) {
+        node.return_txs(txs, cx);
+    }
+
+    fn offer_rb<'a>(node: &mut Node<'a, Self>, rb: RbId, from: Peer, cx: &mut Cx<'a, Self>) {
+        node.offer_rb(rb, from, cx);
+    }
+
+    fn finish_vote<'a>(node: &mut Node<'a, Self>, bundle: BundleId, cx: &mut Cx<'a, Self>) {
+        node.finish_vote(bundle, cx);
+    }
+
     #[inline(always)]
     fn wants<'a>(node: &mut Node<'a, Self>, item: Item, from: Peer, cx: &mut Cx<'a, Self>) -> bool {
         match Cargo::of(item) {
             Cargo::Tx => node.note_heard(TxId(item.id), cx),
-            Cargo::Rb => return cx.holds(RbId(item.id).header()),
+            Cargo::Rb => return node.rules.headers.wants_body(RbId(item.id), from, cx),
             Cargo::Eb => return node.rules.ebs.wants(EbId(item.id), from),
             _ => {}
         }
@@ -116,22 +151,34 @@ impl Rules for Linear {
         u8::from(cx.holds(rb.item())) * HAS_BODY + u8::from(has_eb) * HAS_EB
     }
 
-    fn receive<'a>(_: &mut Node<'a, Self>, receipt: Receipt, cx: &mut Cx<'a, Self>) {
+    fn give_up<'a>(node: &mut Node<'a, Self>, item: Item, asked: Peer, cx: &mut Cx<'a, Self>) {
+        if Cargo::of(item) == Cargo::Eb {
+            node.request_txs_again(EbId(item.id), asked, cx);
+        }
+    }
+
+    fn receive<'a>(node: &mut Node<'a, Self>, receipt: Receipt, cx: &mut Cx<'a, Self>) {
         let kind = match Cargo::of(receipt.item) {
             Cargo::RbHeader => TaskKind::ValRbHeader,
             Cargo::Rb => TaskKind::ValRb,
+            _ if receipt.note == TXS_OF_EB => {
+                return node.receive_txs(EbId(receipt.item.id), receipt.from, cx);
+            }
             _ => TaskKind::ValEbHeader,
         };
         validate(kind, receipt, cx);
     }
 
     fn finish<'a>(node: &mut Node<'a, Self>, task: Task, cx: &mut Cx<'a, Self>) {
+        let (rb, has_quirks) = (RbId(task.id), cx.shared().parameters.sim_rs_quirks);
         match task.kind {
-            Some(TaskKind::GenRb) => node.publish(RbId(task.id), cx),
-            Some(TaskKind::ValRbHeader) => {
-                node.accept_header(RbId(task.id), task.from, task.note, cx)
+            Some(TaskKind::GenRb) => node.publish(rb, cx),
+            Some(TaskKind::ValRbHeader) if has_quirks => {
+                node.accept_header_by_slot(rb, task.from, task.note, cx)
             }
-            Some(TaskKind::ValRb) => node.accept_body(RbId(task.id), task.from, cx),
+            Some(TaskKind::ValRbHeader) => node.accept_header(rb, task.from, task.note, cx),
+            Some(TaskKind::ValRb) if has_quirks => node.accept_body_by_slot(rb, cx),
+            Some(TaskKind::ValRb) => node.receive_rb(rb, task.from, cx),
             Some(TaskKind::ValEbHeader) => node.see_eb(EbId(task.id), task.from, cx),
             Some(_) => node.accept_eb(EbId(task.id), cx),
             None if task.note == RELEASE => Node::announce_own_eb(EbId(task.id), cx),

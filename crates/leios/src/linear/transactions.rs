@@ -7,9 +7,10 @@ use chainsim_network::{Peer, RelayContext};
 
 use super::Linear;
 use super::mempool::Admission;
+use super::quirks::endorsed_txs;
 use crate::node::{Cx, Node};
 use crate::seen::{Backlog, Seen};
-use crate::store::{RbId, TxId};
+use crate::store::TxId;
 
 /// When a node first heard of each transaction that it knows, for `linear-tx-max-age-slots`.
 pub(super) struct Ages {
@@ -41,13 +42,6 @@ impl Ages {
     }
 }
 
-/// Only what the node has received on its own counts, and only while it holds the EB.
-fn endorsed(rb: RbId, cx: &Cx<'_, Linear>) -> Vec<TxId> {
-    let store = &cx.shared().store;
-    let eb = store[rb].endorsement.as_ref().map(|e| e.eb).filter(|eb| cx.holds(eb.item()));
-    eb.iter().flat_map(|&eb| &store[eb].txs).copied().filter(|tx| cx.holds(tx.item())).collect()
-}
-
 impl<'a> Node<'a, Linear> {
     #[inline(always)]
     pub(super) fn admit(&mut self, tx: TxId, from: Peer, cx: &mut Cx<'a, Linear>) {
@@ -59,7 +53,7 @@ impl<'a> Node<'a, Linear> {
             return;
         }
         self.note_heard(tx, cx);
-        let admission = match self.praos.has_spent(cx.shared().store[tx].input, cx, endorsed) {
+        let admission = match self.praos.has_spent(cx.shared().store[tx].input, cx, endorsed_txs) {
             true => Admission::Conflicts,
             false => self.rules.mempool.offer(tx, backlog, &cx.shared().store),
         };
@@ -97,6 +91,18 @@ impl<'a> Node<'a, Linear> {
             cx.announce(tx.item(), Peer::NONE);
         }
         self.rules.ages.iter_mut().for_each(|ages| ages.has_removed = true);
+    }
+
+    /// Puts the transactions of dropped blocks back. The node has them from those blocks, even if
+    /// it never got them on their own or has forgotten them.
+    pub(super) fn return_txs(&mut self, txs: &[TxId], cx: &mut Cx<'a, Linear>) {
+        for tx in self.rules.mempool.put_back(txs, &cx.shared().store) {
+            if cx.hold(tx.item()) {
+                self.note_heard(tx, cx);
+                self.supply_to_ebs(tx, cx);
+            }
+            cx.announce(tx.item(), Peer::NONE);
+        }
     }
 
     /// From the mempool, up to the first transaction that does not fit.

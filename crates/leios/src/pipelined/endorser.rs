@@ -32,6 +32,13 @@ pub(super) fn distinct_txs(eb: EbId, cx: &Cx<'_, Pipelined>) -> usize {
     in_ibs.len() + store[eb].txs.len()
 }
 
+/// Of EBs that are otherwise equal, that with the highest value is chosen: the lower `vrf` or, with
+/// `sim-rs-quirks`, the later producer.
+pub(super) fn tie_break(eb: EbId, cx: &Cx<'_, Pipelined>) -> u64 {
+    let eb = &cx.shared().store[eb];
+    if cx.shared().parameters.sim_rs_quirks { eb.producer.0.into() } else { u64::MAX - eb.vrf }
+}
+
 fn listed_ibs(pipeline: u64, cx: &Cx<'_, Pipelined>) -> Vec<IbId> {
     let late = LATE_PIPELINES * u64::from(cx.shared().parameters.pipeline.includes_late_ibs);
     let ibs = cx.shared().store.ibs_of(pipeline.saturating_sub(late), pipeline);
@@ -63,6 +70,7 @@ impl<'a> Node<'a, Pipelined> {
             slot,
             pipeline,
             producer,
+            vrf,
             shard,
             txs,
             tx_bytes,
@@ -114,7 +122,9 @@ impl<'a> Node<'a, Pipelined> {
             let complete = store.ebs_of(pipeline).filter(|&eb| has_all_ibs(eb, cx));
             let certified =
                 complete.filter_map(|eb| Some((eb, self.votes.certified(eb, cx.shared())?)));
-            certified.max_by_key(|&(eb, weight)| (distinct_txs(eb, cx), weight)).map(|(eb, _)| eb)
+            let merit =
+                |&(eb, weight): &(EbId, u64)| (distinct_txs(eb, cx), weight, tie_break(eb, cx));
+            certified.max_by_key(merit).map(|(eb, _)| eb)
         };
         (pipeline.saturating_sub(parameters.pipeline.depth)..too_recent)
             .filter_map(best_of)
@@ -132,6 +142,7 @@ impl<'a> Node<'a, Pipelined> {
             let shared = cx.shared();
             self.rules.mempools.prune(&shared.store[eb].txs, shared.parameters, &shared.store);
             cx.announce(eb.item(), from);
+            self.read_eb(eb, cx);
         }
     }
 }

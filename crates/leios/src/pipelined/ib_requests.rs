@@ -38,8 +38,8 @@ impl IbRequests {
         let priority = match cx.shared().parameters.ib.order {
             IbOrder::FreshestFirst => generated,
             IbOrder::OldestFirst => u64::MAX - generated,
-            // As in sim-rs, the last in is the first out.
-            IbOrder::PeerOrder => self.offers,
+            IbOrder::PeerOrder if cx.shared().parameters.sim_rs_quirks => self.offers,
+            IbOrder::PeerOrder => u64::MAX - self.offers,
         };
         match self.waiting.iter_mut().find(|(other, _)| *other == peer) {
             Some((_, queue)) => queue.push((priority, ib)),

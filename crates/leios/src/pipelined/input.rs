@@ -152,6 +152,7 @@ impl<'a> Node<'a, Pipelined> {
             let shared = cx.shared();
             self.rules.mempools.prune(&shared.store[ib].txs, shared.parameters, &shared.store);
             cx.announce(ib.item(), from);
+            self.read_ib(ib, cx);
         }
         self.close_ib_request(ib, from, cx);
     }

@@ -8,6 +8,7 @@ mod endorser;
 mod ib_requests;
 mod input;
 mod mempools;
+mod quirks;
 mod ranking;
 mod schedule;
 mod voting;
@@ -24,7 +25,7 @@ use crate::task::Task;
 use ib_requests::IbRequests;
 use input::Headers;
 use mempools::Mempools;
-use ranking::Walked;
+use quirks::Walked;
 use schedule::Schedule;
 
 pub(crate) struct Pipelined {
@@ -33,7 +34,7 @@ pub(crate) struct Pipelined {
     headers: Headers,
     requests: IbRequests,
     walked: Walked,
-    /// The RBs that have lost their slot here.
+    /// With `sim-rs-quirks`, the RBs that have lost their slot here.
     beaten: Bits<1>,
 }
 
@@ -57,16 +58,15 @@ impl Rules for Pipelined {
     fn block_parts(task: Task, Shared { parameters, store, .. }: &Shared<'_>) -> Vec<Span> {
         let (rb, ib, eb) = (&parameters.rb, &parameters.ib, &parameters.eb);
         let has_ibs = parameters.variant.has_ibs();
-        // As in sim-rs, Stracciatella pays neither for its certificates nor for RB headers.
-        let with_ibs = |cost| if has_ibs { cost } else { Span::ZERO };
         vec![match task.kind {
+            Some(TaskKind::GenRb) if !has_ibs && parameters.sim_rs_quirks => rb.generation,
             Some(TaskKind::GenRb) => {
-                rb.generation
-                    + with_ibs(store[RbId(task.id)].certificate_cost(rb.certificate_generation))
+                rb.generation + store[RbId(task.id)].certificate_cost(rb.certificate_generation)
             }
             Some(TaskKind::ValRb) => {
                 let block = &store[RbId(task.id)];
-                with_ibs(rb.header_validation)
+                let header = if has_ibs { rb.header_validation } else { Span::ZERO };
+                header
                     + rb.validation.of(block.tx_bytes)
                     + block.certificate_cost(rb.certificate_validation)
             }
@@ -101,6 +101,27 @@ impl Rules for Pipelined {
     #[inline(always)]
     fn expect_tx(&self, tx: TxId) {
         self.mempools.expect(tx);
+    }
+
+    fn has_validated<'a>(_: &Node<'a, Self>, eb: EbId, cx: &Cx<'a, Self>) -> bool {
+        cx.holds(eb.item())
+    }
+
+    fn remove_spent<'a>(node: &mut Node<'a, Self>, txs: &[TxId], cx: &mut Cx<'a, Self>) {
+        node.clear(txs, cx);
+    }
+
+    /// One that the node never got on its own will come from those that return it too.
+    fn return_txs<'a>(node: &mut Node<'a, Self>, txs: &[TxId], cx: &mut Cx<'a, Self>) {
+        for &tx in txs {
+            if cx.holds(tx.item()) && node.rules.mempools.admit(tx, &cx.shared().store) {
+                cx.announce(tx.item(), Peer::NONE);
+            }
+        }
+    }
+
+    fn offer_rb<'a>(_: &mut Node<'a, Self>, rb: RbId, from: Peer, cx: &mut Cx<'a, Self>) {
+        cx.announce(rb.item(), from);
     }
 
     #[inline(always)]

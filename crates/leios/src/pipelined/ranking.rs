@@ -1,41 +1,17 @@
 //! Ranking blocks, which travel whole and may endorse any recent EB.
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 
 use chainsim_network::{Peer, RelayContext};
 
-use super::endorser::{distinct_txs, has_all_ibs};
-use super::{Pipelined, has_tx};
-use crate::bits::Bits;
+use super::Pipelined;
+use super::endorser::{distinct_txs, has_all_ibs, tie_break};
+use super::quirks::{CLEARED, SPENT};
 use crate::node::{Cx, Node};
 use crate::parameters::Variant;
-use crate::praos::{missed_parent, rivals};
-use crate::seen::{Seen, TaskKind};
-use crate::store::{EbId, Endorsement, Kind, Rb, RbId, TxId};
-use crate::task::Task;
-
-/// The EBs whose transactions have left the mempools; those whose inputs count as spent.
-const CLEARED: usize = 0;
-const SPENT: usize = 1;
-
-/// References reach back to the first EB, so each is followed once for each purpose.
-#[derive(Default)]
-pub(super) struct Walked(Bits<2>);
-
-impl Walked {
-    /// The transactions of the held EBs and IBs that an endorsement newly reaches.
-    fn txs_under(&mut self, root: EbId, purpose: usize, cx: &Cx<'_, Pipelined>) -> Vec<TxId> {
-        let store = &cx.shared().store;
-        let enter = |eb: EbId| cx.holds(eb.item()) && !self.0.put(purpose, eb.0, true);
-        let mut txs = Vec::new();
-        for eb in store.ebs_under(root, enter) {
-            let ibs = store[eb].ibs.iter().filter(|ib| cx.holds(ib.item()));
-            txs.extend(ibs.flat_map(|&ib| &store[ib].txs));
-            txs.extend(store[eb].txs.iter().filter(|&&tx| has_tx(tx, cx)));
-        }
-        txs
-    }
-}
+use crate::seen::Seen;
+use crate::store::{EbId, Endorsement, Kind, RbId, TxId};
 
 impl<'a> Node<'a, Pipelined> {
     /// Whether the tip's chain has spent the transaction's input.
@@ -51,35 +27,41 @@ impl<'a> Node<'a, Pipelined> {
         let parameters = cx.shared().parameters;
         let endorsement = self.endorse(slot, cx);
         if let Some(Endorsement { eb, .. }) = endorsement {
-            let txs = self.rules.walked.txs_under(eb, CLEARED, cx);
+            let txs = match parameters.sim_rs_quirks {
+                true => self.rules.walked.txs_under(eb, CLEARED, cx),
+                false => self.newly_endorsed(eb, cx),
+            };
             self.clear(&txs, cx);
         }
         let txs = if parameters.rb.carries_txs { self.take_rb_txs(cx) } else { Vec::new() };
-        let (producer, parent, store) = (cx.node(), self.praos.tip, &mut cx.shared_mut().store);
-        let tx_bytes = store.bytes_of(&txs);
-        let certificate_bytes = endorsement.as_ref().map_or(0, |endorsement| endorsement.bytes);
-        let bytes = parameters.rb.header_bytes + tx_bytes + certificate_bytes;
-        let rb = store.add_rb(|_| Rb {
-            slot,
-            producer,
-            vrf,
-            parent,
-            txs,
-            tx_bytes,
-            bytes,
-            eb: None,
-            endorsement,
-        });
-        cx.observe(Seen::LotteryWon { kind: Kind::Rb, slot, pipeline: 0, index: 0 });
-        Task::own(TaskKind::GenRb, rb.0).queue(cx);
+        self.queue_rb((slot, vrf), txs, None, endorsement, cx);
+    }
+
+    /// The transactions of the held EBs and IBs that an endorsement would add to the node's chain.
+    fn newly_endorsed(&self, root: EbId, cx: &mut Cx<'a, Pipelined>) -> Vec<TxId> {
+        let added = cx.shared_mut().store.added_by(root, self.praos.tip);
+        let store = &cx.shared().store;
+        let ebs = added.ebs.iter().filter(|eb| cx.holds(eb.item())).map(|&eb| &store[eb].txs);
+        let ibs = added.ibs.iter().filter(|ib| cx.holds(ib.item())).map(|&ib| &store[ib].txs);
+        ebs.chain(ibs).flatten().copied().collect()
+    }
+
+    /// The RBs from a slot on whose endorsements count: those of the node's chain or, with
+    /// `sim-rs-quirks`, all that it holds.
+    fn rbs_since(&self, slot: u64, cx: &Cx<'a, Pipelined>) -> Vec<RbId> {
+        let store = &cx.shared().store;
+        if cx.shared().parameters.sim_rs_quirks {
+            let recent = store.rbs.partition_point(|rb| rb.slot < slot)..store.rbs.len();
+            return recent.map(|id| RbId(id as u32)).filter(|rb| cx.holds(rb.item())).collect();
+        }
+        let chain = std::iter::successors(self.praos.tip, |&rb| store[rb].parent);
+        chain.take_while(|&rb| store[rb].slot >= slot).collect()
     }
 
     fn endorse(&self, slot: u64, cx: &Cx<'a, Pipelined>) -> Option<Endorsement> {
         let (parameters, store) = (cx.shared().parameters, &cx.shared().store);
         let oldest = slot.saturating_sub(parameters.eb.max_age_slots);
-        let recent =
-            store.rbs.partition_point(|rb| rb.slot < oldest) as u32..store.rbs.len() as u32;
-        let endorsed_slots: Vec<u64> = (recent.map(RbId).filter(|rb| cx.holds(rb.item())))
+        let endorsed_slots: BTreeSet<u64> = (self.rbs_since(oldest, cx).into_iter())
             .filter_map(|rb| Some(store[store[rb].endorsement.as_ref()?.eb].slot))
             .collect();
         let is_candidate = |&(eb, _): &(EbId, u64)| {
@@ -94,7 +76,7 @@ impl<'a> Node<'a, Pipelined> {
             } else {
                 (0, Reverse(age))
             };
-            (by_age, distinct_txs(eb, cx), weight, store[eb].producer)
+            (by_age, distinct_txs(eb, cx), weight, tie_break(eb, cx))
         };
         let (eb, _) =
             self.votes.certificates(cx.shared()).filter(is_candidate).max_by_key(merit)?;
@@ -113,10 +95,12 @@ impl<'a> Node<'a, Pipelined> {
         txs
     }
 
-    /// Takes transactions out of both mempools. Stracciatella takes their conflicts too.
-    fn clear(&mut self, txs: &[TxId], cx: &Cx<'a, Pipelined>) {
-        let (mempools, store) = (&mut self.rules.mempools, &cx.shared().store);
-        match cx.shared().parameters.variant.has_ibs() {
+    /// Takes transactions and their conflicts out of both mempools. With IBs, sim-rs leaves the
+    /// conflicts.
+    pub(super) fn clear(&mut self, txs: &[TxId], cx: &Cx<'a, Pipelined>) {
+        let (parameters, store) = (cx.shared().parameters, &cx.shared().store);
+        let mempools = &mut self.rules.mempools;
+        match parameters.sim_rs_quirks && parameters.variant.has_ibs() {
             true => txs.iter().for_each(|&tx| mempools.leave_both(tx, store)),
             false => txs
                 .iter()
@@ -132,38 +116,9 @@ impl<'a> Node<'a, Pipelined> {
     }
 
     pub(super) fn accept_rb(&mut self, rb: RbId, from: Peer, cx: &mut Cx<'a, Pipelined>) {
-        if !self.settle_battle(rb, cx) {
-            return;
+        match cx.shared().parameters.sim_rs_quirks {
+            true => self.accept_rb_by_slot(rb, from, cx),
+            false => self.receive_rb(rb, from, cx),
         }
-        let store = &cx.shared().store;
-        let Rb { slot, ref txs, ref endorsement, .. } = store[rb];
-        self.clear(txs, cx);
-        match endorsement.as_ref().map(|endorsement| endorsement.eb) {
-            Some(eb) if cx.shared().parameters.variant.has_ibs() => {
-                let txs = self.rules.walked.txs_under(eb, CLEARED, cx);
-                self.clear(&txs, cx);
-            }
-            Some(eb) if cx.holds(eb.item()) => self.clear(&store[eb].txs, cx),
-            _ => {}
-        }
-        self.praos.peer_has(from, slot, cx);
-        self.praos.store(rb, cx);
-        self.praos.announce(rb.item(), slot, cx);
-        if let Some(parent) = missed_parent(rb, cx).filter(|_| from != Peer::NONE) {
-            cx.request_forgetfully(parent.item(), 0, from);
-        }
-    }
-
-    /// Returns whether the RB is new here, and has the lowest `vrf` of its slot.
-    fn settle_battle(&mut self, rb: RbId, cx: &mut Cx<'a, Pipelined>) -> bool {
-        let store = &cx.shared().store;
-        let Some(rival) = rivals(rb, store).find(|rival| cx.holds(rival.item())) else {
-            return !cx.holds(rb.item());
-        };
-        let wins = store[rb].vrf < store[rival].vrf;
-        let loser = if wins { rival } else { rb };
-        self.rules.beaten.put(0, loser.0, true);
-        self.praos.discard(loser, cx);
-        wins
     }
 }

@@ -11,6 +11,9 @@ use crate::store::Kind;
 /// An IB's pipeline lies this far beyond its stage. So it is the first that has any.
 pub(super) const FIRST_PIPELINE: u64 = 4;
 
+/// Stracciatella's EBs start in stage 0, and votes come two stages after their EBs.
+const FIRST_VOTES_WITHOUT_IBS: u64 = 2;
+
 pub(super) struct Schedule {
     ib_lottery: Lottery,
     eb_lottery: Lottery,
@@ -75,10 +78,13 @@ impl<'a> Node<'a, Pipelined> {
                 None => cx.observe(made_none(Kind::Eb)),
             }
         }
-        // As in sim-rs, the first two rounds of Stracciatella's EBs get no votes.
+        let first_votes = match parameters.variant.has_ibs() || parameters.sim_rs_quirks {
+            true => FIRST_PIPELINE,
+            false => FIRST_VOTES_WITHOUT_IBS,
+        };
         let (voting_slot, weight) = self.rules.schedule.next_vote;
         if slot == voting_slot
-            && !(weight > 0 && stage >= FIRST_PIPELINE && self.vote(slot, stage, weight, cx))
+            && !(weight > 0 && stage >= first_votes && self.vote(slot, stage, weight, cx))
         {
             cx.observe(made_none(Kind::Vote));
         }

@@ -26,8 +26,9 @@ impl<'a> Node<'a, Pipelined> {
     ) -> bool {
         let held: Vec<EbId> =
             cx.shared().store.ebs_of(stage - 1).filter(|eb| cx.holds(eb.item())).collect();
-        // As in sim-rs, the weight grows with the number of EBs.
-        let (weight, mut votes) = (weight.saturating_mul(held.len() as u64), Vec::new());
+        // In sim-rs the weight grows with the number of EBs.
+        let factor = if cx.shared().parameters.sim_rs_quirks { held.len() as u64 } else { 1 };
+        let (weight, mut votes) = (weight.saturating_mul(factor), Vec::new());
         for eb in held {
             match self.refusal(eb, cx) {
                 Some(reason) => cx.observe(Seen::VoteRefused { slot, pipeline: stage, eb, reason }),

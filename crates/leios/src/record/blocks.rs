@@ -35,7 +35,7 @@ impl Recorder<'_> {
     pub(super) fn write_blocks(&self, table: &mut TableWriter<'_>, store: &Store) {
         let head = |kind, id| Head::of(kind, id, store, &self.topology.roster);
         let name = |kind, id: Option<u32>| id.map(|id| head(kind, id).id.to_string());
-        let main_ebs: BTreeSet<EbId> = self.chain.ebs().collect();
+        let main_ebs: BTreeSet<EbId> = self.chain.ebs(store).collect();
         let main_ibs: BTreeSet<&IbId> = main_ebs.iter().flat_map(|&eb| &store[eb].ibs).collect();
         let of_kind = |kind| self.births.all(kind).map(move |(id, born)| (born, kind, id));
         let mut blocks: Vec<_> =
@@ -45,7 +45,7 @@ impl Recorder<'_> {
         for (born, kind, id) in blocks {
             let rb = (kind == Kind::Rb).then(|| &store[RbId(id)]);
             let (txs, tx_bytes, is_main) = match (rb, kind) {
-                (Some(rb), _) => (&rb.txs, rb.tx_bytes, self.chain.holds_rb(RbId(id))),
+                (Some(rb), _) => (&rb.txs, rb.tx_bytes, self.chain.holds_rb(RbId(id), store)),
                 (_, Kind::Ib) => {
                     let ib = &store[IbId(id)];
                     (&ib.txs, ib.tx_bytes, main_ibs.contains(&IbId(id)))
@@ -69,7 +69,7 @@ impl Recorder<'_> {
                 Cell::Count(items::bytes(store, kind, id)),
                 Cell::Count(txs.len() as u64),
                 Cell::Count(tx_bytes),
-                count_or_blank(rb.map(|_| self.chain.height_of(RbId(id)))),
+                count_or_blank(rb.map(|rb| rb.height)),
                 Cell::Text(&parent.unwrap_or_default()),
                 Cell::Text(&endorsed.unwrap_or_default()),
                 count_or_blank(weight),

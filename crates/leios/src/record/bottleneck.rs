@@ -73,7 +73,7 @@ impl Recorder<'_> {
         // endorsement, so many of them show a run that is short beside that wait.
         let is_waiting = cause.is_none() && self.parameters.variant.is_linear();
         let latency_s = self.tallies.periods.whole().latencies.mean_secs().filter(|_| !is_waiting);
-        let because = || cause.clone().unwrap_or_else(|| self.share_in_ledger());
+        let because = || cause.clone().unwrap_or_else(|| self.share_in_ledger(store));
         let backlog = fates.backlog.finding(end, fates.load(), latency_s, because);
         let backlog = backlog.filter(|_| self.parameters.tx.are_simulated);
         let names_cause = backlog.as_ref().is_some_and(|finding| finding.kind == "backlog");
@@ -232,13 +232,13 @@ impl Recorder<'_> {
         })
     }
 
-    fn share_in_ledger(&self) -> String {
+    fn share_in_ledger(&self, store: &Store) -> String {
         let (whole, rbs) = (self.tallies.periods.whole(), self.chain.height());
         let (made, certified) = (whole.txs_per_eb.count(), whole.certified_ebs);
         format!(
             "few EBs reach the main chain ({made} were made and {certified} certified, and its \
              {rbs} RBs took in {})",
-            self.chain.ebs().count()
+            self.chain.ebs(store).count()
         )
     }
 }

@@ -15,6 +15,10 @@ impl<T: Copy + Default> ById<T> {
         &mut self.0[id as usize]
     }
 
+    pub(super) fn values_mut(&mut self) -> impl Iterator<Item = &mut T> {
+        self.0.iter_mut()
+    }
+
     pub(super) fn iter(&self) -> impl Iterator<Item = (u32, T)> + Clone {
         (0..).zip(self.0.iter().copied())
     }

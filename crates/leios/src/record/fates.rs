@@ -41,22 +41,19 @@ impl Recorder<'_> {
         let (mut block_times, mut is_confirmed) = (Vec::new(), ById::<bool>::default());
         // By input: the height of the block that spends it, or 0.
         let mut spent_at = ById::<u32>::default();
-        for (height, (rb, confirmed)) in (1..).zip(self.chain.blocks()) {
+        for (height, &rb) in (1..).zip(self.chain.rbs()) {
             block_times.push(self.births.of(Kind::Rb, rb.0, store));
-            for &tx in confirmed {
+            for &tx in &store[rb].added.txs {
                 *is_confirmed.at(tx.0) = true;
                 *spent_at.at(store[tx].input.0) = height;
             }
         }
-        let mut is_planted = ById::<bool>::default();
-        let planted = store.ebs.iter().flat_map(|eb| &eb.txs[..eb.planted]);
-        planted.for_each(|tx| *is_planted.at(tx.0) = true);
 
         // By block: how many transactions were born, and how many settled, since the one before.
         let mut changes = vec![(0, 0); block_times.len() + 1];
         let mut fates = Fates::default();
         for (id, progress) in self.ledger.txs.iter() {
-            if !progress.is_generated() || is_planted.get(id) {
+            if !progress.is_generated() || store.is_planted(TxId(id)) {
                 continue;
             }
             let tx = &store[TxId(id)];

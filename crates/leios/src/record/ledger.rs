@@ -1,7 +1,8 @@
 //! How far each transaction, IB and EB has come.
 //!
-//! The ledger is sim-rs's: all that any generated RB holds or endorses, with orphaned RBs and
-//! double spends.
+//! While the run lasts, the ledger is all that any generated RB holds or endorses, as no fork is
+//! settled yet. The trace shows that. The figures count the final main chain alone or, with
+//! `sim-rs-quirks`, all RBs, and then an attacker's own transactions too.
 
 use std::mem::replace;
 
@@ -10,7 +11,7 @@ use chainsim_engine::Time;
 use super::by_id::ById;
 use super::events::Loss;
 use super::items::txs_under;
-use super::tally::Tallies;
+use super::tally::{Tallies, Tally};
 use crate::store::{Bundle, Eb, EbId, Ib, Rb, Store, TxId};
 
 /// How many stages after its pipeline a block's transactions count as lost.
@@ -65,8 +66,41 @@ pub(super) struct EbProgress {
     pub(super) is_in_ledger: bool,
 }
 
+/// What one RB brings to the ledger.
+#[derive(Default)]
+pub(super) struct Entry {
+    certificate_bytes: Option<u64>,
+    ebs: u64,
+    /// Under its endorsement, new or not.
+    references: Vec<TxId>,
+    leios: Vec<TxId>,
+    praos: Vec<TxId>,
+    conflicts: u64,
+}
+
+impl Entry {
+    pub(super) fn count(&self, made: Time, tally: &mut Tally, store: &Store) {
+        self.certificate_bytes.into_iter().for_each(|bytes| tally.certificates.add(bytes));
+        tally.ebs_in_ledger += self.ebs;
+        tally.conflicts += self.conflicts;
+        self.references.iter().for_each(|&tx| tally.references.add(store[tx].bytes.into()));
+        for (txs, volume) in [(&self.leios, &mut tally.leios), (&self.praos, &mut tally.praos)] {
+            for &tx in txs {
+                let wait = made - store[tx].born;
+                volume.add(store[tx].bytes.into());
+                tally.waits_for_ledger.add(wait.nanos());
+                tally.ledger_delays.add(wait);
+            }
+        }
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Ledger {
+    counts_planted: bool,
+    /// How many transactions have entered in the body of an RB, and through an endorsement.
+    pub(super) praos_txs: u64,
+    pub(super) leios_txs: u64,
     pub(super) txs: ById<TxProgress>,
     /// By IB: how many EBs reference it.
     pub(super) ebs_of_ib: ById<u64>,
@@ -78,6 +112,14 @@ pub(super) struct Ledger {
 }
 
 impl Ledger {
+    pub(super) fn new(counts_planted: bool) -> Self {
+        Self { counts_planted, ..Self::default() }
+    }
+
+    fn counts(&self, tx: TxId, store: &Store) -> bool {
+        self.counts_planted || !store.is_planted(tx)
+    }
+
     /// Says whether the transaction takes this step for the first time.
     fn advance(&mut self, tx: TxId, step: u8) -> bool {
         let progress = self.txs.at(tx.0);
@@ -116,7 +158,7 @@ impl Ledger {
 
     pub(super) fn add_eb(&mut self, now: Time, eb: &Eb, store: &Store, tallies: &mut Tallies) {
         for tx in txs_under(store, eb) {
-            if self.advance(tx, IN_EB) {
+            if self.advance(tx, IN_EB) && self.counts(tx, store) {
                 self.txs.at(tx.0).due = 0;
                 let wait = now - store[tx].born;
                 tallies.record(now, |tally| tally.waits_for_eb.add(wait.nanos()));
@@ -156,42 +198,45 @@ impl Ledger {
         certified
     }
 
-    pub(super) fn add_rb(&mut self, now: Time, rb: &Rb, store: &Store, tallies: &mut Tallies) {
+    pub(super) fn add_rb(&mut self, rb: &Rb, store: &Store) -> Entry {
+        let mut entry = Entry::default();
         if let Some(endorsement) = &rb.endorsement {
             let enter = |eb: EbId| !replace(&mut self.ebs.at(eb.0).is_in_ledger, true);
             let ebs = store.ebs_under(endorsement.eb, enter);
-            tallies.record(now, |tally| {
-                tally.certificates.add(endorsement.bytes);
-                tally.ebs_in_ledger += ebs.len() as u64;
-            });
+            entry.certificate_bytes = Some(endorsement.bytes);
+            entry.ebs = ebs.len() as u64;
             for tx in ebs.iter().flat_map(|&eb| txs_under(store, &store[eb])) {
-                let bytes = store[tx].bytes.into();
-                tallies.record(now, |tally| tally.references.add(bytes));
-                if self.enter(now, tx, store, tallies) {
-                    tallies.record(now, |tally| tally.leios.add(bytes));
-                }
+                entry.references.extend(self.counts(tx, store).then_some(tx));
+                entry.leios.extend(self.enter(tx, &mut entry.conflicts, store));
             }
         }
         for &tx in &rb.txs {
-            if self.enter(now, tx, store, tallies) {
-                tallies.record(now, |tally| tally.praos.add(store[tx].bytes.into()));
-            }
+            entry.praos.extend(self.enter(tx, &mut entry.conflicts, store));
         }
+        self.leios_txs += entry.leios.len() as u64;
+        self.praos_txs += entry.praos.len() as u64;
+        entry
     }
 
-    /// Says whether the transaction is new to the ledger.
-    fn enter(&mut self, now: Time, tx: TxId, store: &Store, tallies: &mut Tallies) -> bool {
-        if !self.advance(tx, IN_LEDGER) {
-            return false;
+    /// Returns the transaction if it is new to the ledger, and counts.
+    fn enter(&mut self, tx: TxId, conflicts: &mut u64, store: &Store) -> Option<TxId> {
+        if !self.advance(tx, IN_LEDGER) || !self.counts(tx, store) {
+            return None;
         }
-        let conflicts = !self.txs.at(store[tx].input.0).mark(SPENT);
-        let wait = now - store[tx].born;
-        tallies.record(now, |tally| {
-            tally.waits_for_ledger.add(wait.nanos());
-            tally.ledger_delays.add(wait);
-            tally.conflicts += u64::from(conflicts);
-        });
-        true
+        *conflicts += u64::from(!self.txs.at(store[tx].input.0).mark(SPENT));
+        Some(tx)
+    }
+
+    /// Takes all RBs out again, so that those of the final main chain can be added.
+    pub(super) fn remove_rbs(&mut self) {
+        self.txs_by_step = [0; 4];
+        for progress in self.txs.values_mut() {
+            progress.marks &= !(IN_LEDGER | SPENT);
+            progress.furthest().inspect(|&step| self.txs_by_step[step] += 1);
+        }
+        self.ebs.values_mut().for_each(|eb| eb.is_in_ledger = false);
+        self.praos_txs = 0;
+        self.leios_txs = 0;
     }
 
     /// The transactions that are given up at the start of a stage, each only once.

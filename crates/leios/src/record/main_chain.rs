@@ -1,104 +1,78 @@
-//! The longest chain of generated RBs, and the transactions that it confirms.
+//! The best chain of generated RBs, by the rule of Praos, and the transactions that it confirms.
 
-use std::cmp::Reverse;
 use std::mem::replace;
 
 use chainsim_engine::Time;
 use chainsim_model::Periods;
 
-use super::by_id::ById;
-use super::items::{Births, txs_under};
+use super::items::Births;
 use super::tally::Tally;
+use crate::chain::Switch;
 use crate::store::{EbId, Kind, RbId, Store, TxId};
-
-/// A main block, with what it added to the chain, so that a fork can take that back.
-struct Link {
-    rb: RbId,
-    ebs: Vec<EbId>,
-    confirmed: Vec<TxId>,
-}
 
 #[derive(Default)]
 pub(super) struct MainChain {
-    links: Vec<Link>,
-    heights: ById<u64>,
-    has_eb: ById<bool>,
-    /// By input.
-    is_spent: ById<bool>,
+    rbs: Vec<RbId>,
     confirmed: u64,
+}
+
+/// The transactions of the load that an RB confirms. An attacker's own are not among them.
+fn confirmed_by(rb: RbId, store: &Store) -> impl Iterator<Item = TxId> {
+    store[rb].added.txs.iter().copied().filter(|&tx| !store.is_planted(tx))
 }
 
 impl MainChain {
     pub(super) fn height(&self) -> u64 {
-        self.links.len() as u64
+        self.rbs.len() as u64
     }
 
     pub(super) fn confirmed(&self) -> u64 {
         self.confirmed
     }
 
-    pub(super) fn height_of(&self, rb: RbId) -> u64 {
-        self.heights.get(rb.0)
+    pub(super) fn holds_rb(&self, rb: RbId, store: &Store) -> bool {
+        self.rbs.get(store[rb].height as usize - 1) == Some(&rb)
     }
 
-    pub(super) fn holds_rb(&self, rb: RbId) -> bool {
-        self.links.get(self.height_of(rb) as usize - 1).is_some_and(|link| link.rb == rb)
+    pub(super) fn rbs(&self) -> &[RbId] {
+        &self.rbs
     }
 
-    /// Each main block, with the transactions that it confirms.
-    pub(super) fn blocks(&self) -> impl Iterator<Item = (RbId, &[TxId])> {
-        self.links.iter().map(|link| (link.rb, &link.confirmed[..]))
-    }
-
-    pub(super) fn ebs(&self) -> impl Iterator<Item = EbId> {
-        self.links.iter().flat_map(|link| link.ebs.iter().copied())
+    pub(super) fn ebs(&self, store: &Store) -> impl Iterator<Item = EbId> {
+        self.rbs.iter().flat_map(|&rb| store[rb].added.ebs.iter().copied())
     }
 
     pub(super) fn add(&mut self, rb: RbId, store: &Store) {
-        *self.heights.at(rb.0) = store[rb].parent.map_or(0, |parent| self.height_of(parent)) + 1;
-        let merit = |rb: RbId| (self.height_of(rb), Reverse(store[rb].vrf));
-        if self.links.last().is_some_and(|tip| merit(tip.rb) >= merit(rb)) {
-            return;
-        }
-        let ancestors = std::iter::successors(Some(rb), |&rb| store[rb].parent);
-        let branch: Vec<RbId> = ancestors.take_while(|&rb| !self.holds_rb(rb)).collect();
-        for link in self.links.split_off(self.height_of(rb) as usize - branch.len()) {
-            self.take_back(&link, store);
-        }
-        for &rb in branch.iter().rev() {
-            self.extend(rb, store);
+        if store.prefers(rb, self.rbs.last().copied()) {
+            self.switch_to(Some(rb), store);
         }
     }
 
-    fn take_back(&mut self, link: &Link, store: &Store) {
-        link.ebs.iter().for_each(|eb| *self.has_eb.at(eb.0) = false);
-        link.confirmed.iter().for_each(|&tx| *self.is_spent.at(store[tx].input.0) = false);
-        self.confirmed -= link.confirmed.len() as u64;
+    /// Follows the best of some RBs, even if its chain is shorter.
+    pub(super) fn choose(&mut self, rbs: impl Iterator<Item = RbId>, store: &Store) {
+        let best = rbs.fold(None, |best, rb| if store.prefers(rb, best) { Some(rb) } else { best });
+        self.switch_to(best, store);
     }
 
-    fn extend(&mut self, rb: RbId, store: &Store) {
-        let ebs = store[rb].endorsement.as_ref().map_or_else(Vec::new, |endorsement| {
-            store.ebs_under(endorsement.eb, |eb| !replace(self.has_eb.at(eb.0), true))
-        });
-        // Referenced EBs are older, and so spend first.
-        let endorsed = ebs.iter().rev().flat_map(|&eb| txs_under(store, &store[eb]));
-        let mut confirmed: Vec<TxId> = (endorsed.chain(store[rb].txs.iter().copied()))
-            .filter(|&tx| !replace(self.is_spent.at(store[tx].input.0), true))
-            .collect();
-        confirmed.shrink_to_fit();
-        self.confirmed += confirmed.len() as u64;
-        self.links.push(Link { rb, ebs, confirmed });
+    fn switch_to(&mut self, tip: Option<RbId>, store: &Store) {
+        let Switch { dropped, adopted } = Switch::between(self.rbs.last().copied(), tip, store);
+        let txs = |rbs: &[RbId]| rbs.iter().flat_map(|&rb| confirmed_by(rb, store)).count() as u64;
+        self.confirmed = self.confirmed - txs(&dropped) + txs(&adopted);
+        self.rbs.truncate(self.rbs.len() - dropped.len());
+        self.rbs.extend(adopted);
     }
 
     /// Counts the chain, once it is final.
     pub(super) fn record(&self, periods: &mut Periods<Tally>, births: &Births, store: &Store) {
         let mut previous = Time::ZERO;
-        for (height, link) in (1..).zip(&self.links) {
-            let made = births.of(Kind::Rb, link.rb.0, store);
+        for &rb in &self.rbs {
+            let made = births.of(Kind::Rb, rb.0, store);
             let gap = made - replace(&mut previous, made);
-            periods.record(made, height, |tally| {
+            let planted = store[rb].added.txs.len() - confirmed_by(rb, store).count();
+            periods.record(made, store[rb].height, |tally| {
                 tally.block_gaps.add(gap);
-                link.confirmed.iter().for_each(|&tx| tally.latencies.add(made - store[tx].born));
+                tally.planted_txs += planted as u64;
+                confirmed_by(rb, store).for_each(|tx| tally.latencies.add(made - store[tx].born));
             });
         }
     }

@@ -21,7 +21,7 @@ mod tally;
 
 pub(crate) use labels::PREFIXES;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use chainsim_engine::{NodeId, Time};
 use chainsim_model::{Finding, Measurements, RunSetup, TableWriter};
@@ -87,7 +87,7 @@ impl<'a> Recorder<'a> {
             nodes: vec![NodeTally::default(); topology.sites.len()],
             latest_recovery: Time::ZERO,
             births: Births::default(),
-            ledger: Ledger::default(),
+            ledger: Ledger::new(parameters.sim_rs_quirks),
             chain: MainChain::default(),
             ballots: BTreeMap::new(),
             is_dropped: ById::default(),
@@ -150,7 +150,7 @@ impl<'a> Recorder<'a> {
     #[inline(never)]
     fn pass_on(&mut self, now: Time, node: NodeId, seen: Seen, store: &Store) {
         if let Some(snapshots) = &mut self.snapshots {
-            snapshots.write_due(now, &self.ledger, self.tallies.periods.whole(), store);
+            snapshots.write_due(now, &self.ledger, store);
             snapshots.observe(node, seen, store);
         }
         if let Some(journal) = &mut self.journal {
@@ -171,7 +171,10 @@ impl<'a> Recorder<'a> {
         match kind {
             Kind::Tx => self.ledger.add_tx(TxId(id)),
             Kind::Rb => {
-                self.ledger.add_rb(now, &store[RbId(id)], store, tallies);
+                let entry = self.ledger.add_rb(&store[RbId(id)], store);
+                if self.parameters.sim_rs_quirks {
+                    tallies.record(now, |tally| entry.count(now, tally, store));
+                }
                 self.chain.add(RbId(id), store);
                 tallies.reach(now, self.chain.height());
             }
@@ -222,7 +225,22 @@ impl<'a> Recorder<'a> {
         self.latest_recovery = now;
     }
 
-    /// The length of the longest chain of generated RBs.
+    /// Makes the main chain the best that does not end in one of the `lost` RBs.
+    pub(crate) fn choose_chain(&mut self, lost: &BTreeSet<RbId>, store: &Store) {
+        let generated = self.births.all(Kind::Rb).map(|(id, _)| RbId(id));
+        self.chain.choose(generated.filter(|rb| !lost.contains(rb)), store);
+    }
+
+    fn count_final_ledger(&mut self, store: &Store) {
+        self.ledger.remove_rbs();
+        for &rb in self.chain.rbs() {
+            let (made, rb) = (self.births.of(Kind::Rb, rb.0, store), &store[rb]);
+            let entry = self.ledger.add_rb(rb, store);
+            self.tallies.periods.record(made, rb.height, |tally| entry.count(made, tally, store));
+        }
+    }
+
+    /// The length of the main chain.
     pub(crate) fn height(&self) -> u64 {
         self.chain.height()
     }
@@ -237,13 +255,16 @@ impl<'a> Recorder<'a> {
             journal.finish(end, store);
         }
         if let Some(snapshots) = self.snapshots.take() {
-            snapshots.finish(end, &self.ledger, self.tallies.periods.whole(), store);
+            snapshots.finish(end, &self.ledger, store);
         }
         if let Some(mut table) = self.blocks.take() {
             self.write_blocks(&mut table, store);
         }
         self.tallies.close_batch();
         self.chain.record(&mut self.tallies.periods, &self.births, store);
+        if !self.parameters.sim_rs_quirks {
+            self.count_final_ledger(store);
+        }
         self.settle_battles(store);
         let mut measured = self.tallies.periods.finish(end, |tally, length, figures| {
             figures::add_figures(tally, length, self.parameters.variant, figures);

@@ -11,7 +11,6 @@ use super::events::{Head, ItemName, TxName};
 use super::items;
 use super::labels::KINDS;
 use super::ledger::Ledger;
-use super::tally::Tally;
 use crate::parameters::Parameters;
 use crate::seen::Seen;
 use crate::store::{EbId, IbId, Kind, RbId, Store, TxId};
@@ -181,26 +180,26 @@ impl<'a> Snapshots<'a> {
     }
 
     /// Writes the snapshots up to `now`. Each shows what happened before its time.
-    pub(super) fn write_due(&mut self, now: Time, ledger: &Ledger, whole: &Tally, store: &Store) {
+    pub(super) fn write_due(&mut self, now: Time, ledger: &Ledger, store: &Store) {
         while self.next <= now {
             if self.next.nanos().is_multiple_of(Span::SECOND.nanos()) {
                 let [created, in_ib, in_eb, on_chain] = ledger.txs_by_step;
                 let timestamp = self.next.secs();
                 self.new_counts.push(TxCounts { timestamp, created, in_ib, in_eb, on_chain });
             }
-            self.write(self.next, whole, store);
+            self.write(self.next, ledger, store);
             self.next += INTERVAL;
         }
     }
 
-    pub(super) fn finish(mut self, end: Time, ledger: &Ledger, whole: &Tally, store: &Store) {
-        self.write_due(end, ledger, whole, store);
+    pub(super) fn finish(mut self, end: Time, ledger: &Ledger, store: &Store) {
+        self.write_due(end, ledger, store);
         if self.is_updated.contains(&true) {
-            self.write(end, whole, store);
+            self.write(end, ledger, store);
         }
     }
 
-    fn write(&mut self, time: Time, whole: &Tally, store: &Store) {
+    fn write(&mut self, time: Time, ledger: &Ledger, store: &Store) {
         let blocks = take(&mut self.new_rbs).into_iter().map(|rb| self.rb(rb, store)).collect();
         let updated = self.roster.names().iter().zip(&mut self.is_updated);
         let updated = updated.filter_map(|(name, is_updated)| take(is_updated).then_some(name));
@@ -208,8 +207,8 @@ impl<'a> Snapshots<'a> {
             progress: time.secs(),
             nodes: ActiveNodes(self.roster, &self.activity),
             global: OnChain {
-                praos_tx_on_chain: whole.praos.count,
-                leios_tx_on_chain: whole.leios.count,
+                praos_tx_on_chain: ledger.praos_txs,
+                leios_tx_on_chain: ledger.leios_txs,
             },
             blocks,
             transactions: take(&mut self.new_counts),

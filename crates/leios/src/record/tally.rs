@@ -77,6 +77,8 @@ pub(super) struct Tally {
     pub(super) block_gaps: Sum,
     /// One for each confirmed transaction.
     pub(super) latencies: Sum,
+    /// An attacker's own transactions on the main chain.
+    pub(super) planted_txs: u64,
 
     pub(super) waits_for_ib: Spread,
     pub(super) waits_for_eb: Spread,

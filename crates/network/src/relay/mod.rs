@@ -188,6 +188,11 @@ pub trait Relayer: Protocol<Message = Wire, Network = Relay> {
     /// A request to a peer, or its answer, was lost. The item will be announced again.
     fn give_up(&mut self, _item: Item, _asked: Peer, _cx: &mut Context<Self>) {}
 
+    /// Whether a request for an item that the peer lacks counts as lost, and so is given up.
+    fn times_out(_item: Item, _note: u8) -> bool {
+        false
+    }
+
     /// Takes the next step of an exchange. Call it from [`Protocol::on_message`].
     #[inline(always)]
     fn relay(&mut self, wire: Wire, cx: &mut Context<Self>) {
@@ -205,6 +210,9 @@ pub trait Relayer: Protocol<Message = Wire, Network = Relay> {
                 let Reply { bytes, note } = self.serve(item, wire.note, from, cx);
                 let (relay, out) = cx.network_mut();
                 relay.mesh.send_to(out, (me, from), Wire { step: Step::Item, note, ..wire }, bytes);
+            }
+            Step::Request if Self::times_out(item, wire.note) => {
+                cx.network_mut().0.note_lost(me, wire);
             }
             Step::Request => {}
             Step::Item => {
@@ -237,6 +245,13 @@ pub trait RelayContext {
 
     /// Asks a peer for an item, with a few bits for it to read, and does not note having asked.
     fn request_forgetfully(&mut self, item: Item, note: u8, peer: Peer);
+
+    /// Asks a peer for a part of an item that the node holds, in a request of any size.
+    fn request_part(&mut self, item: Item, note: u8, bytes: u64, peer: Peer);
+
+    /// An item that the node does not hold has come within another, so it will not ask for it.
+    /// Returns whether it had neither made nor received it before.
+    fn receive_within(&mut self, item: Item) -> bool;
 
     /// Whether the node has asked for an item that it does not hold yet.
     fn awaits(&self, item: Item) -> bool;
@@ -282,6 +297,20 @@ impl<P: Relayer> RelayContext for Context<P> {
 
     fn request_forgetfully(&mut self, item: Item, note: u8, peer: Peer) {
         send_small(self, item, Step::Request, note, peer);
+    }
+
+    fn request_part(&mut self, item: Item, note: u8, bytes: u64, peer: Peer) {
+        let me = self.node();
+        let (relay, out) = self.network_mut();
+        let wire = relay.wire(item, Step::Request, note);
+        relay.mesh.send_to(out, (me, peer), wire, bytes);
+    }
+
+    fn receive_within(&mut self, item: Item) -> bool {
+        let (me, now) = (self.node(), self.now());
+        let table = self.network_mut().0.table(item);
+        table.request(item.id, me, now);
+        table.meet(item.id, me, now)
     }
 
     fn awaits(&self, item: Item) -> bool {

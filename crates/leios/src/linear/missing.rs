@@ -1,0 +1,77 @@
+//! Fetching the transactions that an EB references and a node lacks, in the EB mini-protocol.
+
+use chainsim_engine::NodeId;
+use chainsim_network::{Peer, RelayContext, Reply};
+
+use super::Linear;
+use crate::channels::TXS_OF_EB;
+use crate::node::{Cx, Node, Rules};
+use crate::seen::{Seen, TaskKind};
+use crate::store::{EbId, Kind, TxId};
+use crate::task::Task;
+
+/// What a request and a reply each take beyond their contents.
+const ENVELOPE_BYTES: u64 = 40;
+/// A request has a bitmap for each group of positions in which it wants any.
+const GROUP: usize = 64;
+const GROUP_BYTES: u64 = 10;
+
+/// Any holder of the EB can answer.
+#[inline(never)]
+pub(crate) fn serve_txs<R: Rules>(eb: EbId, to: NodeId, cx: &mut Cx<'_, R>) -> Reply {
+    let txs = cx.shared().tx_requests.get(&(to, eb)).cloned().unwrap_or_default();
+    for &tx in &txs {
+        let bytes = cx.shared().store[tx].bytes.into();
+        cx.observe(Seen::Sent { kind: Kind::Tx, id: tx.0, to, bytes });
+    }
+    Reply { bytes: ENVELOPE_BYTES + cx.shared().store.bytes_of(&txs), note: TXS_OF_EB }
+}
+
+impl<'a> Node<'a, Linear> {
+    /// Asks a peer for what the EB still waits for, if anything.
+    pub(super) fn request_txs(&mut self, eb: EbId, peer: Peer, cx: &mut Cx<'a, Linear>) {
+        let (mut txs, mut bytes) = (Vec::new(), ENVELOPE_BYTES);
+        for group in cx.shared().store[eb].txs.chunks(GROUP) {
+            let before = txs.len();
+            txs.extend(group.iter().filter(|&&tx| self.rules.ebs.waits_for(eb, tx)));
+            bytes += GROUP_BYTES * u64::from(txs.len() > before);
+        }
+        if txs.is_empty() {
+            return self.rules.answered.push(eb);
+        }
+        let me = cx.node();
+        cx.shared_mut().tx_requests.insert((me, eb), txs);
+        cx.request_part(eb.item(), TXS_OF_EB, bytes, peer);
+    }
+
+    /// A request for an EB or its transactions has timed out. The relay finds another holder of
+    /// an EB; for transactions, the node tries its producers in turn.
+    pub(super) fn request_txs_again(&mut self, eb: EbId, asked: Peer, cx: &mut Cx<'a, Linear>) {
+        if cx.shared().tx_requests.contains_key(&(cx.node(), eb)) {
+            let mut producers = cx.network().mesh.producers(cx.node());
+            let next = producers.clone().find(|&peer| peer > asked).or_else(|| producers.next());
+            drop(producers);
+            self.request_txs(eb, next.unwrap_or(asked), cx);
+        }
+    }
+
+    pub(super) fn receive_txs(&mut self, eb: EbId, from: Peer, cx: &mut Cx<'a, Linear>) {
+        let asked = cx.shared().tx_requests.get(&(cx.node(), eb)).into_iter().flatten().copied();
+        let lacking: Vec<TxId> = asked.filter(|&tx| self.rules.ebs.waits_for(eb, tx)).collect();
+        let sender = cx.network().mesh.node_of(from);
+        for tx in lacking {
+            let is_first = cx.receive_within(tx.item());
+            cx.observe(Seen::Received { kind: Kind::Tx, id: tx.0, from: sender, is_first });
+            Task { from, ..Task::own(TaskKind::ValTx, tx.0) }.queue(cx);
+        }
+        self.rules.answered.push(eb);
+    }
+
+    /// This waits for the start of a slot, when a change to shared state holds up no thread.
+    pub(super) fn forget_answered_requests(&mut self, cx: &mut Cx<'a, Linear>) {
+        let me = cx.node();
+        for eb in self.rules.answered.drain(..) {
+            cx.shared_mut().tx_requests.remove(&(me, eb));
+        }
+    }
+}
