@@ -16,7 +16,7 @@ protocol:
   pow:
     block-interval: 10min
     total-hash-power: 800 EH/s
-    difficulty: bitcoin     # or fixed, rescale, asert, lwma, homestead, byzantium
+    difficulty: bitcoin     # or fixed, rescale, litecoin, digishield, asert, lwma, sma, byzantium
     fork-choice: most-work  # or longest
 # To see a shock, take the comment marks off:
 # timeline:

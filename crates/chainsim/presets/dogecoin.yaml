@@ -8,6 +8,6 @@ network:
 protocol:
   pow:
     block-interval: 1min
-    difficulty: {asert: {half-life: 6min}}   # stands in for DigiShield, which reacts as fast
+    difficulty: digishield    # its rounding makes blocks take 63.4 s
     fork-choice: most-work
 rewards: {block: 10000}

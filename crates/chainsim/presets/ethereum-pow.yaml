@@ -20,7 +20,8 @@ protocol:
   pow:
     block-interval: 13s       # for the first difficulty; the rule then finds its own interval
     difficulty: byzantium
-    fork-choice: most-work    # or ghost
+    fork-choice: most-work    # or ghost, with ties: first-seen
+    ties: random              # as geth broke them
     uncles: {rule: strict, per-block: 2}
     gas-limit: 8000000
 rewards: {block: 2}

@@ -6,7 +6,7 @@ nodes:
 network:
   latency: {exponential: {mean: 1s}}
 protocol:
-  pow: {block-interval: 150s, difficulty: bitcoin, fork-choice: most-work}
+  pow: {block-interval: 150s, difficulty: litecoin, fork-choice: most-work}
 rewards:
   block: 12.5
   halving: {every: 840000, first-block: 2500000}

@@ -67,6 +67,8 @@ pub struct Pools {
     pools: Vec<Pool>,
     /// The most transactions and bytes in a pool.
     caps: Option<(u64, u64)>,
+    /// How many transactions never entered a pool.
+    refused: u64,
 }
 
 impl Pools {
@@ -75,7 +77,13 @@ impl Pools {
         let (count, bytes) =
             (workload.max_pool_txs, workload.max_pool_size.map(|size| size.0 as u64));
         let caps = count.or(bytes).map(|_| (count.unwrap_or(u64::MAX), bytes.unwrap_or(u64::MAX)));
-        Self { first: 0, entries: VecDeque::new(), pools: vec![Pool::default(); nodes], caps }
+        Self {
+            first: 0,
+            entries: VecDeque::new(),
+            pools: vec![Pool::default(); nodes],
+            caps,
+            refused: 0,
+        }
     }
 
     /// How many transactions are held in memory.
@@ -93,6 +101,7 @@ impl Pools {
         if self.entries.len().is_multiple_of(64) {
             self.pools.iter_mut().for_each(|pool| pool.bits.push([0; 2]));
         }
+        self.refused += u64::from(verdict.is_some());
         self.entries.push_back(Entry { transfer, verdict });
         TxId(self.next_id().0 - 1)
     }
@@ -173,6 +182,21 @@ impl Pools {
 
     fn offers(&self, node: NodeId) -> Vec<Offer> {
         self.ids(node, |words| words[POOLED]).map(|id| Offer::new(&self.get(id).tx, id.0)).collect()
+    }
+
+    /// How many transactions a node's pool holds.
+    pub fn pooled(&self, node: NodeId) -> u64 {
+        self.pools[node.index()]
+            .bits
+            .iter()
+            .map(|words| u64::from(words[POOLED].count_ones()))
+            .sum()
+    }
+
+    /// How many transactions a chain that holds `confirmed` leaves waiting. None if pools are
+    /// capped, as it is not known until later which were dropped.
+    pub fn waiting(&self, confirmed: u64) -> Option<u64> {
+        self.caps.is_none().then(|| u64::from(self.next_id().0) - self.refused - confirmed)
     }
 
     /// What a node would put in a block.

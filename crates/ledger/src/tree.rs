@@ -197,7 +197,7 @@ impl BlockTree {
     /// The chain that ends in a block.
     #[inline]
     pub fn ancestry(&self, tip: BlockId) -> Ancestry<'_> {
-        Ancestry { tree: self, tip }
+        Ancestry { tree: self, tip, anchor: &self.genesis, lookback: self.lookback }
     }
 
     /// The tree as one node knows it, or, for `None`, the whole of it.
@@ -212,9 +212,23 @@ impl BlockTree {
 pub struct Ancestry<'a> {
     tree: &'a BlockTree,
     tip: BlockId,
+    anchor: &'a Header,
+    lookback: usize,
 }
 
 impl<'a> Ancestry<'a> {
+    /// As a rule sees it that took over after `anchor`, and looks back no further than the tree.
+    #[doc(hidden)]
+    pub fn under_rule(self, anchor: &'a Header, lookback: u64) -> Self {
+        Self { anchor, lookback: lookback as usize, ..self }
+    }
+
+    /// The block of this chain after which the rule holds. That is genesis, unless the timeline
+    /// has changed the rule.
+    pub fn anchor(&self) -> &'a Header {
+        self.anchor
+    }
+
     /// The last block.
     #[inline]
     pub fn tip(&self) -> &'a Header {
@@ -229,7 +243,7 @@ impl<'a> Ancestry<'a> {
     /// The tip, its parent, and so on, for the declared lookback or to genesis.
     pub fn iter(&self) -> impl Iterator<Item = &'a Header> + use<'a> {
         let all = self.unsettled().chain(self.tree.history.iter().rev());
-        all.take(self.tree.lookback.saturating_add(1))
+        all.take(self.lookback.saturating_add(1))
     }
 
     /// The block `steps` before the tip, unless that is before genesis or past the lookback.

@@ -138,6 +138,38 @@ impl Workload {
         }
     }
 
+    /// The keys that differ from their defaults and have no effect, each with the reason.
+    pub fn idle_keys(&self) -> Vec<(&'static str, &'static str)> {
+        let usual = Self::default();
+        let has_price = self.fee.is_some() || self.fee_per_byte.is_some() || self.has_gas();
+        let for_both = [
+            ("transactions.rate", self.rate.0 != usual.rate.0),
+            ("transactions.size", self.size != usual.size),
+            ("transactions.fee", self.fee.is_some()),
+            ("transactions.fee-per-byte", self.fee_per_byte.is_some()),
+            ("transactions.gas", self.has_gas()),
+        ];
+        let for_full = [
+            ("transactions.value", self.value != usual.value),
+            ("transactions.delay", self.delay.is_some()),
+            ("transactions.max-pool-size", self.max_pool_size.is_some()),
+            ("transactions.max-pool-txs", self.max_pool_txs.is_some()),
+        ];
+        let (idle, why) = match self.model {
+            TxModel::Off => ([&for_both[..], &for_full].concat(), "`transactions.model` is `off`"),
+            TxModel::Light => {
+                (for_full.to_vec(), "light transactions have no sender, and wait in no pool")
+            }
+            TxModel::Full => (Vec::new(), ""),
+        };
+        let mut keys: Vec<_> =
+            idle.into_iter().filter(|key| key.1).map(|key| (key.0, why)).collect();
+        if !has_price && self.fill_by != Some(Order::Fee) {
+            keys.push(("transactions.fill-by", "these transactions have no price"));
+        }
+        keys
+    }
+
     /// Whether transactions use gas.
     pub fn has_gas(&self) -> bool {
         self.gas.is_some()

@@ -11,7 +11,7 @@ use chainsim_settings::{Bandwidth, Distribution, Duration};
 use crate::faults::LinkFaults;
 use crate::latency::Latencies;
 use crate::wan::Bandwidths;
-use crate::{Carried, Network, NetworkChange};
+use crate::{Carried, Membership, Network, NetworkChange};
 
 /// A network in which every node has a link to every other. Unless it has bandwidths, a message
 /// takes one latency, whatever its size and whatever else is sent.
@@ -19,6 +19,8 @@ use crate::{Carried, Network, NetworkChange};
 /// A broadcast is one entry in the event queue, which walks its receivers in order of arrival.
 pub struct Direct {
     nodes: u32,
+    /// The receivers of broadcasts, while some nodes are absent.
+    present: Option<Vec<NodeId>>,
     pub(crate) latencies: Latencies,
     bandwidths: Option<Box<Bandwidths>>,
     /// Added to every message.
@@ -73,6 +75,7 @@ impl Direct {
     pub fn new(network: &Network, seed: Seed, plain: bool) -> Self {
         Self {
             nodes: network.nodes as u32,
+            present: None,
             latencies: network.latencies.clone(),
             bandwidths: None,
             overhead: Span::ZERO,
@@ -83,6 +86,23 @@ impl Direct {
             free_walks: Vec::new(),
             plain,
         }
+    }
+
+    /// Makes each node's draws the same however many nodes may join later.
+    pub fn with_membership(self, membership: &Membership, seed: Seed) -> Self {
+        Self { streams: membership.streams(seed, "latency"), ..self }
+    }
+
+    /// Says which nodes have joined and not left, in order. A broadcast takes no time and no draw
+    /// for the others.
+    pub fn set_present(&mut self, nodes: impl Iterator<Item = NodeId>) {
+        self.present =
+            Some(nodes.collect::<Vec<_>>()).filter(|all| all.len() < self.nodes as usize);
+    }
+
+    /// Whether every link now has the same constant latency, and no fault.
+    pub fn is_uniform(&self) -> bool {
+        self.latencies.constant().is_some() && self.faults.are_none()
     }
 
     /// Gives one kind of message a latency of its own, on every link.
@@ -157,7 +177,7 @@ impl Direct {
             .map_or(Some(Span::ZERO), |all| Some(all.uniform_time(parcel.bytes)? + self.overhead));
         match (latency, sending, self.receiver(from, 0)) {
             (Some(latency), Some(sending), Some(first))
-                if self.faults.are_none() && !self.plain =>
+                if self.faults.are_none() && !self.plain && self.present.is_none() =>
             {
                 let time = (out.now() + sending + latency + parcel.lag).round_up(out.grain());
                 let stamp = Stamp { time, key: key.plus(first.0) };
@@ -202,7 +222,9 @@ impl Direct {
         });
         let time = left + latency + parcel.lag + self.faults.delay(from, to);
         let stamp = Stamp { time: time.round_up(out.grain()), key };
-        Leg { stamp, to, lost: self.faults.loses(key, to, kind) }
+        // The draw cannot go by the key, which counts the nodes that have yet to join.
+        let loss = if self.faults.are_none() { 0.0 } else { self.faults.loss(from, to, kind) };
+        Leg { stamp, to, lost: loss >= 1.0 || loss > 0.0 && rng.chance(loss) }
     }
 
     /// The first receiver from `start` on.
@@ -226,8 +248,13 @@ impl Direct {
             self.walks.len() as u32 - 1
         });
         let mut walk = std::mem::take(&mut self.walks[index as usize]);
-        let receivers = NodeId::all(self.nodes as usize).filter(|&to| to != from);
+        let present = self.present.take();
+        let count = present.as_ref().map_or(self.nodes as usize, Vec::len);
+        let receivers = NodeId::all(count)
+            .map(|place| present.as_ref().map_or(place, |nodes| nodes[place.index()]))
+            .filter(|&to| to != from);
         walk.extend(receivers.map(|to| self.copy(out, key.plus(to.0), to, message.kind(), parcel)));
+        self.present = present;
         if self.plain {
             for Leg { stamp, to, lost } in walk.drain(..) {
                 out.post(

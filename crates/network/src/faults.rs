@@ -6,7 +6,7 @@ use chainsim_model::Fault;
 const ALL_KINDS: u64 = u64::MAX;
 
 /// Some kinds of message, from some nodes to others. The lists are sorted.
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 struct Traffic {
     from: Vec<NodeId>,
     to: Vec<NodeId>,
@@ -30,7 +30,7 @@ impl Traffic {
 }
 
 /// Rules about traffic, of which the latest that fits holds.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq)]
 struct Rules<T>(Vec<(Traffic, T)>);
 
 impl<T: Copy + Default + PartialEq> Rules<T> {
@@ -49,7 +49,7 @@ impl<T: Copy + Default + PartialEq> Rules<T> {
 
 /// The faults now in force. They act on a message when it is sent.
 #[derive(Clone, Default)]
-pub(crate) struct LinkFaults {
+pub struct LinkFaults {
     /// Each node's side; empty if there is no partition.
     sides: Vec<u32>,
     cuts: Rules<bool>,
@@ -82,6 +82,20 @@ impl LinkFaults {
             self.sides.len() + self.cuts.0.len() + self.delays.0.len() + self.drops.0.len() > 0;
     }
 
+    /// Applies a fault. If that may have ended some losses, it returns the faults before it.
+    pub fn replace(&mut self, fault: &Fault) -> Option<Self> {
+        let may_end = matches!(
+            fault,
+            Fault::Heal | Fault::Restore(..) | Fault::Partition(_) | Fault::Drop { .. }
+        );
+        let are_losses = self.sides.len() + self.cuts.0.len() + self.drops.0.len() > 0;
+        let before = (may_end && are_losses).then(|| self.clone());
+        self.apply(fault);
+        before.filter(|old| {
+            old.sides != self.sides || old.cuts != self.cuts || old.drops != self.drops
+        })
+    }
+
     #[inline]
     pub(crate) fn are_none(&self) -> bool {
         !self.are_any
@@ -93,9 +107,14 @@ impl LinkFaults {
         self.sides.get(from.index()) != self.sides.get(to.index()) || self.cuts.get(from, to, 0)
     }
 
+    /// The share of the messages of a kind that is lost.
+    pub fn loss(&self, from: NodeId, to: NodeId, kind: u8) -> f64 {
+        if self.severs(from, to) { 1.0 } else { self.drops.get(from, to, kind) }
+    }
+
     /// Whether every message of a kind is lost.
-    pub(crate) fn blocks(&self, from: NodeId, to: NodeId, kind: u8) -> bool {
-        self.severs(from, to) || self.drops.get(from, to, kind) >= 1.0
+    pub fn blocks(&self, from: NodeId, to: NodeId, kind: u8) -> bool {
+        self.loss(from, to, kind) >= 1.0
     }
 
     /// Whether the message with that key is lost.

@@ -65,6 +65,12 @@ impl Latencies {
     pub(crate) fn set_own(&mut self, node: NodeId, latency: Option<Distribution<Duration>>) {
         self.own.resize(self.own.len().max(node.index() + 1), None);
         self.own[node.index()] = latency;
+        while self.own.pop_if(|own| own.is_none()).is_some() {}
+    }
+
+    /// How many nodes have a latency of their own.
+    pub(crate) fn own_count(&self) -> usize {
+        self.own.iter().flatten().count()
     }
 
     /// The latency, if it is the same for every message.

@@ -60,6 +60,11 @@ impl Network {
         Ok(Self { nodes: roster.len(), latencies, resolved })
     }
 
+    /// Whether every link takes its latency from one of its ends, and none from `latency`.
+    pub fn is_latency_overridden(&self) -> bool {
+        self.latencies.own_count() + 1 >= self.nodes
+    }
+
     /// The schema of the section.
     pub fn schema(generator: &mut SchemaGenerator) -> Schema {
         json_schema!({

@@ -43,8 +43,13 @@ impl<D: Diffusion> Miner<'_, D> {
             Situation { has_just_mined, own, public, withheld: attacker.withheld.len() as u64 };
         let mut trials = Trials::default();
         let decision = attacker.behaviour.decide(&situation, &mut trials);
-        if let Some(name) = attacker.behaviour.trial_name().filter(|_| trials.count > 0) {
-            cx.observe(Seen::Tried { name, trials });
+        if let Some(name) = attacker.behaviour.trial_name() {
+            if trials.is_branch_counted && own > 0 {
+                cx.observe(Seen::Attempted { name, first: tree.ancestor(own_tip, own - 1) });
+            }
+            if trials.count > 0 {
+                cx.observe(Seen::Tried { name, trials });
+            }
         }
         match decision {
             Move::Wait => {}

@@ -2,6 +2,7 @@
 
 use chainsim_engine::{NodeId, Rng, Seed};
 use chainsim_ledger::{BlockId, Capacity, Money, Offer, Pools, Tx, TxId, TxModel, Workload, fill};
+use chainsim_model::Load;
 
 use crate::chain::{Chain, Facts};
 use crate::model::PowModel;
@@ -16,6 +17,10 @@ pub(crate) struct Body {
     pub(crate) chain_txs: u64,
     /// Light transactions that no block could hold.
     pub(crate) rejected: u64,
+    /// Those that its maker had, and found no room for.
+    pub(crate) left_out: u64,
+    /// Of full transactions, if this block is confirmed.
+    pub(crate) load: Load,
     pub(crate) bytes: u64,
     pub(crate) gas: u64,
     pub(crate) fees: Money,
@@ -102,11 +107,16 @@ impl Chain<'_> {
             let tx = |index: u32| &batch[index as usize];
             fill(offers, *capacity, tx).into_iter().for_each(|index| body.add(tx(index)));
             body.rejected = (*size - batch.len()) as u64;
+            body.left_out = batch.len() as u64 - body.tx_count;
         }
+        body.chain_txs = self.facts[tip].chain_txs();
         if let Some(pools) = pools {
             let txs = pools.choose(miner, *capacity);
             txs.iter().for_each(|&id| body.add(&pools.get(id).tx));
             body.txs = txs;
+            body.left_out = pools.pooled(miner) - body.tx_count;
+            let pending = pools.waiting(body.chain_txs + body.tx_count).unwrap_or(body.left_out);
+            body.load = Load { generated: pools.next_id().0.into(), pending };
         }
         if let Some(candidates) = candidates {
             let ancestors =
@@ -117,7 +127,7 @@ impl Chain<'_> {
                 &ancestors.collect::<Vec<_>>(),
             );
         }
-        body.chain_txs = self.facts[tip].chain_txs() + body.tx_count;
+        body.chain_txs += body.tx_count;
         Some(Box::new(body))
     }
 

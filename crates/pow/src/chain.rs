@@ -3,17 +3,18 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use chainsim_engine::{NodeId, Rng, Seed, Span, Time};
+use chainsim_engine::{NodeId, Seed, Time};
 use chainsim_ledger::{BlockId, BlockMap, BlockTree, Header, TxModel};
-use chainsim_network::CompactBlocks;
+use chainsim_network::{CompactBlocks, Peer};
 
-use crate::TimestampLimits;
+use crate::arrivals::Arrivals;
 use crate::body::{Body, Makings};
 use crate::fork_choice::Choice;
 use crate::gdvp::hazard;
 use crate::ghost::Ghost;
 use crate::model::PowModel;
 use crate::race::{Odds, Outlook};
+use crate::ties::TieBreaker;
 
 /// A block's miner, and how many that miner had made before. Genesis has none.
 pub(crate) type Origin = Option<(NodeId, u64)>;
@@ -43,12 +44,18 @@ pub(crate) struct Chain<'a> {
     pub(crate) best: BlockId,
     pub(crate) choice: Choice,
     ghost: Ghost,
-    tie_draws: Rng,
+    tie_breaker: Option<TieBreaker<'a>>,
+    pub(crate) arrivals: Arrivals,
+    /// Whether blocks of different senders may be under way in step, so that all must be deferred.
+    pub(crate) defers_all: bool,
+    /// If the rule ever changes: for each block, the one after which its child's rule holds.
+    anchors: Option<BlockMap<Header>>,
     /// Whether difficulty counts real hashes. If not, its scale is free, and a hash is tiny.
     counts_hashes: bool,
     has_routine: bool,
-    /// None while every clock is true.
-    limits: Option<TimestampLimits>,
+    pub(crate) has_attackers: bool,
+    /// Whether every timestamp is the true time.
+    has_true_times: bool,
     pub(crate) makings: Option<Box<Makings<'a>>>,
     /// A block's size without its transactions.
     pub(crate) fixed_bytes: u64,
@@ -59,6 +66,8 @@ pub(crate) struct Chain<'a> {
     pub(crate) lost: HashSet<(NodeId, BlockId)>,
     /// By node: whether it has joined and not left. A crashed node is still a member.
     pub(crate) is_member: Vec<bool>,
+    /// Under gossip, by node: the peers that linked to it when they joined. Empty until one has.
+    pub(crate) late_peers: Vec<Vec<Peer>>,
     /// Miners that want to rest, or to mine again.
     pub(crate) hops: Vec<(NodeId, bool)>,
     /// The run pauses when the best chain has this height or this many transactions, or when the
@@ -71,7 +80,9 @@ pub(crate) struct Chain<'a> {
 impl<'a> Chain<'a> {
     pub(crate) fn new(model: &'a PowModel, difficulty: f64, seed: Seed, plain: bool) -> Self {
         let nodes = model.nodes.roster.len();
-        let tree = BlockTree::new(Header::genesis(difficulty), nodes + 1, model.rule.lookback());
+        let lookback = model.schedule.rules().map(|rule| rule.lookback()).fold(0, u64::max);
+        let tree = BlockTree::new(Header::genesis(difficulty), nodes + 1, lookback);
+        let has_attackers = model.has_attackers();
         let genesis = tree.root();
         let is_simple =
             !matches!(model.choice, Choice::Custom(_)) && model.workload(TxModel::Full).is_none();
@@ -83,16 +94,25 @@ impl<'a> Chain<'a> {
             best: genesis,
             choice: model.choice.clone(),
             ghost: Ghost::default(),
-            tie_draws: seed.stream("ties", 0),
+            tie_breaker: TieBreaker::new(model, seed),
+            arrivals: Arrivals::new(seed),
+            defers_all: false,
+            anchors: model
+                .schedule
+                .has_changes()
+                .then(|| BlockMap::new(Header::genesis(difficulty))),
             counts_hashes: model.settings.initial_difficulty.is_some(),
             has_routine: is_simple && !plain,
-            limits: model.has_attackers().then(|| model.rule.timestamp_limits()),
+            has_attackers,
+            has_true_times: !has_attackers
+                && !model.schedule.rules().any(|rule| rule.has_whole_seconds()),
             makings: Makings::new(model, seed),
             fixed_bytes: model.settings.block_size.map_or(0, |size| size.0 as u64),
             compact: None,
             held: vec![Vec::new(); nodes],
             lost: HashSet::new(),
             is_member: vec![false; nodes],
+            late_peers: Vec::new(),
             hops: Vec::new(),
             pause_height: u64::MAX,
             pause_txs: u64::MAX,
@@ -112,15 +132,17 @@ impl<'a> Chain<'a> {
         claimed: Time,
     ) -> BlockId {
         let body = if self.makings.is_some() { self.make_body(origin.0, parent) } else { None };
-        let timestamp = match &self.limits {
-            Some(limits) => self.valid_timestamp(limits, parent, now, claimed),
-            None => now,
-        };
+        let timestamp =
+            if self.has_true_times { now } else { self.valid_timestamp(parent, now, claimed) };
         let Facts { origin: parent_origin, ref outlook, .. } = self.facts[parent];
         let mut header =
             self.tree.header(parent).child(origin.0, timestamp, outlook.difficulty_at(timestamp));
         header.cites_uncles = body.as_ref().is_some_and(|body| !body.uncles.is_empty());
         let block = self.tree.add(parent, header);
+        if let Some(anchors) = &mut self.anchors {
+            let is_anchor = self.model.schedule.changes_after(header.height);
+            anchors.push(if is_anchor { header } else { anchors[parent] });
+        }
         let next = self.outlook(block, outlook.first);
         let follows = (self.has_routine && next.is_steadily(outlook)).then_some(parent);
         self.facts.push(Facts {
@@ -133,29 +155,22 @@ impl<'a> Chain<'a> {
         })
     }
 
-    /// Where the limits clash, the lower one holds.
-    #[inline(never)]
-    fn valid_timestamp(
-        &self,
-        limits: &TimestampLimits,
-        parent: BlockId,
-        now: Time,
-        claimed: Time,
-    ) -> Time {
-        let ancestors = self.tree.lineage(parent).take(limits.median_of.max(1) as usize);
-        let mut times: Vec<Time> =
-            ancestors.map(|block| self.tree.header(block).timestamp).collect();
-        times.sort_unstable();
-        // Real timestamps are whole seconds; a chain with faster blocks needs a finer step.
-        let step =
-            Span::SECOND.min(Span::from_nanos(self.model.settings.block_interval.0.nanos() / 10));
-        claimed.min(now + limits.ahead).max(times[times.len() / 2] + step)
+    /// From now on, no block is taken before all that arrive with it are in.
+    pub(crate) fn defer_all(&mut self) {
+        if !std::mem::replace(&mut self.defers_all, true) {
+            self.has_routine = false;
+            self.tree.blocks().for_each(|block| self.facts[block].follows = None);
+        }
     }
 
     #[inline(always)]
     pub(crate) fn publish(&mut self, block: BlockId) {
         self.tree.learn(self.public, block);
         self.best = self.rule_choice(self.public, self.best, block);
+    }
+
+    pub(crate) fn members(&self) -> impl Iterator<Item = NodeId> {
+        NodeId::all(self.is_member.len()).filter(|node| self.is_member[node.index()])
     }
 
     pub(crate) fn is_published(&self, block: BlockId) -> bool {
@@ -186,9 +201,7 @@ impl<'a> Chain<'a> {
     #[inline]
     pub(crate) fn choose(&mut self, node: NodeId, tip: BlockId, arrived: BlockId) -> BlockId {
         let chosen = match self.rule_choice(node, tip, arrived) {
-            kept if kept == tip && !self.model.tie_shares.is_empty() => {
-                self.break_tie(node, tip, arrived)
-            }
+            kept if kept == tip && self.tie_breaker.is_some() => self.break_tie(node, tip, arrived),
             chosen => chosen,
         };
         if chosen != arrived {
@@ -205,26 +218,18 @@ impl<'a> Chain<'a> {
         }
     }
 
-    /// Whether a published tip is as good as the best.
-    pub(crate) fn rivals_best(&self, tip: BlockId) -> bool {
-        match &self.choice {
-            Choice::Ghost => tip == self.best,
-            choice => choice.choose(&self.tree.view(Some(self.public)), tip, self.best) == tip,
-        }
+    /// Whether one published tip is better than another, judged by the two chains alone.
+    pub(crate) fn beats(&self, one: BlockId, other: BlockId) -> bool {
+        let choice =
+            if matches!(self.choice, Choice::Ghost) { &Choice::MostWork } else { &self.choice };
+        choice.choose(&self.tree.view(Some(self.public)), other, one) != other
     }
 
-    /// A miner's given share of a tie holds whichever block came first.
+    #[inline(never)]
     fn break_tie(&mut self, node: NodeId, tip: BlockId, arrived: BlockId) -> BlockId {
-        let shares = &self.model.tie_shares;
         let is_tie = self.choice.choose(&self.tree.view(Some(node)), arrived, tip) == arrived;
-        let share = |block| shares[self.tree.header(block).miner?.index()];
-        let (share, favoured, other) = match (share(arrived), share(tip)) {
-            _ if !is_tie || shares[node.index()].is_some() => return tip,
-            (Some(share), None) => (share, arrived, tip),
-            (None, Some(share)) => (share, tip, arrived),
-            _ => return tip,
-        };
-        if self.tie_draws.chance(share) { favoured } else { other }
+        let breaker = self.tie_breaker.as_mut().filter(|_| is_tie);
+        breaker.map_or(tip, |breaker| breaker.choose(&self.tree, node, tip, arrived))
     }
 
     /// Gives up on a block reaching a node by itself, and so on those held for it.
@@ -245,13 +250,16 @@ impl<'a> Chain<'a> {
     /// How many blocks the rules need before the last one that all tips descend from.
     pub(crate) fn lookback(&self) -> u64 {
         let uncles = self.model.settings.uncles().map_or(0, |_| crate::uncles::MAX_AGE);
-        self.choice.lookback().max(uncles).max(self.limits.map_or(0, |limits| limits.median_of))
+        let rules = self.model.schedule.rules().filter(|_| !self.has_true_times);
+        let medians = rules.map(|rule| rule.timestamp_limits().median_of);
+        medians.fold(self.choice.lookback().max(uncles), u64::max)
     }
 
     /// Drops the blocks made before `root`.
     pub(crate) fn settle(&mut self, root: BlockId) {
         self.tree.settle(root);
         self.facts.drop_before(root);
+        self.anchors.iter_mut().for_each(|anchors| anchors.drop_before(root));
         self.lost.retain(|&(_, block)| self.facts.contains(block));
         self.ghost.retain(|block| self.facts.contains(block));
     }
@@ -259,10 +267,14 @@ impl<'a> Chain<'a> {
     /// `known` saves a logarithm when the difficulty has not changed.
     #[inline]
     fn outlook(&self, block: BlockId, known: Odds) -> Outlook {
-        let ancestry = self.tree.ancestry(block);
-        let next = self.model.rule.next(&ancestry);
+        let mut ancestry = self.tree.ancestry(block);
+        let rule = self.model.schedule.after(ancestry.tip().height);
+        if let Some(anchors) = &self.anchors {
+            ancestry = ancestry.under_rule(&anchors[block], rule.lookback());
+        }
+        let next = rule.next(&ancestry);
         let first = if next == known.difficulty { known } else { self.odds(next) };
-        let later = self.model.rule.later(&ancestry);
+        let later = rule.later(&ancestry);
         let step = |(after, difficulty)| (ancestry.tip().timestamp + after, self.odds(difficulty));
         let later = (!later.is_empty()).then(|| Arc::new(later.into_iter().map(step).collect()));
         Outlook { first, later }

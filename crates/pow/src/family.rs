@@ -5,7 +5,7 @@ use std::sync::Arc;
 use chainsim_engine::Span;
 use chainsim_ledger::{RewardRules, Rewards, TxModel, Workload};
 use chainsim_model::{Assignment, Family, Figure, Input, Model, Nodes, TableLayout};
-use chainsim_network::{Gossip, Network, Topology};
+use chainsim_network::{Gossip, Membership, Network, Topology};
 use chainsim_settings::{Result, Shorthand, Value};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Serialize;
@@ -13,7 +13,7 @@ use serde::de::DeserializeOwned;
 use serde_json::json;
 
 use crate::behaviour::{self, Attack, Behaviours};
-use crate::difficulty::{self, Rules};
+use crate::difficulty::{self, Rules, Schedule};
 use crate::fork_choice::{self, Choice, Choices};
 use crate::leader::{self, LeaderRules};
 use crate::model::{Links, PowModel};
@@ -181,6 +181,7 @@ impl Family for Pow {
             "nodes",
             "network.latency",
             "network.nodes.*.latency",
+            difficulty::PATH,
             "protocol.pow.total-hash-power",
             "transactions.rate",
         ]
@@ -201,17 +202,18 @@ impl Family for Pow {
     fn prepare(&self, Input { tree, plan, assignments }: Input<'_>) -> Result<Box<dyn Model>> {
         let mut settings: PowSettings = tree.parse_at("protocol.pow")?;
         let cx = rule_context(&settings, tree)?;
-        let (leader, rule, choice);
+        let (leader, choice);
         (leader, settings.leader) =
             self.leaders.build(tree, "protocol.pow.leader", "hash-race", &cx)?;
         let usual_rule = if leader.is_some() { "fixed" } else { "rescale" };
-        (rule, settings.difficulty) =
-            self.rules.build(tree, "protocol.pow.difficulty", usual_rule, &cx)?;
+        let schedule = Schedule::read(&self.rules, tree, assignments, usual_rule, &cx)?;
+        settings.difficulty = schedule.resolved();
         (choice, settings.fork_choice) =
             self.choices.build(tree, "protocol.pow.fork-choice", "longest", &cx)?;
         let topology = Gossip::topology_of_nodes(tree)?;
         let mut nodes = read_nodes(tree, assignments, topology.as_ref())?;
-        let links = match Gossip::read(tree, &mut nodes.roster, topology, plan.seed)? {
+        let membership = Membership::new(&nodes.groups);
+        let links = match Gossip::read(tree, &mut nodes.roster, &membership, topology, plan.seed)? {
             Some(gossip) => Links::Gossip(Box::new(gossip)),
             None => Links::Direct(Network::read(tree, &nodes.roster)?),
         };
@@ -220,13 +222,15 @@ impl Family for Pow {
             workload: Workload::read(tree)?,
             rewards: Rewards::read(tree, &self.rewards, &nodes.roster, cx.block_interval)?,
             settings,
-            rule,
+            schedule,
             choice,
             leader,
             nodes,
+            membership,
             links,
             tie_shares: Vec::new(),
             changes: Vec::new(),
+            notices: Vec::new(),
         };
         model.complete(tree, plan, assignments)?;
         Ok(Box::new(model))

@@ -5,6 +5,7 @@
 //! [`DifficultyRule`], a [`ForkChoice`], a [`LeaderRule`], a [`RewardRule`] or a [`Behaviour`]
 //! to it to make them available to scenarios.
 
+mod arrivals;
 mod attacker;
 mod behaviour;
 mod body;
@@ -19,6 +20,7 @@ mod ghost;
 mod leader;
 mod miner;
 mod model;
+mod notices;
 mod population;
 mod race;
 mod record;
@@ -26,6 +28,8 @@ mod run;
 mod settings;
 mod settling;
 mod sources;
+mod ties;
+mod timestamps;
 mod uncles;
 
 pub use behaviour::{Behaviour, Move, Situation, Trials};

@@ -17,6 +17,8 @@ pub(crate) enum Alarm {
     Deadline,
     /// The consensus delay of a block is over.
     Agreed(BlockId),
+    /// Every message of this instant is in.
+    Arrivals,
 }
 
 pub(crate) struct Miner<'a, D> {
@@ -44,6 +46,7 @@ impl<'a, D: Diffusion> Protocol for Miner<'a, D> {
         match alarm {
             Alarm::Deadline => self.build(cx),
             Alarm::Agreed(block) => self.on_agreed(block, cx),
+            Alarm::Arrivals => self.on_arrivals(cx),
         }
     }
 
@@ -293,8 +296,11 @@ impl<D: Diffusion> Miner<'_, D> {
 
     fn clock_error(&self, chain: &Chain<'_>) -> f64 {
         let Some(attacker) = &self.attacker else { return 0.0 };
-        let error = attacker.behaviour.clock_error(chain.tree.header(self.tip).height + 1);
-        error.min(chain.model.rule.timestamp_limits().ahead.secs())
+        let height = chain.tree.header(self.tip).height;
+        attacker
+            .behaviour
+            .clock_error(height + 1)
+            .min(chain.model.timestamp_limits(height).ahead.secs())
     }
 
     /// A rule may read the block's own timestamp, so a false clock shifts its steps.

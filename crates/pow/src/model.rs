@@ -6,16 +6,17 @@ use std::sync::Arc;
 use chainsim_engine::NodeId;
 use chainsim_ledger::{Capacity, Rewards, TxModel, Workload};
 use chainsim_model::{Assignment, Model, Nodes, Plan, Roster, Run, RunSetup, Sections};
-use chainsim_network::{Gossip, Network, NetworkChange};
+use chainsim_network::{Gossip, Membership, Network, NetworkChange};
 use chainsim_settings::{Amount, Bytes, Distribution, HashRate, Rate, Result, Value};
 use serde_json::json;
 
 use crate::behaviour::Attack;
+use crate::difficulty::{self, Schedule};
 use crate::fork_choice::Choice;
-use crate::settings::{MinerGroup, PowSettings};
-use crate::{DifficultyRule, Event, LeaderRule};
+use crate::settings::{MinerGroup, PowSettings, Ties};
+use crate::{Event, LeaderRule};
 
-const USUAL_BLOCK_SIZE: Bytes = Bytes(1e6);
+pub(crate) const USUAL_BLOCK_SIZE: Bytes = Bytes(1e6);
 const USUAL_GAS_LIMIT: Amount = Amount(8e6);
 /// Both a second and for one block.
 const MAX_TX_LOAD: f64 = 1e7;
@@ -37,17 +38,20 @@ pub(crate) enum Change {
     Network(NetworkChange),
     FullRate(Rate),
     BatchSize(usize),
-    /// Of a setting that only a sibling algorithm reads.
-    Unused,
+    /// Of the difficulty rule, which the schedule already holds.
+    Rule,
+    /// Of a setting that this scenario does not read, for that reason.
+    Unused(&'static str),
 }
 
 pub(crate) struct PowModel {
     pub(crate) settings: PowSettings,
-    pub(crate) rule: Arc<dyn DifficultyRule>,
+    pub(crate) schedule: Schedule,
     pub(crate) choice: Choice,
     /// None for the hash race.
     pub(crate) leader: Option<Arc<dyn LeaderRule>>,
     pub(crate) nodes: Nodes<MinerGroup>,
+    pub(crate) membership: Membership,
     /// By group.
     pub(crate) attacks: Vec<Option<Attack>>,
     /// By node; empty if no miner has one.
@@ -56,6 +60,7 @@ pub(crate) struct PowModel {
     pub(crate) workload: Option<Workload>,
     pub(crate) rewards: Rewards,
     pub(crate) changes: Vec<Change>,
+    pub(crate) notices: Vec<String>,
 }
 
 impl PowModel {
@@ -114,7 +119,9 @@ impl PowModel {
         }
         self.check_load(tree, plan)?;
         self.check_consensus(tree)?;
-        self.check_power(tree)
+        self.check_power(tree)?;
+        self.notices = crate::notices::find(self, tree, plan, assignments);
+        Ok(())
     }
 
     fn size_blocks(&mut self, tree: &Value) -> Result<()> {
@@ -165,11 +172,12 @@ impl PowModel {
                 let rate = assignment.parse()?;
                 self.check_rate(rate).map_err(|cause| assignment.error(cause))?;
                 match workload.model {
-                    TxModel::Off => Change::Unused,
+                    TxModel::Off => Change::Unused("`transactions.model` is `off`"),
                     TxModel::Light => Change::BatchSize(self.batch_size(rate)),
                     TxModel::Full => Change::FullRate(rate),
                 }
             }
+            difficulty::PATH => Change::Rule,
             "protocol.pow.total-hash-power" => Change::TotalHashPower(assignment.parse()?),
             pattern => {
                 let named =
@@ -223,7 +231,7 @@ impl PowModel {
 
     fn check_consensus(&self, tree: &Value) -> Result<()> {
         let (has_slots, settings) = (self.leader.is_some(), &self.settings);
-        let (key, cause) = if has_slots && settings.difficulty != "fixed" {
+        let (key, cause) = if has_slots && !self.schedule.is_fixed() {
             ("difficulty", "leaders are elected in slots, so the difficulty must be `fixed`")
         } else if has_slots && self.rewards.has_pools() {
             ("leader", "mining pools pay for hashes, so they need `hash-race`")
@@ -234,6 +242,8 @@ impl PowModel {
                 "consensus-delay",
                 "a miner with a `behaviour` decides itself when to publish, so there can be none",
             )
+        } else if settings.ties == Ties::Random && matches!(self.choice, Choice::Ghost) {
+            ("ties", "`ghost` weighs subtrees and not tips, so its ties must be `first-seen`")
         } else if !self.tie_shares.is_empty()
             && !matches!(self.choice, Choice::Longest | Choice::MostWork)
         {
@@ -289,6 +299,10 @@ impl Model for PowModel {
             ("protocol".into(), json!({"pow": self.settings})),
             ("rewards".into(), self.rewards.resolved()),
         ])
+    }
+
+    fn notices(&self) -> Vec<String> {
+        self.notices.clone()
     }
 
     fn event_type(&self) -> TypeId {

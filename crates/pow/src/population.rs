@@ -15,6 +15,8 @@ pub(crate) struct Member {
     pub(crate) hash_rate: f64,
     /// Its `hash-power` or `stake`, which is a share if a total is set.
     weight: f64,
+    /// What that was drawn from.
+    power: Option<Distribution<HashRate>>,
     /// The integral of its share over time.
     share_secs: f64,
 }
@@ -38,13 +40,14 @@ impl Population {
             is_resting: false,
             hash_rate: 0.0,
             weight: 0.0,
+            power: None,
             share_secs: 0.0,
         };
         let mut population = Self {
             members: vec![absent; nodes],
             wanted_total: model.settings.total_hash_power,
             total: 0.0,
-            streams: seed.streams("hash-power", nodes),
+            streams: model.membership.streams(seed, "hash-power"),
             since: Time::ZERO,
             mining_secs: 0.0,
         };
@@ -63,32 +66,42 @@ impl Population {
             .for_each(|(node, rank)| self.members[node.index()].is_present = rank < count);
     }
 
+    /// A node whose power is already drawn from this distribution keeps its draw.
     pub(crate) fn set_weights(
         &mut self,
         nodes: impl Iterator<Item = NodeId>,
         power: &Distribution<HashRate>,
     ) {
         for node in nodes.map(NodeId::index) {
-            self.members[node].weight = power.sample(&mut self.streams[node]);
+            if self.members[node].power.replace(*power) != Some(*power) {
+                self.members[node].weight = power.sample(&mut self.streams[node]);
+            }
         }
     }
 
     /// Works out the hash rates after changes. A miner that is crashed or resting keeps its
     /// part of a set total.
     pub(crate) fn rebalance(&mut self, now: Time) {
+        let weights: f64 = self.members.iter().filter(|m| m.is_present).map(|m| m.weight).sum();
+        let scale =
+            self.wanted_total.filter(|_| weights > 0.0).map_or(1.0, |total| total.0 / weights);
+        let hash_rate = |member: &Member| {
+            let mines = member.is_present && !member.is_crashed && !member.is_resting;
+            if mines { member.weight * scale } else { 0.0 }
+        };
+        if self.members.iter().any(|member| member.hash_rate != hash_rate(member)) {
+            self.count_shares(now);
+            self.members.iter_mut().for_each(|member| member.hash_rate = hash_rate(member));
+            self.total = self.members.iter().map(|member| member.hash_rate).sum();
+        }
+    }
+
+    fn count_shares(&mut self, now: Time) {
         let secs = (now - std::mem::replace(&mut self.since, now)).secs();
         if self.total > 0.0 {
             self.mining_secs += secs;
             self.members.iter_mut().for_each(|m| m.share_secs += secs * m.hash_rate / self.total);
         }
-        let weights: f64 = self.members.iter().filter(|m| m.is_present).map(|m| m.weight).sum();
-        let scale =
-            self.wanted_total.filter(|_| weights > 0.0).map_or(1.0, |total| total.0 / weights);
-        for member in &mut self.members {
-            let mines = member.is_present && !member.is_crashed && !member.is_resting;
-            member.hash_rate = if mines { member.weight * scale } else { 0.0 };
-        }
-        self.total = self.members.iter().map(|member| member.hash_rate).sum();
     }
 
     /// A crashed node keeps its stake, and so misses its slots.
@@ -102,7 +115,7 @@ impl Population {
     /// Each node's share, averaged over the time in which anyone mined.
     pub(crate) fn hash_shares(mut self, end: Time) -> Vec<Option<f64>> {
         let never_changed = self.mining_secs == 0.0;
-        self.rebalance(end);
+        self.count_shares(end);
         let share = |member: &Member| match never_changed {
             true => member.hash_rate / self.total,
             false => member.share_secs / self.mining_secs,

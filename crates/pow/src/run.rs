@@ -5,18 +5,18 @@ use chainsim_ledger::TxModel;
 use chainsim_model::{
     Fault, Finding, Goal, Measurements, PendingMessage, Position, Progress, Run, RunSetup,
 };
-use chainsim_network::CompactBlocks;
+use chainsim_network::{CompactBlocks, LinkFaults};
 use serde_json::{Value as Json, json};
 
 use crate::chain::Chain;
-use crate::diffusion::{ByGossip, Diffusion, Directly, Subject};
+use crate::diffusion::{BLOCK, ByGossip, Diffusion, Directly, Subject};
 use crate::fork_choice::Choice;
 use crate::miner::Miner;
 use crate::model::{Change, Links, PowModel};
 use crate::population::Population;
 use crate::record::{Recorder, Seen, name};
-use crate::settling;
 use crate::sources::Sources;
+use crate::{arrivals, settling};
 
 const EVENTS_PER_SLICE: u64 = 1 << 16;
 /// With a change of difficulty in fewer blocks, too much of a run would be on one thread anyway.
@@ -36,7 +36,7 @@ pub(crate) fn start<'a>(model: &'a PowModel, mut setup: RunSetup<'a>) -> Box<dyn
             Box::new(PowRun::<Directly>::new(model, direct, None, setup))
         }
         Links::Gossip(gossip) => {
-            let network = gossip.start(setup.seed, setup.plain);
+            let network = gossip.start(&model.membership, setup.seed, setup.plain);
             let has_absences =
                 model.changes.iter().any(|change| matches!(change, Change::Count { .. }));
             let is_reliable = !has_absences && !setup.has_faults;
@@ -44,11 +44,7 @@ pub(crate) fn start<'a>(model: &'a PowModel, mut setup: RunSetup<'a>) -> Box<dyn
                 setup.threads = Threads::ONE;
             }
             let relay = ByGossip::open(network.mesh, is_reliable);
-            let mut run = PowRun::<ByGossip>::new(model, relay, network.compact, setup);
-            let text = "The links do not join all nodes; give them more `peers`.";
-            run.findings
-                .extend((!network.is_connected).then(|| Finding::new("disconnected", text)));
-            Box::new(run)
+            Box::new(PowRun::<ByGossip>::new(model, relay, network.compact, setup))
         }
     }
 }
@@ -57,7 +53,7 @@ pub(crate) fn start<'a>(model: &'a PowModel, mut setup: RunSetup<'a>) -> Box<dyn
 /// knowledge and lost requests act across the network at once, and so does a moved deadline, as its
 /// block may end the run.
 fn has_lookahead(model: &PowModel) -> bool {
-    model.rule.period() >= LONG_PERIOD
+    model.schedule.rules().all(|rule| rule.period() >= LONG_PERIOD)
         && !model.has_attackers()
         && model.settings.consensus_delay.is_none()
         && model.workload(TxModel::Full).is_none()
@@ -69,7 +65,10 @@ struct PowRun<'a, D: Diffusion> {
     sim: Simulation<Miner<'a, D>>,
     population: Population,
     sources: Sources<'a>,
-    findings: Vec<Finding>,
+    /// A copy of the network's.
+    faults: LinkFaults,
+    /// Whether the links ever failed to join all members.
+    was_disconnected: bool,
 }
 
 impl<'a, D: Diffusion> PowRun<'a, D> {
@@ -85,7 +84,8 @@ impl<'a, D: Diffusion> PowRun<'a, D> {
             .unwrap_or(population.total * model.settings.block_interval.0.secs());
         let mut chain = Chain::new(model, difficulty, seed, plain);
         chain.pause_size = if plain { usize::MAX } else { settling::batch(&chain) };
-        let luck = |node| compact.is_some().then(|| seed.stream("compact blocks", node));
+        let label = |node| model.membership.label(NodeId(node));
+        let luck = |node| compact.is_some().then(|| seed.stream("compact blocks", label(node)));
         let miners = model
             .attacks()
             .zip(0..)
@@ -99,8 +99,13 @@ impl<'a, D: Diffusion> PowRun<'a, D> {
             sim,
             population,
             sources: Sources::new(model, seed),
-            findings: Vec::new(),
+            faults: LinkFaults::default(),
+            was_disconnected: false,
         };
+        // The engine's streams go by id, which room for a joiner may have moved.
+        for node in run.nodes().filter(|node| label(node.0) != u64::from(node.0)) {
+            run.sim.act(node, |_, cx| *cx.rng() = seed.stream("protocol", label(node.0)));
+        }
         if model.leader.is_none() {
             run.sim.parts_mut().1.responses.hash_rate = run.population.total;
         }
@@ -124,7 +129,7 @@ impl<'a, D: Diffusion> PowRun<'a, D> {
 
     /// Brings the miners into line with the population.
     fn tell_miners(&mut self) {
-        let mut recovered = Vec::new();
+        let (mut recovered, mut joined, mut has_any_left) = (Vec::new(), Vec::new(), false);
         self.sources.online.clear();
         for node in self.nodes() {
             let member = self.population.members[node.index()];
@@ -134,6 +139,11 @@ impl<'a, D: Diffusion> PowRun<'a, D> {
             recovered
                 .extend((is_online && was_member && !self.sim.is_online(node)).then_some(node));
             self.sources.online.extend(is_online.then_some(node));
+            joined.extend((member.is_present && !was_member).then_some(node));
+            has_any_left |= was_member && !member.is_present;
+            if !is_online && self.sim.is_online(node) {
+                arrivals::hand_over(&mut self.sim);
+            }
             self.sim.set_online(node, is_online);
             self.sim.act(node, |miner, cx| match (was_member, member.is_present) {
                 (false, true) => {
@@ -148,12 +158,23 @@ impl<'a, D: Diffusion> PowRun<'a, D> {
                 (false, false) => {}
             });
         }
+        if has_any_left || !joined.is_empty() {
+            self.was_disconnected |= !D::link_up(&mut self.sim, &joined);
+        }
         D::reunite(&mut self.sim, &recovered);
+        let is_attacker = |node: &&NodeId| self.sim.node(**node).attacker.is_some();
+        let attackers = self.sources.online.iter().filter(is_attacker).count();
+        // Attackers answer the same block at the same time.
+        if attackers > 1 {
+            self.sim.parts_mut().0.defer_all();
+        }
         if self.model.leader.is_some() {
             self.sources.stakes = self.population.stakes();
         }
         let (now, (_, recorder)) = (self.sim.now(), self.sim.parts_mut());
         recorder.spreads.set_audience(self.sources.online.len() as u32);
+        recorder.honest_nodes = (self.sources.online.len() - attackers) as u32;
+        recovered.into_iter().for_each(|node| recorder.note_recovery(node, now));
         recorder.set_hash_rates(now, self.population.members.iter().map(|member| member.hash_rate));
     }
 
@@ -167,11 +188,12 @@ impl<'a, D: Diffusion> PowRun<'a, D> {
         }
     }
 
-    fn share_tips(&mut self, nodes: impl Iterator<Item = NodeId>) {
-        for node in nodes {
-            if self.sim.is_online(node) {
-                self.sim.act(node, |miner, cx| D::share(miner.public_tip(), cx));
-            }
+    /// Has nodes offer their chains on the links that lose fewer blocks after a fault than before.
+    fn share_tips(&mut self, fault: &Fault) {
+        let Some(before) = self.faults.replace(fault) else { return };
+        let is_back = |from, to| self.faults.loss(from, to, BLOCK) < before.loss(from, to, BLOCK);
+        for &node in &self.sources.online {
+            self.sim.act(node, |miner, cx| D::share(miner.public_tip(), is_back, cx));
         }
     }
 
@@ -196,7 +218,9 @@ impl<'a, D: Diffusion> PowRun<'a, D> {
         let outlook = chain.facts[chain.best].outlook.clone();
         let mut spreading =
             chain.tree.blocks().skip(1).filter(|&block| recorder.spreads.of(block).holders < nodes);
-        if !spreading.all(|block| chain.facts[block].outlook.is_steadily(&outlook)) {
+        if chain.defers_all
+            || !spreading.all(|block| chain.facts[block].outlook.is_steadily(&outlook))
+        {
             return None;
         }
         self.sim
@@ -237,6 +261,10 @@ impl<D: Diffusion> Run for PowRun<'_, D> {
     }
 
     fn advance(&mut self, goal: Goal) -> Progress {
+        if self.sim.shared().arrivals.are_due {
+            arrivals::hand_over(&mut self.sim);
+            return Progress::Halted(Halt::Paused);
+        }
         self.let_miners_hop();
         if self.sim.shared().tree.held() >= self.sim.shared().pause_size {
             settling::settle(&mut self.sim);
@@ -299,7 +327,7 @@ impl<D: Diffusion> Run for PowRun<'_, D> {
                         .flat_map(|makings| &mut makings.batches);
                     batches.for_each(|batches| batches.size = *size);
                 }
-                Change::Unused => {}
+                Change::Rule | Change::Unused(_) => {}
             }
         }
         self.rebalance();
@@ -315,9 +343,7 @@ impl<D: Diffusion> Run for PowRun<'_, D> {
                 }
                 self.rebalance();
             }
-            Fault::Restore(senders, _) => self.share_tips(senders.iter().copied()),
-            Fault::Heal => self.share_tips(self.nodes()),
-            _ => {}
+            _ => self.share_tips(fault),
         }
     }
 
@@ -344,14 +370,17 @@ impl<D: Diffusion> Run for PowRun<'_, D> {
     }
 
     fn finish(self: Box<Self>) -> Measurements {
-        let (tip, end) = (settling::final_tip(&self.sim), self.sim.now());
+        let (tip, end) = (settling::final_tip(&self.sim, &self.faults), self.sim.now());
         let (_, mut chain, mut recorder) = self.sim.into_parts();
         settling::count(&mut chain, &mut recorder, tip, None);
         if let Some(pools) = chain.makings.and_then(|makings| makings.pools) {
             pools.finish(|id, transfer, fate| recorder.settle_tx(id, transfer, fate));
         }
         let mut measured = recorder.finish(end, self.population.hash_shares(end));
-        measured.findings.extend(self.findings);
+        if self.was_disconnected {
+            let text = "The links do not join all nodes; give them more `peers`.";
+            measured.findings.push(Finding::new("disconnected", text));
+        }
         if let Links::Gossip(gossip) = &self.model.links {
             measured.scene.locations = gossip.locations();
         }

@@ -22,6 +22,10 @@ pub(crate) struct PowSettings {
     pub(crate) initial_difficulty: Option<Hashes>,
     /// The rule that picks a node's tip. By default, `longest`.
     pub(crate) fork_choice: Json,
+    /// What a node does with a new tip that is exactly as good as its own.
+    pub(crate) ties: Ties,
+    /// How far a timestamp may be ahead of the true time. By default, the difficulty rule's limit.
+    pub(crate) future_limit: Option<Duration>,
     /// What a node does with a block that comes before its parent.
     pub(crate) missing_parent: MissingParent,
     /// The sum of all hash power. The nodes' own then serve as shares of it.
@@ -56,6 +60,8 @@ impl Default for PowSettings {
             difficulty: Json::Null,
             initial_difficulty: None,
             fork_choice: Json::Null,
+            ties: Ties::FirstSeen,
+            future_limit: None,
             missing_parent: MissingParent::Hold,
             total_hash_power: None,
             leader: Json::Null,
@@ -75,6 +81,15 @@ pub(crate) enum MissingParent {
     Hold,
     /// Get the missing ancestors at once, as in BlockSim.
     Pull,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Ties {
+    /// Keep its own, as in Bitcoin.
+    FirstSeen,
+    /// As in geth: take the lower of the two, or else toss a coin unless it mined its own.
+    Random,
 }
 
 /// A miner, or a group of like miners.

@@ -3,11 +3,13 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use chainsim_engine::Simulation;
+use chainsim_engine::{NodeId, Simulation};
 use chainsim_ledger::{BlockId, TxId};
+use chainsim_network::LinkFaults;
 
 use crate::chain::Chain;
-use crate::diffusion::{Diffusion, Subject};
+use crate::diffusion::{BLOCK, Diffusion, Subject};
+use crate::fork_choice::Choice;
 use crate::miner::Miner;
 use crate::record::Recorder;
 
@@ -39,7 +41,8 @@ pub(crate) fn settle<D: Diffusion>(sim: &mut Simulation<Miner<'_, D>>) {
     let delayed = chain.model.settings.consensus_delay.iter().flat_map(|_| chain.tree.blocks());
     let delayed = delayed
         .filter(|&block| chain.facts[block].mined_at >= sim.now() && !chain.is_published(block));
-    let in_use = tips.chain(in_flight).chain(delayed).chain(chain.held.iter().flatten().copied());
+    let waiting = chain.held.iter().flatten().copied().chain(chain.arrivals.blocks());
+    let in_use = tips.chain(in_flight).chain(delayed).chain(waiting);
     let shared = in_use.fold(chain.best, |one, other| chain.tree.common_ancestor(one, other));
     let root = chain.tree.ancestor(shared, chain.lookback());
     for block in chain.tree.blocks().take_while(|&block| block != root) {
@@ -96,13 +99,37 @@ fn retire_txs(
     retired
 }
 
-/// The best chain. Among equals, that whose tip's miner is commonest among the nodes' tips,
-/// and then that of the first miner.
-pub(crate) fn final_tip<D: Diffusion>(sim: &Simulation<Miner<'_, D>>) -> BlockId {
-    let (chain, mut counts) = (sim.shared(), BTreeMap::new());
-    for tip in members(sim).map(Miner::public_tip).filter(|&tip| chain.rivals_best(tip)) {
-        counts.entry(chain.tree.header(tip).miner).or_insert((0, tip)).0 += 1;
+/// The nodes whose chains count at the end: the live honest ones, and the live attackers whose
+/// blocks can reach one of those.
+fn witnesses<D: Diffusion>(sim: &Simulation<Miner<'_, D>>, faults: &LinkFaults) -> Vec<NodeId> {
+    let live = NodeId::all(sim.node_count()).filter(|&node| sim.is_online(node));
+    let (honest, mut attackers): (Vec<_>, Vec<_>) =
+        live.partition(|&node| sim.node(node).attacker.is_none());
+    attackers.retain(|&from| {
+        honest.is_empty() || honest.iter().any(|&to| !faults.blocks(from, to, BLOCK))
+    });
+    [honest, attackers].concat()
+}
+
+/// The best chain that a witness has. Among equals it is the one that most of them are on, and
+/// then the one that was finished first.
+pub(crate) fn final_tip<D: Diffusion>(
+    sim: &Simulation<Miner<'_, D>>,
+    faults: &LinkFaults,
+) -> BlockId {
+    let (chain, witnesses, mut counts) = (sim.shared(), witnesses(sim, faults), BTreeMap::new());
+    let is_best_known = witnesses.iter().any(|&node| chain.tree.knows(node, chain.best));
+    if witnesses.is_empty() || is_best_known && matches!(chain.choice, Choice::Ghost) {
+        return chain.best;
     }
-    let commonest = counts.into_iter().max_by_key(|&(miner, (count, _))| (count, Reverse(miner)));
-    commonest.map_or(chain.best, |(_, (_, tip))| tip)
+    for tip in witnesses.iter().map(|&node| sim.node(node).public_tip()) {
+        counts
+            .entry(tip.number().wrapping_sub(chain.tree.root().number()))
+            .or_insert((0, tip))
+            .0 += 1;
+    }
+    let mut tips: Vec<(u32, BlockId)> = counts.into_values().collect();
+    tips.sort_by_key(|&(count, _)| Reverse(count));
+    let tips = tips.into_iter().map(|(_, tip)| tip).chain(is_best_known.then_some(chain.best));
+    tips.reduce(|best, tip| if chain.beats(tip, best) { tip } else { best }).unwrap_or(chain.best)
 }

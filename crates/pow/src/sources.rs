@@ -42,8 +42,14 @@ impl<'a> Sources<'a> {
 
     /// The process is memoryless, so a change may draw afresh.
     pub(crate) fn set_rate(&mut self, Rate(rate): Rate, now: Time) {
-        let gap = Span::from_secs_f64(self.tx_draws.exponential() / rate);
-        (self.rate, self.next_tx) = (rate, if rate > 0.0 { now + gap } else { Time::NEVER });
+        if std::mem::replace(&mut self.rate, rate) != rate {
+            self.draw_next_tx(now);
+        }
+    }
+
+    fn draw_next_tx(&mut self, now: Time) {
+        let gap = Span::from_secs_f64(self.tx_draws.exponential() / self.rate);
+        self.next_tx = if self.rate > 0.0 { now + gap } else { Time::NEVER };
     }
 
     fn next_slot(&self) -> Time {
@@ -61,7 +67,12 @@ impl<'a> Sources<'a> {
     pub(crate) fn fire<D: Diffusion>(&mut self, sim: &mut Simulation<Miner<'_, D>>) {
         match &self.model.leader {
             Some(rule) if self.next_slot() < self.next_tx => {
-                for leader in rule.elect(self.slots_done, &self.stakes, &mut self.elections) {
+                let mut leaders = rule.elect(self.slots_done, &self.stakes, &mut self.elections);
+                if leaders.len() > 1 {
+                    self.elections.shuffle(&mut leaders);
+                    sim.parts_mut().0.defer_all();
+                }
+                for leader in leaders {
                     assert!(
                         leader.index() < self.stakes.len(),
                         "the leader rule elected no known node"
@@ -107,6 +118,6 @@ impl<'a> Sources<'a> {
                 D::spread(id, cx);
             }
         });
-        self.set_rate(Rate(self.rate), sim.now());
+        self.draw_next_tx(sim.now());
     }
 }

@@ -104,7 +104,9 @@ fn forged_timestamps_stay_within_each_rules_limits() {
     ] {
         let late = timestamps(rule, "{ahead: 1d}");
         let lead = late.iter().map(|(time, stamp)| stamp - time).fold(0.0, f64::max);
-        assert!(lead > ahead - 1e-6 && lead < ahead + 3.0, "{rule}: {lead}");
+        // Whole seconds are rounded down, by little in the luckiest of some 200 blocks.
+        let rounding = if rule == "homestead" { 0.1 } else { 1e-6 };
+        assert!(lead > ahead - rounding && lead < ahead + 3.0, "{rule}: {lead}");
         let early = timestamps(rule, "{behind: 1y}");
         let mut lowest = 0;
         for blocks in early.windows(median_of + 1) {

@@ -172,7 +172,10 @@ fn names_stay_text_in_every_table_and_in_the_workbook() {
     study(&scenario).save_to(folder.path()).run().unwrap();
     let mut workbook: calamine::Xlsx<_> =
         calamine::open_workbook(folder.path().join("results.xlsx")).unwrap();
-    assert_eq!(workbook.sheet_names(), ["summary", "runs", "nodes", "blocks", "transactions"]);
+    assert_eq!(
+        workbook.sheet_names(),
+        ["summary", "runs", "nodes", "blocks", "transactions", "reorgs"]
+    );
     for (table, column) in [("nodes", 1), ("blocks", 4), ("transactions", 3)] {
         let csv = std::fs::read_to_string(folder.path().join(format!("{table}.csv"))).unwrap();
         assert!(csv.contains(",'=1+1") && !csv.contains(",="), "{table}");
@@ -189,14 +192,14 @@ fn names_stay_text_in_every_table_and_in_the_workbook() {
     }
 }
 
-type Row = HashMap<String, String>;
+pub(crate) type Row = HashMap<String, String>;
 
-fn rows(files: &BTreeMap<String, String>, name: &str) -> Vec<Row> {
+pub(crate) fn rows(files: &BTreeMap<String, String>, name: &str) -> Vec<Row> {
     let text = files.get(name).map_or("", String::as_str);
     csv::Reader::from_reader(text.as_bytes()).deserialize().map(Result::unwrap).collect()
 }
 
-fn number(row: &Row, column: &str) -> f64 {
+pub(crate) fn number(row: &Row, column: &str) -> f64 {
     row[column].parse().unwrap()
 }
 
@@ -237,10 +240,13 @@ fn check_transactions(files: &BTreeMap<String, String>, may_drop: bool) {
     let total = |name| number(totals, name);
     assert_eq!(
         total("generated_txs"),
-        total("confirmed_txs") + total("pending_txs") + total("dropped_txs")
+        total("confirmed_txs")
+            + total("pending_txs")
+            + total("dropped_txs")
+            + total("rejected_txs")
     );
     assert_eq!(total("generated_txs") as usize, files["trace"].matches("\"TxCreated\"").count());
-    assert!(may_drop || total("dropped_txs") == total("rejected_txs"));
+    assert!(may_drop || total("dropped_txs") == 0.0);
     let mut by_height = HashMap::new();
     for (id, tx) in txs.iter().enumerate().filter(|(_, tx)| tx["fate"] == "confirmed") {
         assert!(number(tx, "tx") == id as f64 && number(tx, "latency_s") >= 0.0);

@@ -35,11 +35,22 @@ fn deliveries(scenario: &Scenario) -> Vec<(String, String, f64, f64)> {
 
 #[test]
 fn the_scale_of_hash_power_does_not_matter() {
-    for rule in ["fixed", "rescale", "bitcoin", "homestead", "byzantium", "asert", "lwma"] {
+    for rule in [
+        "fixed",
+        "rescale",
+        "bitcoin",
+        "litecoin",
+        "digishield",
+        "homestead",
+        "byzantium",
+        "asert",
+        "lwma",
+        "sma",
+    ] {
         let at_scale = |power: &str| {
             let text = format!(
                 "{{stop: {{blocks: 4500}}, nodes: {{m: {{count: 3, hash-power: {power}}}}},
-                  protocol: {{pow: {{block-interval: 1s, difficulty: {rule}}}}}}}"
+                  protocol: {{pow: {{block-interval: 10s, difficulty: {rule}}}}}}}"
             );
             mean(&run(&scenario(&text)), "simulated_s")
         };
@@ -195,9 +206,16 @@ fn entries_repeat_by_time_and_by_height() {
             with(scenario(PAIR), &[("timeline", timeline), ("stop", "{time: 10d, blocks: 1000}")]);
         events(&toggled, &["HashPowerChanged"]).len()
     };
-    let set = "set: {nodes.a.hash-power: {uniform: {min: 1, max: 1.1}}}";
-    assert_eq!(fired(&format!("[{{at: 1d, every: 12h, until: 3d, {set}}}]")), 5);
-    assert_eq!(fired(&format!("[{{at: {{height: 50}}, every: {{blocks: 100}}, {set}}}]")), 10);
+    // Each firing is a change, as the other entry takes it back.
+    let (set, back) = ("set: {nodes.a.hash-power: 1.1}", "set: {nodes.a.hash-power: 1}");
+    let by_time =
+        format!("[{{at: 1d, every: 12h, until: 3d, {set}}}, {{at: 1h, every: 12h, {back}}}]");
+    assert_eq!(fired(&by_time), 2 * 5);
+    let every = "every: {blocks: 100}";
+    let by_height = format!(
+        "[{{at: {{height: 50}}, {every}, {set}}}, {{at: {{height: 60}}, {every}, {back}}}]"
+    );
+    assert_eq!(fired(&by_height), 2 * 10);
 }
 
 #[test]

@@ -121,8 +121,10 @@ fn retargets_settle_at_the_derived_intervals() {
 fn ethereums_rules_settle_at_the_derived_intervals() {
     let start = [("protocol.pow.block-interval", "14s")];
     let ln2 = std::f64::consts::LN_2;
-    assert_agrees(&settled_interval("homestead", 60_000, &start), 16, 10.0 / ln2, 0.01);
-    assert_agrees(&settled_interval("byzantium", 60_000, &start), 16, 9.0 / ln2, 0.01);
+    for (rule, step) in [("homestead", 10.0), ("byzantium", 9.0)] {
+        let exact = format!("{{{rule}: {{whole-seconds: false}}}}");
+        assert_agrees(&settled_interval(&exact, 60_000, &start), 16, step / ln2, 0.01);
+    }
 }
 
 #[test]

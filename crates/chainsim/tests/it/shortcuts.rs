@@ -60,6 +60,7 @@ pub(crate) fn pow_scenario() -> impl Strategy<Value = String> {
         "difficulty: byzantium",
         "difficulty: asert",
         "difficulty: lwma",
+        "difficulty: digishield, ties: random",
         "leader: stake",
         "leader: rotation, consensus-delay: {exponential: {mean: 9s}}",
         "consensus-delay: 3s",
@@ -85,6 +86,7 @@ pub(crate) fn pow_scenario() -> impl Strategy<Value = String> {
         "{at: 50min, every: 1h, set: {nodes.m.count: 2}}",
         "{at: {height: 300}, set: {nodes.a.hash-power: 20, transactions.rate: 0.1}}",
         "{at: {height: 400}, set: {network.nodes.a.latency: 15s}}",
+        "{at: {height: 280}, set: {protocol.pow.difficulty: {asert: {half-life: 1h}}}}",
         "{at: 10min, every: 40min, cut: {from: a, to: m-0, both-ways: true}}",
         "{at: 15min, every: 45min, delay: {from: m, to: a, by: 1min}}",
         "{at: 17min, every: 70min, drop: {from: m, share: 0.3}}",
@@ -93,7 +95,7 @@ pub(crate) fn pow_scenario() -> impl Strategy<Value = String> {
         "{at: 5min, every: 25min, crash: m-1}",
         "{at: 12min, every: 25min, recover: m-1}",
     ];
-    let timeline = prop_oneof![1 => Just(Vec::new()), 3 => subsequence(timeline, 0..=11)];
+    let timeline = prop_oneof![1 => Just(Vec::new()), 3 => subsequence(timeline, 0..=12)];
     let choices = (
         select(vec!["longest", "most-work", "ghost"]),
         select(vec!["hold", "pull"]),
@@ -104,10 +106,11 @@ pub(crate) fn pow_scenario() -> impl Strategy<Value = String> {
             "{a: {members: [a, m-0], payout: pay-per-share}}",
         ]),
     );
-    let parts = (any::<u32>(), 2..6, network, rule, load, behaviour, choices, timeline);
-    let texts = parts.prop_map(|(seed, count, network, rule, load, behaviour, (choice, orphans, uncles, pools), timeline)| {
+    let parts = (any::<u32>(), (2..6, 0..2), network, rule, load, behaviour, choices, timeline);
+    let texts = parts.prop_map(|(seed, (count, twins), network, rule, load, behaviour, (choice, orphans, uncles, pools), timeline)| {
         format!(
-            "{{seed: {seed}, stop: {{blocks: 900, time: 6h}}, nodes: {{a: {{hash-power: 2, behaviour: {behaviour}}}, m: {{count: {count}}}}},
+            "{{seed: {seed}, stop: {{blocks: 900, time: 6h}}, nodes: {{a: {{hash-power: 2, behaviour: {behaviour}}}, m: {{count: {count}}},
+                                                            twin: {{count: {twins}, behaviour: {behaviour}}}}},
               network: {{{network}}}, measure: {{w: {{from: 1h, to: {{height: 800}}}}}},
               transactions: {{{load}}}, rewards: {{block: 2, pools: {pools}}},
               protocol: {{pow: {{block-interval: 15s, {rule}, fork-choice: {choice},

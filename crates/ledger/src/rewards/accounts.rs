@@ -77,7 +77,11 @@ impl<'a> Accounts<'a> {
     /// Notes each node's hashes a second from a time on, which the chain may not have reached.
     pub fn set_hash_rates(&mut self, time: Time, rates: impl Iterator<Item = f64>) {
         if self.rewards.has_pools() {
-            self.coming_rates.push_back((time, rates.collect()));
+            let rates: Vec<f64> = rates.collect();
+            // Splitting a stretch of work would round its pay differently.
+            if rates != *self.coming_rates.back().map_or(&self.hash_rates, |latest| &latest.1) {
+                self.coming_rates.push_back((time, rates));
+            }
         }
     }
 

@@ -62,6 +62,8 @@ pub struct Rewards {
     block: Money,
     rule: Arc<dyn RewardRule>,
     pools: Vec<MiningPool>,
+    /// The default with pools.
+    usual_period: Span,
 }
 
 impl Rewards {
@@ -86,10 +88,11 @@ impl Rewards {
         (rule, settings.rule) = rules.0.build(tree, "rewards.rule", "standard", &())?;
         let pools = MiningPool::resolve_all(settings.pools.iter().flatten(), roster)
             .map_err(|(name, cause)| tree.error_at(&format!("rewards.pools.{name}"), cause))?;
+        let usual_period = Span::from_secs(86_400).max(block_interval);
         if !pools.is_empty() {
-            settings.period.get_or_insert(Duration(Span::from_secs(86_400).max(block_interval)));
+            settings.period.get_or_insert(Duration(usual_period));
         }
-        Ok(Self { block: Money::from_coins(settings.block.0), settings, rule, pools })
+        Ok(Self { block: Money::from_coins(settings.block.0), settings, rule, pools, usual_period })
     }
 
     /// The section with defaults filled in.
@@ -102,6 +105,27 @@ impl Rewards {
         let mut schema = generator.subschema_for::<RewardSettings>();
         rules.0.describe(&mut schema, "rule", generator);
         schema
+    }
+
+    /// The keys that have no effect in a run that ends by that time and height, each with the reason.
+    pub fn idle_keys(
+        &self,
+        time: Option<Span>,
+        height: Option<u64>,
+    ) -> Vec<(&'static str, &'static str)> {
+        let RewardSettings { halving, period, .. } = self.settings;
+        let mut keys = Vec::new();
+        if halving.is_some() && self.block == Money::ZERO {
+            keys.push(("rewards.halving", "`rewards.block` is 0"));
+        } else if halving.is_some() && height.is_some_and(|last| self.subsidy(last) == self.block) {
+            keys.push(("rewards.halving", "the run stops before the first halving"));
+        }
+        let is_usual = |period: Duration| self.has_pools() && period.0 == self.usual_period;
+        if period.is_some_and(|period| !is_usual(period) && time.is_some_and(|end| end < period.0))
+        {
+            keys.push(("rewards.period", "the run stops before the first period is over"));
+        }
+        keys
     }
 
     /// Whether any miners share their rewards.

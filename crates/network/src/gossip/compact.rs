@@ -5,7 +5,8 @@ use chainsim_settings::{Bytes, Fraction};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::quotas::deal;
+use super::quotas::assign;
+use crate::Membership;
 
 /// How much of a block an unsteady sender has to add: up to that per cent, each has that weight.
 #[rustfmt::skip]
@@ -42,6 +43,36 @@ impl Default for CompactSettings {
     }
 }
 
+impl CompactSettings {
+    /// The keys that have no effect, each with the reason. No block is above `largest_block`.
+    pub(super) fn idle_keys(&self, largest_block: f64) -> Vec<(&'static str, &'static str)> {
+        let (usual, Fraction(steady)) = (Self::default(), self.steady_share);
+        let keys = [
+            (
+                self.size.0 >= largest_block,
+                "network.compact-blocks",
+                "no block is larger than their `size`",
+            ),
+            (
+                self.share.0 == 0.0,
+                "network.compact-blocks",
+                "the `share` of the nodes that use them is 0",
+            ),
+            (
+                steady == 0.0 && self.steady_failure.0 != usual.steady_failure.0,
+                "network.compact-blocks.steady-failure",
+                "no node is steady",
+            ),
+            (
+                steady == 1.0 && self.failure.0 != usual.failure.0,
+                "network.compact-blocks.failure",
+                "every node is steady",
+            ),
+        ];
+        keys.into_iter().filter_map(|(is_idle, key, why)| is_idle.then_some((key, why))).collect()
+    }
+}
+
 struct Habits {
     uses_them: bool,
     is_steady: bool,
@@ -56,9 +87,9 @@ pub struct CompactBlocks {
 }
 
 impl CompactBlocks {
-    pub(super) fn new(settings: CompactSettings, nodes: usize, seed: Seed) -> Self {
+    pub(super) fn new(settings: CompactSettings, members: &Membership, seed: Seed) -> Self {
         let chosen = |purpose, Fraction(share)| {
-            deal(nodes, &[share, 1.0 - share], &mut seed.stream(purpose, 0))
+            assign(members, &[share, 1.0 - share], seed, purpose)
                 .into_iter()
                 .map(|class| class == 0)
         };
@@ -108,8 +139,12 @@ mod tests {
 
     #[test]
     fn the_missing_part_has_simblocks_weights() {
-        let percent =
-            CompactBlocks::new(CompactSettings::default(), 1, Seed::new(0, 0)).missing_percent;
+        let percent = CompactBlocks::new(
+            CompactSettings::default(),
+            &Membership::new::<()>(&[]),
+            Seed::new(0, 0),
+        )
+        .missing_percent;
         let mean = percent.iter().map(|&percent| f64::from(percent)).sum::<f64>() / 945.0;
         assert!(percent.len() == 945 && (mean - 8.72).abs() < 0.005, "{mean}");
     }

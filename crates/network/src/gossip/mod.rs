@@ -1,19 +1,20 @@
 //! The network of a chain whose blocks hop from peer to peer.
 
 mod compact;
+mod joiners;
 mod peers;
 mod quotas;
 mod regions;
 mod settings;
 
-use chainsim_engine::{NodeId, Seed, Span};
+use chainsim_engine::{NodeId, Rng, Seed, Span};
 use chainsim_model::Roster;
 use chainsim_settings::{Result, Value};
 use schemars::{Schema, SchemaGenerator};
 use serde_json::{Value as Json, json};
 
 use crate::topology::{DEFAULT_BANDWIDTH, read_or_generate};
-use crate::{Mesh, Pair, Site, Topology};
+use crate::{Membership, Mesh, Pair, Site, Topology};
 pub use compact::CompactBlocks;
 use peers::Openings;
 use regions::Region;
@@ -27,7 +28,6 @@ enum Graph {
 /// A checked `network` section for gossip.
 pub struct Gossip {
     settings: GossipSettings,
-    nodes: usize,
     graph: Graph,
     regions: Vec<Region>,
     /// By node; empty if there are no regions.
@@ -41,8 +41,6 @@ pub struct GossipRun {
     pub mesh: Mesh,
     /// Compact blocks, if nodes send them.
     pub compact: Option<CompactBlocks>,
-    /// Whether every node can reach every other.
-    pub is_connected: bool,
 }
 
 impl Gossip {
@@ -69,6 +67,7 @@ impl Gossip {
     pub fn read(
         tree: &Value,
         roster: &mut Roster,
+        members: &Membership,
         given: Option<Topology>,
         seed: u64,
     ) -> Result<Option<Self>> {
@@ -85,8 +84,15 @@ impl Gossip {
                 peers.check(nodes).map_err(|cause| tree.error_at("network.peers", cause))?,
             ),
             (None, None) => {
-                let topology;
-                (topology, settings.topology) = Topology::unnamed(tree, nodes)?;
+                let founders = members.founders.len();
+                if founders < 2 {
+                    return Err(tree
+                        .error_at("nodes", "a `topology` needs at least two nodes at the start"));
+                }
+                let mut topology;
+                (topology, settings.topology) = Topology::unnamed(tree, founders)?;
+                joiners::extend(&mut topology, members, Seed::new(seed, 0))
+                    .map_err(|cause| tree.error_at("network.topology", cause))?;
                 Graph::Fixed(topology)
             }
         };
@@ -100,12 +106,19 @@ impl Gossip {
             .as_ref()
             .map_or(Ok(Vec::new()), regions::read)
             .map_err(|error| error.or_at(place))?;
-        let mut gossip = Self { settings, nodes, graph, regions, region_of: Vec::new() };
-        gossip.place_nodes(roster, seed).map_err(|cause| tree.error_at("network.nodes", cause))?;
+        let mut gossip = Self { settings, graph, regions, region_of: Vec::new() };
+        gossip
+            .place_nodes(roster, members, seed)
+            .map_err(|cause| tree.error_at("network.nodes", cause))?;
         Ok(Some(gossip))
     }
 
-    fn place_nodes(&mut self, roster: &mut Roster, seed: u64) -> std::result::Result<(), String> {
+    fn place_nodes(
+        &mut self,
+        roster: &mut Roster,
+        members: &Membership,
+        seed: u64,
+    ) -> std::result::Result<(), String> {
         if self.regions.is_empty() {
             return self
                 .settings
@@ -114,8 +127,7 @@ impl Gossip {
                 .map_or(Ok(()), |_| Err("there are no `regions` to put nodes in".into()));
         }
         let shares: Vec<f64> = self.regions.iter().map(|region| region.share).collect();
-        self.region_of =
-            quotas::deal(self.nodes, &shares, &mut Seed::new(seed, 0).stream("regions", 0));
+        self.region_of = quotas::assign(members, &shares, Seed::new(seed, 0), "regions");
         for (name, placement) in self.settings.nodes.iter().flatten() {
             let region = regions::find(&self.regions, &placement.region)?;
             roster.select(name)?.for_each(|node| self.region_of[node.index()] = region);
@@ -127,6 +139,36 @@ impl Gossip {
     /// The section with defaults filled in.
     pub fn resolved(&self) -> Json {
         json!(self.settings)
+    }
+
+    /// The keys that have no effect, each with the reason. No block is above `largest_block`.
+    pub fn idle_keys(
+        &self,
+        largest_block: f64,
+        has_faults: bool,
+    ) -> Vec<(&'static str, &'static str)> {
+        let mut keys =
+            self.settings.compact().map_or(Vec::new(), |all| all.idle_keys(largest_block));
+        let shapes_links = self.settings.latency.is_none()
+            || self.settings.bandwidth.is_none() && self.regions.iter().any(Region::has_bandwidth);
+        // A fault may choose its nodes by region.
+        if !self.regions.is_empty() && !shapes_links && !has_faults {
+            keys.push((
+                "network.regions",
+                "the links take their latency and bandwidth from other keys",
+            ));
+        }
+        keys
+    }
+
+    /// Whether the nodes that are present can all reach each other.
+    pub fn is_connected(mesh: &Mesh, is_present: &[bool]) -> bool {
+        let is_there = |node: &NodeId| is_present[node.index()];
+        let present = NodeId::all(is_present.len()).filter(is_there);
+        let absent = is_present.len() - present.clone().count();
+        let links = present
+            .flat_map(|node| mesh.peers(node).filter(is_there).map(move |peer| [node.0, peer.0]));
+        peers::count_parts(is_present.len(), links) <= absent + 1
     }
 
     /// The schema of the section.
@@ -142,14 +184,11 @@ impl Gossip {
     }
 
     /// Lays out the network of one run. If `plain`, it takes no shortcut.
-    pub fn start(&self, seed: Seed, plain: bool) -> GossipRun {
+    pub fn start(&self, members: &Membership, seed: Seed, plain: bool) -> GossipRun {
         let mesh = |topology: &Topology| Mesh::new(topology, Span::NANOSECOND, seed, plain);
-        let (mut mesh, is_connected) = match &self.graph {
-            Graph::Fixed(topology) => (mesh(topology), true),
-            Graph::Drawn(openings) => {
-                let links = openings.link(self.nodes, &mut seed.stream("peers", 0));
-                (mesh(&self.equip(&links, seed)), peers::connect_all(self.nodes, &links))
-            }
+        let mut mesh = match &self.graph {
+            Graph::Fixed(topology) => mesh(topology),
+            Graph::Drawn(openings) => mesh(&self.draw_graph(openings, members, seed)),
         };
         let GossipSettings { latency: own_latency, bandwidth: own_bandwidth, .. } = self.settings;
         if !self.regions.is_empty() {
@@ -166,27 +205,28 @@ impl Gossip {
             mesh.make_serial(serial, seed);
         }
         let compact =
-            self.settings.compact().map(|compact| CompactBlocks::new(compact, self.nodes, seed));
-        GossipRun { mesh, compact, is_connected }
+            self.settings.compact().map(|compact| CompactBlocks::new(compact, members, seed));
+        GossipRun { mesh, compact }
     }
 
-    fn equip(&self, links: &[[u32; 2]], seed: Seed) -> Topology {
-        let (mut rng, bandwidth) = (
-            seed.stream("link latencies", 0),
-            self.settings.bandwidth.unwrap_or(DEFAULT_BANDWIDTH),
-        );
-        let pair = |&[from, to]: &[u32; 2]| {
-            let latency =
-                self.settings.latency.map_or(Span::ZERO, |latency| latency.sample_span(&mut rng));
-            Pair {
-                feeds: [true; 2],
-                ..Pair::feeding(NodeId(from), NodeId(to), latency, Some(bandwidth.0))
-            }
+    fn draw_graph(&self, openings: &Openings, members: &Membership, seed: Seed) -> Topology {
+        let GossipSettings { latency, bandwidth, .. } = self.settings;
+        let link = |from, to, rng: &mut Rng| {
+            let latency = latency.map_or(Span::ZERO, |latency| latency.sample_span(rng));
+            Pair::feeding(from, to, latency, Some(bandwidth.unwrap_or(DEFAULT_BANDWIDTH).0))
         };
-        Topology::new(
-            Roster::default(),
-            vec![Site::default(); self.nodes],
-            links.iter().map(pair).collect(),
-        )
+        let (founders, mut rng) = (&members.founders, seed.stream("link latencies", 0));
+        let both_ways = |[from, to]: [u32; 2]| Pair {
+            feeds: [true; 2],
+            ..link(founders[from as usize], founders[to as usize], &mut rng)
+        };
+        let links = openings.link(founders.len(), &mut seed.stream("peers", 0));
+        let mut pairs: Vec<Pair> = links.into_iter().map(both_ways).collect();
+        for (joiner, mut rng) in members.joiners(seed, "peers") {
+            let wanted = openings.draw(&mut rng);
+            let peers = joiners::choose_peers(members, joiner, wanted, &mut rng);
+            pairs.extend(peers.into_iter().map(|peer| link(joiner.node, peer, &mut rng)));
+        }
+        Topology::new(Roster::default(), vec![Site::default(); members.nodes()], pairs)
     }
 }

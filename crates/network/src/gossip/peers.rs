@@ -7,7 +7,7 @@ use chainsim_settings::{Amount, Shorthand};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::quotas::deal;
+use super::quotas::{deal, draw};
 use crate::topology::MAX_LINKS;
 
 /// SimBlock's nodes that open 1 to 20 links, in thousandths.
@@ -58,10 +58,18 @@ impl Peers {
 }
 
 impl Openings {
+    /// How many links a joiner opens.
+    pub(super) fn draw(&self, rng: &mut Rng) -> usize {
+        self.0[draw(&self.weights(), rng)].0
+    }
+
+    fn weights(&self) -> Vec<f64> {
+        self.0.iter().map(|weight| weight.1).collect()
+    }
+
     /// Each node in turn links to strangers, as far as there are any.
     pub(super) fn link(&self, nodes: usize, rng: &mut Rng) -> Vec<[u32; 2]> {
-        let weights: Vec<f64> = self.0.iter().map(|weight| weight.1).collect();
-        let classes = deal(nodes, &weights, rng);
+        let classes = deal(nodes, &self.weights(), rng);
         let (mut links, mut callers) = (Vec::new(), vec![Vec::new(); nodes]);
         let mut last_known_by = vec![u32::MAX; nodes];
         for (node, class) in (0u32..).zip(classes) {
@@ -83,8 +91,8 @@ impl Openings {
     }
 }
 
-/// Whether links that work both ways join all nodes.
-pub(super) fn connect_all(nodes: usize, links: &[[u32; 2]]) -> bool {
+/// Into how many parts the nodes fall, if links work both ways.
+pub(super) fn count_parts(nodes: usize, links: impl IntoIterator<Item = [u32; 2]>) -> usize {
     let (mut leaders, mut parts): (Vec<u32>, _) = ((0..nodes as u32).collect(), nodes);
     for link in links {
         let [one, other] = link.map(|mut node| {
@@ -97,7 +105,7 @@ pub(super) fn connect_all(nodes: usize, links: &[[u32; 2]]) -> bool {
         leaders[one.max(other) as usize] = one.min(other);
         parts -= usize::from(one != other);
     }
-    parts == 1
+    parts
 }
 
 #[cfg(test)]
@@ -113,9 +121,9 @@ mod tests {
             let links = Peers::usual().check(nodes).unwrap().link(nodes, &mut rng);
             let distinct: HashSet<_> = links.iter().map(|&[a, b]| (a.min(b), a.max(b))).collect();
             assert_eq!((links.len(), distinct.len()), (expected, expected));
-            assert!(links.iter().all(|[a, b]| a != b) && connect_all(nodes, &links));
+            assert!(links.iter().all(|[a, b]| a != b) && count_parts(nodes, links) == 1);
         }
-        assert!(!connect_all(4, &[[0, 1], [1, 0], [3, 2]]));
+        assert_eq!(count_parts(4, [[0, 1], [1, 0], [3, 2]]), 2);
     }
 
     #[test]

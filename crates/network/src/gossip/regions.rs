@@ -49,6 +49,10 @@ pub(super) struct Region {
 }
 
 impl Region {
+    pub(super) fn has_bandwidth(&self) -> bool {
+        self.download.or(self.upload).is_some()
+    }
+
     /// The latency and the bandwidth from here to the region at that index.
     #[inline]
     pub(super) fn link(&self, regions: &[Region], to: usize) -> (Span, Option<f64>) {

@@ -33,10 +33,10 @@ impl Behaviour for DoubleSpend {
         if withheld == 0 {
             Move::Adopt
         } else if own > public && public >= self.confirmations {
-            attempts.add(true);
+            attempts.add_branch();
             Move::RELEASE_ALL
         } else if (public + 1).saturating_sub(own) >= self.give_up {
-            attempts.add(false);
+            attempts.add_branch();
             Move::Adopt
         } else {
             Move::Wait

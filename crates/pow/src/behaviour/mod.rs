@@ -79,6 +79,7 @@ impl Move {
 pub struct Trials {
     pub(crate) count: u64,
     pub(crate) successes: u64,
+    pub(crate) is_branch_counted: bool,
 }
 
 impl Trials {
@@ -86,6 +87,12 @@ impl Trials {
     pub fn add(&mut self, is_success: bool) {
         self.count += 1;
         self.successes += u64::from(is_success);
+    }
+
+    /// Counts the miner's own branch as an attempt, which succeeds if its first block ends up on
+    /// the honest nodes' chain. A branch counts once, however often this is called.
+    pub fn add_branch(&mut self) {
+        self.is_branch_counted = true;
     }
 }
 

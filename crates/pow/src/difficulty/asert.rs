@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::compact::{BITCOIN_FLOOR, Compact};
 use super::{DifficultyRule, RuleContext};
 
-/// ASERT, anchored at genesis.
+/// ASERT, anchored at genesis or at the block after which the timeline sets it.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub(super) struct AsertSettings {
@@ -61,10 +61,12 @@ impl DifficultyRule for Asert {
         0
     }
 
-    /// The anchor's parent counts as made one interval before genesis.
+    /// The anchor's parent counts as made one interval before it.
     fn next(&self, chain: &Ancestry<'_>) -> f64 {
-        let tip = chain.tip();
-        let scheduled = i128::from(self.block_interval.nanos()) * i128::from(tip.height);
-        self.difficulty(chain.genesis().difficulty, i128::from(tip.timestamp.nanos()) - scheduled)
+        let (tip, anchor) = (chain.tip(), chain.anchor());
+        let scheduled =
+            i128::from(self.block_interval.nanos()) * i128::from(tip.height - anchor.height);
+        let taken = i128::from(tip.timestamp.nanos()) - i128::from(anchor.timestamp.nanos());
+        self.difficulty(anchor.difficulty, taken - scheduled)
     }
 }

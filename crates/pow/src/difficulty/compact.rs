@@ -44,3 +44,15 @@ impl Compact {
         libm::ldexp(1.0 / mantissa as f64, 256 - shift as i32)
     }
 }
+
+/// Extra bits for a quotient, so that rounding it down loses none of the mantissa.
+const SPARE_BITS: i64 = 32;
+
+/// The difficulty after its target is multiplied by `span / wanted`. With a floor it counts real
+/// hashes, and the target is rounded to its compact form.
+pub(super) fn retarget(difficulty: f64, span: u128, wanted: u128, floor: Option<f64>) -> f64 {
+    let Some(floor) = floor else { return difficulty * wanted as f64 / span as f64 };
+    let (mantissa, shift) = Compact::of(difficulty).parts();
+    let target = (mantissa << SPARE_BITS) * span / wanted;
+    Compact::rounding_down(target, shift - SPARE_BITS).difficulty().max(floor)
+}

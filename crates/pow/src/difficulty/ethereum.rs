@@ -24,13 +24,21 @@ pub(super) const HOMESTEAD: Fork = Fork { step: Span::from_secs(10), with_uncles
 pub(super) const BYZANTIUM: Fork = Fork { step: Span::from_secs(9), with_uncles: 2 };
 
 /// Ethereum's rule. It steers toward its own interval, whatever `block-interval` is.
-#[derive(Default, Serialize, Deserialize, JsonSchema)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub(super) struct EthereumSettings {
     /// The difficulty bomb, in hashes. It is off by default.
     bomb: Option<Bomb>,
     /// The least difficulty. By default 131072, if `initial-difficulty` is not below that.
     min_difficulty: Option<Hashes>,
+    /// Whether a timestamp is a whole second above its parent's, as in Ethereum, or the exact time.
+    whole_seconds: bool,
+}
+
+impl Default for EthereumSettings {
+    fn default() -> Self {
+        Self { bomb: None, min_difficulty: None, whole_seconds: true }
+    }
 }
 
 /// A term that doubles every 100,000 blocks.
@@ -54,6 +62,7 @@ pub(super) struct Ethereum {
     fork: Fork,
     bomb: Option<Bomb>,
     floor: Option<f64>,
+    has_whole_seconds: bool,
 }
 
 impl Ethereum {
@@ -62,7 +71,9 @@ impl Ethereum {
         settings: EthereumSettings,
         cx: &RuleContext,
     ) -> Result<Self, String> {
-        Ok(Self { fork, bomb: settings.bomb, floor: cx.floor(settings.min_difficulty, FLOOR)? })
+        let EthereumSettings { bomb, min_difficulty, whole_seconds } = settings;
+        let floor = cx.floor(min_difficulty, FLOOR)?;
+        Ok(Self { fork, bomb, floor, has_whole_seconds: whole_seconds })
     }
 
     fn first_adjustment(&self, chain: &Ancestry<'_>) -> i64 {
@@ -98,7 +109,14 @@ impl DifficultyRule for Ethereum {
         TimestampLimits { median_of: 1, ahead: Span::from_secs(15) }
     }
 
+    fn has_whole_seconds(&self) -> bool {
+        self.has_whole_seconds
+    }
+
+    /// A parent's timestamp is rounded down by half a second on average, which to first order acts
+    /// like steps that are a quarter of a second shorter.
     fn target(&self) -> Option<Span> {
-        Some(Span::from_secs_f64(self.fork.step.secs() / std::f64::consts::LN_2))
+        let step = self.fork.step.secs() - if self.has_whole_seconds { 0.25 } else { 0.0 };
+        Some(Span::from_secs_f64(step / std::f64::consts::LN_2))
     }
 }

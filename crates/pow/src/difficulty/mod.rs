@@ -3,9 +3,12 @@
 mod asert;
 mod bitcoin;
 mod compact;
+mod digishield;
 mod ethereum;
 mod lwma;
 mod rescale;
+mod schedule;
+mod sma;
 
 use std::sync::Arc;
 
@@ -14,6 +17,7 @@ use chainsim_ledger::Ancestry;
 use chainsim_settings::{Catalog, Hashes};
 
 use crate::settings::NoSettings;
+pub(crate) use schedule::{PATH, Schedule};
 
 /// Decides the difficulty, in expected hashes, of the next block of a chain.
 ///
@@ -39,6 +43,11 @@ pub trait DifficultyRule: Send + Sync {
     /// The mean interval that it steers toward, if that is not the scenario's block interval.
     fn target(&self) -> Option<Span> {
         None
+    }
+
+    /// Whether timestamps are whole seconds. Honest miners then keep to the limits too.
+    fn has_whole_seconds(&self) -> bool {
+        false
     }
 
     /// Which timestamps are valid. By default, as in Bitcoin.
@@ -113,6 +122,9 @@ pub(crate) fn built_in() -> Rules {
     rules.add("fixed", |NoSettings {}, _| Ok(Arc::new(Fixed)));
     rules.add("rescale", |settings, cx| Ok(Arc::new(rescale::Rescale::new(settings, cx)?)));
     rules.add("bitcoin", |settings, cx| Ok(Arc::new(bitcoin::Bitcoin::new(settings, cx)?)));
+    rules.add("litecoin", |settings, cx| Ok(Arc::new(bitcoin::Bitcoin::litecoin(settings, cx)?)));
+    rules
+        .add("digishield", |settings, cx| Ok(Arc::new(digishield::DigiShield::new(settings, cx)?)));
     for (name, fork) in [("homestead", ethereum::HOMESTEAD), ("byzantium", ethereum::BYZANTIUM)] {
         rules.add(name, move |settings, cx| {
             Ok(Arc::new(ethereum::Ethereum::new(fork, settings, cx)?))
@@ -120,6 +132,7 @@ pub(crate) fn built_in() -> Rules {
     }
     rules.add("asert", |settings, cx| Ok(Arc::new(asert::Asert::new(settings, cx)?)));
     rules.add("lwma", |settings, cx| Ok(Arc::new(lwma::Lwma::new(settings, cx)?)));
+    rules.add("sma", |settings, cx| Ok(Arc::new(sma::Sma::new(settings, cx)?)));
     rules
 }
 

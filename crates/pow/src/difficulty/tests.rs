@@ -121,3 +121,30 @@ fn rescale_divides_by_the_mean_interval_and_survives_a_span_of_zero() {
     let (tree, tip) = chain(0, [(0, 1000.0); 3]);
     assert!(rule.next(&tree.ancestry(tip)).is_finite());
 }
+
+/// The vector is from Dogecoin's own tests.
+#[test]
+fn digishield_matches_dogecoins_vector_and_rounds_toward_zero() {
+    let cx = RuleContext { block_interval: Span::from_secs(60), ..context(1e12) };
+    let rule = digishield::DigiShield::new(Default::default(), &cx).unwrap();
+    let next = |difficulty, time| {
+        let (tree, tip) = chain(7, [(1000, difficulty), (time, difficulty)]);
+        rule.next(&tree.ancestry(tip))
+    };
+    assert_eq!(Compact::of(next(Compact(0x1b49_9dfd).difficulty(), 1252)), Compact(0x1b67_1062));
+    for (time, span) in
+        [(1053, 60.0), (1067, 60.0), (1052, 59.0), (1000, 53.0), (0, 45.0), (9000, 90.0)]
+    {
+        assert!((next(1e12, time) / 1e12 * span / 60.0 - 1.0).abs() < 1e-4, "{time}");
+    }
+}
+
+#[test]
+fn sma_divides_the_windows_work_by_its_clamped_span() {
+    let rule = rule("{sma: {window: 2}}", 1000.0);
+    for (last_time, expected) in [(2500, 1200.0), (1100, 3000.0), (0, 3000.0), (9000, 750.0)] {
+        let (tree, tip) = chain(0, [(1000, 5.0), (1010, 1000.0), (last_time, 2000.0)]);
+        assert_eq!(rule.next(&tree.ancestry(tip)), expected);
+        assert_eq!(rule.next(&tree.ancestry(tree.parent(tip))), 1000.0);
+    }
+}

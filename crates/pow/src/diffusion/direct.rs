@@ -3,9 +3,10 @@
 use chainsim_engine::{NodeId, Seed, Simulation};
 use chainsim_ledger::{BlockId, TxId, TxModel};
 use chainsim_model::Fault;
-use chainsim_network::{Carried, Direct, Network, NetworkChange};
+use chainsim_network::{Carried, Direct, Network, NetworkChange, Peer};
 
 use super::{BLOCK, Cx, Diffusion, Subject, TRANSACTION};
+use crate::arrivals::Arrival;
 use crate::miner::Miner;
 use crate::model::PowModel;
 use crate::record::Seen;
@@ -35,7 +36,7 @@ impl Carried for Message {
 
 impl Directly {
     pub(crate) fn open(network: &Network, model: &PowModel, seed: Seed, plain: bool) -> Direct {
-        let direct = Direct::new(network, seed, plain);
+        let direct = Direct::new(network, seed, plain).with_membership(&model.membership, seed);
         match model.workload(TxModel::Full).and_then(|workload| workload.delay) {
             Some(delay) => direct.with_latency_of(TRANSACTION, delay),
             None => direct,
@@ -58,22 +59,13 @@ impl Directly {
             }
             Message::Publish(block) | Message::Share(block) => block,
         };
-        let me = cx.node();
-        if cx.shared().tree.knows(me, block) {
-            return;
-        }
-        cx.observe(Seen::Received { block, from });
-        let chain = cx.shared_mut();
-        let parent = chain.tree.parent(block);
-        let may_wait = message == Message::Publish(block)
-            && chain.model.settings.missing_parent == MissingParent::Hold;
-        if !may_wait || chain.tree.knows(me, parent) {
-            miner.accept(block, cx);
-        } else if chain.lost.contains(&(me, parent)) {
-            chain.lose(me, block);
-            cx.send(from, Message::Ask(block), 0);
-        } else {
-            chain.held[me.index()].push(block);
+        let has_ancestors = message != Message::Publish(block);
+        let arrival = Arrival { block, from, peer: Peer::NONE, has_ancestors };
+        // Chains are shared by many nodes at once, and an attacker may answer a block.
+        if !has_ancestors && miner.attacker.is_none() && !cx.shared().defers_all {
+            Self::take(miner, arrival, cx);
+        } else if !cx.shared().tree.knows(cx.node(), block) {
+            Miner::defer(arrival, cx);
         }
     }
 }
@@ -108,6 +100,25 @@ impl Diffusion for Directly {
         }
     }
 
+    fn take<'a>(miner: &mut Miner<'a, Self>, arrival: Arrival, cx: &mut Cx<'a, Self>) {
+        let (me, Arrival { block, from, has_ancestors, .. }) = (cx.node(), arrival);
+        if cx.shared().tree.knows(me, block) {
+            return;
+        }
+        cx.observe(Seen::Received { block, from });
+        let chain = cx.shared_mut();
+        let parent = chain.tree.parent(block);
+        let may_wait = !has_ancestors && chain.model.settings.missing_parent == MissingParent::Hold;
+        if !may_wait || chain.tree.knows(me, parent) {
+            miner.accept(block, cx);
+        } else if chain.lost.contains(&(me, parent)) {
+            chain.lose(me, block);
+            cx.send(from, Message::Ask(block), 0);
+        } else {
+            chain.held[me.index()].push(block);
+        }
+    }
+
     fn lose(message: Message, cx: &mut Cx<'_, Self>) {
         let (to, chain) = (cx.node(), cx.shared_mut());
         if let Message::Publish(block) = message
@@ -127,8 +138,22 @@ impl Diffusion for Directly {
         cx.broadcast(Message::Tx(tx), 0);
     }
 
-    fn share(tip: BlockId, cx: &mut Cx<'_, Self>) {
-        cx.broadcast(Message::Share(tip), 0);
+    fn share(tip: BlockId, is_back: impl Fn(NodeId, NodeId) -> bool, cx: &mut Cx<'_, Self>) {
+        let me = cx.node();
+        let receivers: Vec<_> =
+            cx.shared().members().filter(|&to| to != me && is_back(me, to)).collect();
+        // A broadcast takes far less memory, and at one constant latency it overtakes nothing.
+        if !receivers.is_empty() && cx.network().is_uniform() {
+            cx.broadcast(Message::Share(tip), 0);
+        } else {
+            receivers.into_iter().for_each(|to| cx.send(to, Message::Share(tip), 0));
+        }
+    }
+
+    fn link_up(sim: &mut Simulation<Miner<'_, Self>>, _: &[NodeId]) -> bool {
+        let members: Vec<_> = sim.shared().members().collect();
+        sim.networks_mut().for_each(|network| network.set_present(members.iter().copied()));
+        true
     }
 
     fn reunite(sim: &mut Simulation<Miner<'_, Self>>, nodes: &[NodeId]) {

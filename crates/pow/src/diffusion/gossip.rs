@@ -4,10 +4,11 @@ use chainsim_engine::{NodeId, Simulation};
 use chainsim_ledger::{BlockId, TxId};
 use chainsim_model::Fault;
 use chainsim_network::{
-    Channel, Item, Mesh, Peer, Receipt, Relay, RelayContext, Relayer, Reply, Spare, Wire,
+    Channel, Gossip, Item, Mesh, Peer, Receipt, Relay, RelayContext, Relayer, Reply, Spare, Wire,
 };
 
 use super::{BLOCK, Cx, Diffusion, Subject, TRANSACTION};
+use crate::arrivals::Arrival;
 use crate::miner::Miner;
 use crate::record::Seen;
 use crate::settings::MissingParent;
@@ -38,6 +39,21 @@ fn subject_of(item: Item) -> Subject {
         BLOCK => Subject::Block(BlockId::of_number(item.id)),
         _ => Subject::Tx(TxId(item.id)),
     }
+}
+
+/// Announces an item to all peers but one.
+#[inline(always)]
+fn announce(item: Item, except: Peer, cx: &mut Cx<'_, ByGossip>) {
+    cx.announce(item, except);
+    if !cx.shared().late_peers.is_empty() {
+        announce_to_late_peers(item, except, cx);
+    }
+}
+
+#[inline(never)]
+fn announce_to_late_peers(item: Item, except: Peer, cx: &mut Cx<'_, ByGossip>) {
+    let peers = cx.shared().late_peers[cx.node().index()].clone();
+    peers.into_iter().filter(|&peer| peer != except).for_each(|peer| cx.announce_to(item, peer));
 }
 
 impl<'a> Relayer for Miner<'a, ByGossip> {
@@ -84,7 +100,7 @@ impl<'a> Relayer for Miner<'a, ByGossip> {
             Subject::Block(block) => self.receive_block(block, from, cx),
             Subject::Tx(tx) => {
                 Self::pool(tx, cx);
-                cx.announce(item, from);
+                announce(item, from, cx);
             }
         }
     }
@@ -93,23 +109,13 @@ impl<'a> Relayer for Miner<'a, ByGossip> {
 impl<'a> Miner<'a, ByGossip> {
     #[inline]
     fn receive_block(&mut self, block: BlockId, peer: Peer, cx: &mut Cx<'a, ByGossip>) {
-        let (me, from) = (cx.node(), cx.network().mesh.node_of(peer));
-        if self.accept_routinely(block, from, cx) {
-            return;
-        }
-        cx.observe(Seen::Received { block, from });
-        let chain = cx.shared_mut();
-        if chain.tree.knows(me, chain.tree.parent(block))
-            || chain.model.settings.missing_parent == MissingParent::Pull
-        {
-            return self.accept(block, cx);
-        }
-        chain.held[me.index()].push(block);
-        // Only tips are announced, so an ancestor may never come unasked.
-        let missing =
-            cx.shared().tree.lineage(block).map(item).find(|&ancestor| !cx.holds(ancestor));
-        if let Some(missing) = missing.filter(|&missing| !cx.awaits(missing)) {
-            cx.request(missing, peer);
+        let from = cx.network().mesh.node_of(peer);
+        if !self.accept_routinely(block, from, cx) {
+            let arrival = Arrival { block, from, peer, has_ancestors: false };
+            match cx.shared().defers_all {
+                true => Self::defer(arrival, cx),
+                false => ByGossip::take(self, arrival, cx),
+            }
         }
     }
 }
@@ -131,31 +137,81 @@ impl Diffusion for ByGossip {
         miner.relay(wire, cx);
     }
 
+    fn take<'a>(miner: &mut Miner<'a, Self>, arrival: Arrival, cx: &mut Cx<'a, Self>) {
+        let (me, Arrival { block, from, peer, .. }) = (cx.node(), arrival);
+        cx.observe(Seen::Received { block, from });
+        let chain = cx.shared_mut();
+        if chain.tree.knows(me, chain.tree.parent(block))
+            || chain.model.settings.missing_parent == MissingParent::Pull
+        {
+            return miner.accept(block, cx);
+        }
+        chain.held[me.index()].push(block);
+        // Only tips are announced, so an ancestor may never come unasked.
+        let missing =
+            cx.shared().tree.lineage(block).map(item).find(|&ancestor| !cx.holds(ancestor));
+        if let Some(missing) = missing.filter(|&missing| !cx.awaits(missing)) {
+            cx.request(missing, peer);
+        }
+    }
+
     fn lose(wire: Wire, cx: &mut Cx<'_, Self>) {
         let (to, now) = (cx.node(), cx.now());
         cx.network_mut().0.withdraw_lost(to, wire, now);
     }
 
     fn publish(block: BlockId, cx: &mut Cx<'_, Self>) {
-        cx.announce(item(block), Peer::NONE);
+        announce(item(block), Peer::NONE, cx);
     }
 
     fn spread(tx: TxId, cx: &mut Cx<'_, Self>) {
         let item = Item { channel: TRANSACTION, id: tx.0 };
         cx.hold(item);
-        cx.announce(item, Peer::NONE);
+        announce(item, Peer::NONE, cx);
     }
 
-    fn share(tip: BlockId, cx: &mut Cx<'_, Self>) {
-        Self::publish(tip, cx);
+    /// A block needs both directions of a link, as it must be asked for.
+    fn share(tip: BlockId, is_back: impl Fn(NodeId, NodeId) -> bool, cx: &mut Cx<'_, Self>) {
+        let (me, mesh) = (cx.node(), &cx.network().mesh);
+        let late = cx.shared().late_peers.get(me.index()).into_iter().flatten().copied();
+        let is_due =
+            |&peer: &Peer| is_back(me, mesh.node_of(peer)) || is_back(mesh.node_of(peer), me);
+        let peers: Vec<_> = mesh.consumers(me).chain(late).filter(is_due).collect();
+        for peer in peers {
+            cx.shared_mut().defer_all();
+            cx.announce_to(item(tip), peer);
+        }
+    }
+
+    fn link_up(sim: &mut Simulation<Miner<'_, Self>>, joined: &[NodeId]) -> bool {
+        let (nodes, membership) = (sim.node_count(), &sim.shared().model.membership);
+        for &node in joined.iter().filter(|&&node| membership.is_joiner(node)) {
+            let mesh = &sim.network().mesh;
+            let links: Vec<_> =
+                mesh.consumers(node).map(|peer| (mesh.node_of(peer), mesh.back(peer))).collect();
+            let late_peers = &mut sim.parts_mut().0.late_peers;
+            late_peers.resize(nodes, Vec::new());
+            for (peer, back) in links {
+                if !late_peers[peer.index()].contains(&back) {
+                    late_peers[peer.index()].push(back);
+                }
+            }
+        }
+        Gossip::is_connected(&sim.network().mesh, &sim.shared().is_member)
     }
 
     fn reunite(sim: &mut Simulation<Miner<'_, Self>>, nodes: &[NodeId]) {
         for &node in nodes {
+            sim.parts_mut().0.defer_all();
             sim.act(node, |miner, cx| Self::publish(miner.public_tip(), cx));
-            let mesh = &sim.network().mesh;
-            let peers: Vec<_> =
-                mesh.producers(node).map(|peer| (mesh.node_of(peer), mesh.back(peer))).collect();
+            let (mesh, is_joiner) =
+                (&sim.network().mesh, sim.shared().model.membership.is_joiner(node));
+            let opened = mesh.consumers(node).filter(|_| is_joiner);
+            let peers: Vec<_> = mesh
+                .producers(node)
+                .chain(opened)
+                .map(|peer| (mesh.node_of(peer), mesh.back(peer)))
+                .collect();
             for (peer, back) in peers {
                 if sim.is_online(peer) {
                     sim.act(peer, |miner, cx| cx.announce_to(item(miner.public_tip()), back));

@@ -8,13 +8,14 @@ use chainsim_ledger::{BlockId, TxId};
 use chainsim_model::Fault;
 use chainsim_network::NetworkChange;
 
+use crate::arrivals::Arrival;
 use crate::miner::Miner;
 pub(crate) use direct::Directly;
 pub(crate) use gossip::ByGossip;
 
 /// The kinds of message, which are also the relay's channels and mini-protocols.
 pub(crate) const KINDS: &[&str] = &["block", "transaction"];
-const BLOCK: u8 = 0;
+pub(crate) const BLOCK: u8 = 0;
 const TRANSACTION: u8 = 1;
 
 /// What a message is about.
@@ -42,6 +43,9 @@ pub(crate) trait Diffusion: Sized + Send + 'static {
         cx: &mut Cx<'a, Self>,
     );
 
+    /// Acts on a block that has arrived.
+    fn take<'a>(miner: &mut Miner<'a, Self>, arrival: Arrival, cx: &mut Cx<'a, Self>);
+
     fn lose(message: Self::Message, cx: &mut Cx<'_, Self>);
 
     /// Sends out the node's own new block.
@@ -50,8 +54,12 @@ pub(crate) trait Diffusion: Sized + Send + 'static {
     /// Sends out a transaction that was made at the node.
     fn spread(tx: TxId, cx: &mut Cx<'_, Self>);
 
-    /// Offers the node's chain to others, after links have come back.
-    fn share(tip: BlockId, cx: &mut Cx<'_, Self>);
+    /// Offers the node's chain on the links, given by sender and receiver, that have come back.
+    fn share(tip: BlockId, is_back: impl Fn(NodeId, NodeId) -> bool, cx: &mut Cx<'_, Self>);
+
+    /// Links up the nodes that have just joined, after any change of members. Returns whether all
+    /// members can reach each other.
+    fn link_up(sim: &mut Simulation<Miner<'_, Self>>, joined: &[NodeId]) -> bool;
 
     /// Has nodes that are back from a crash trade chains with the others.
     fn reunite(sim: &mut Simulation<Miner<'_, Self>>, nodes: &[NodeId]);

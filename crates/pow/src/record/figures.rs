@@ -5,6 +5,7 @@ use chainsim_ledger::{Money, TxModel};
 use chainsim_model::{Figure, Figures, Sum, ratio};
 
 use super::nodes::Takings;
+use super::reorgs::Reorgs;
 use super::response::Response;
 use crate::Trials;
 use crate::model::PowModel;
@@ -30,13 +31,18 @@ pub(crate) const FIGURES: &[Figure] = chainsim_model::figures! {
     overshoot: "How far the expected interval then swung past its target, as a share of the target",
     longest_gap_after_change_s: "Longest gap between main blocks since that change",
     deepest_reorg: "The most blocks that an honest node dropped from its chain at once",
+    reorgs: "How often an honest node dropped blocks from its chain, averaged over those online",
+    reorgs_depth_1: "Those in which it dropped one block",
+    reorgs_depth_2: "Those in which it dropped two",
+    reorgs_depth_3: "Those in which it dropped three",
+    reorgs_depth_4_plus: "Those in which it dropped four or more",
     uncles: "Uncles that the main chain cites; for a node, its own among them",
     txs_per_block: "Confirmed transactions per main block",
     block_bytes: "Mean size of the transactions in a main block",
     generated_txs: "Transactions made",
     pending_txs: "Those of them that are not confirmed, and that some node still has",
-    dropped_txs: "Those that are not confirmed, and that no node has",
-    rejected_txs: "Transactions that no block could hold; full ones also count as dropped",
+    dropped_txs: "Those that are neither confirmed nor rejected, and that no node has",
+    rejected_txs: "Transactions that no block could hold",
     evictions: "How often a full pool evicted a transaction, over all nodes",
     fees: "Fees of the confirmed transactions",
     fees_burnt: "Fees that the reward rule paid to nobody",
@@ -44,7 +50,7 @@ pub(crate) const FIGURES: &[Figure] = chainsim_model::figures! {
     attacker_share: "The share of the main blocks that miners with a behaviour made",
     tie_win_rate: "The share of a selfish miner's ties in which another miner built on its block: the measured γ",
     tie_win_trials: "Ties that another miner's block ended",
-    double_spend_rate: "The share of the attempts at a double spend that succeeded",
+    double_spend_rate: "The share of the attempts at a double spend whose branch is on the honest nodes' final chain",
     double_spend_trials: "Attempts at a double spend that ended",
     rewards_paid: "The sum of all nodes' rewards",
     block_gini: "Gini coefficient of main blocks, among the nodes that mined or earned",
@@ -104,7 +110,7 @@ pub(super) struct Tally {
     pub(super) propagation: [Sum; 2],
     pub(super) deadlines_moved: u64,
     pub(super) response: Option<Response>,
-    pub(super) deepest_reorg: u64,
+    pub(super) reorgs: Reorgs,
     pub(super) uncles: u64,
     pub(super) attacker_blocks: u64,
     trials: Vec<(&'static str, Trials)>,
@@ -126,10 +132,8 @@ impl Tally {
     pub(super) fn add_trials(&mut self, name: &'static str, more: Trials) {
         match self.trials.iter_mut().find(|(known, _)| *known == name) {
             Some((_, all)) => {
-                *all = Trials {
-                    count: all.count + more.count,
-                    successes: all.successes + more.successes,
-                }
+                all.count += more.count;
+                all.successes += more.successes;
             }
             None => self.trials.push((name, more)),
         }
@@ -149,7 +153,7 @@ impl Tally {
         if shown.has_uncles {
             figures.count("uncles", self.uncles);
         }
-        figures.count("deepest_reorg", self.deepest_reorg);
+        self.reorgs.add_figures(figures);
         figures.put("final_difficulty", self.difficulty);
         figures.put("final_hash_rate_hs", (self.hash_rate > 0.0).then_some(self.hash_rate));
         figures.put("propagation_p50_s", self.propagation[0].mean_secs());

@@ -14,7 +14,10 @@ impl Recorder<'_> {
         let step = match seen {
             Seen::Mined(block) => Some((block, None)),
             Seen::Received { block, from } => {
-                self.arrivals.iter_mut().for_each(|all| all.add(now - chain.facts[block].mined_at));
+                let made = chain.facts[block].mined_at;
+                if made >= self.miners[node.index()].recovered_at {
+                    self.arrivals.iter_mut().for_each(|all| all.add(now - made));
+                }
                 Some((block, Some(from)))
             }
             _ => None,
@@ -89,6 +92,7 @@ impl Recorder<'_> {
             Seen::Reorganised { .. }
             | Seen::Evicted(_)
             | Seen::Tried { .. }
+            | Seen::Attempted { .. }
             | Seen::Spreading(_)
             | Seen::Connected(_) => {}
             Seen::Left => events.emit("MinerLeft", now, || Event::MinerLeft { miner: me() }),

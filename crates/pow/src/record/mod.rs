@@ -1,16 +1,20 @@
 //! Turns what miners report, and the history that settles, into figures, rows and events.
 
+mod congestion;
 mod figures;
 mod journal;
 mod nodes;
+mod reorgs;
 mod response;
 mod spread;
 mod tables;
 
-use chainsim_engine::{NodeId, Observer, Time};
+use std::collections::{BTreeMap, HashMap};
+
+use chainsim_engine::{NodeId, Observer, Span, Time};
 use chainsim_ledger::{Accounts, BlockId, Fate, Money, PaidUncle, Transfer, TxId};
 use chainsim_model::{
-    Delays, Events, Finding, Histogram, Measurements, Periods, Replay, Roster, RunSetup,
+    Cell, Delays, Events, Finding, Histogram, Measurements, Periods, Replay, Roster, RunSetup,
     TableWriter,
 };
 
@@ -20,6 +24,7 @@ use crate::diffusion::Diffusion;
 use crate::miner::Miner;
 use crate::model::PowModel;
 use crate::{BlockName, Cause, Event, Trials};
+use congestion::Congestion;
 pub(crate) use figures::FIGURES;
 use figures::Tally;
 use nodes::MinerTally;
@@ -68,6 +73,11 @@ pub(crate) enum Seen {
         name: &'static str,
         trials: Trials,
     },
+    /// A trial that succeeds if this block ends up on the main chain.
+    Attempted {
+        name: &'static str,
+        first: BlockId,
+    },
 }
 
 pub(crate) struct Recorder<'a> {
@@ -83,6 +93,13 @@ pub(crate) struct Recorder<'a> {
     settled_at: Time,
     pub(crate) responses: Responses,
     pub(crate) spreads: Spreads,
+    congestion: Option<Congestion>,
+    /// The trials that wait for a block's fate, by name.
+    attempts: HashMap<BlockId, &'static str>,
+    /// How many are online.
+    pub(crate) honest_nodes: u32,
+    /// With the count of each depth so far.
+    reorgs: Option<(TableWriter<'a>, BTreeMap<u64, u64>)>,
     blocks: Option<TableWriter<'a>>,
     transactions: Option<TableWriter<'a>>,
     events: Events<'a, Event>,
@@ -115,9 +132,8 @@ impl<'a, D: Diffusion> Observer<Miner<'a, D>> for Recorder<'a> {
             Seen::DeadlineMoved { tip, .. } => {
                 self.periods.record(now, height(tip) + 1, |tally| tally.deadlines_moved += 1)
             }
-            Seen::Reorganised { tip, dropped } => self.periods.record(now, height(tip), |tally| {
-                tally.deepest_reorg = tally.deepest_reorg.max(dropped)
-            }),
+            Seen::Reorganised { tip, dropped } => self.count_reorg(now, height(tip), dropped),
+            Seen::Attempted { name, first } => _ = self.attempts.insert(first, name),
             Seen::Evicted(count @ 1..) => {
                 self.periods.record(now, chain.height() + 1, |tally| tally.evictions += count)
             }
@@ -136,6 +152,7 @@ impl<'a> Recorder<'a> {
     pub(crate) fn new(model: &'a PowModel, mut setup: RunSetup<'a>) -> Self {
         let (nodes, has_bodies) =
             (model.nodes.roster.len(), model.has_txs() || model.settings.uncles().is_some());
+        let reorgs = setup.tables.pop().map(|table| (table, BTreeMap::new()));
         let (transactions, periods) = (setup.tables.pop(), setup.periods());
         let events = Events::new(setup.trace, setup.observers);
         Self {
@@ -151,9 +168,11 @@ impl<'a> Recorder<'a> {
             accounts: Accounts::new(&model.rewards, nodes),
             settled_at: Time::ZERO,
             spreads: Spreads::new(),
-            responses: Responses::new(
-                model.rule.target().unwrap_or(model.settings.block_interval.0),
-            ),
+            responses: Responses::new(target(model, 0)),
+            congestion: Congestion::new(model),
+            attempts: HashMap::new(),
+            honest_nodes: 0,
+            reorgs,
             blocks: setup.tables.pop(),
             transactions,
             is_watched: events.are_wanted() || setup.focus.is_some(),
@@ -165,6 +184,26 @@ impl<'a> Recorder<'a> {
 
     pub(crate) fn set_hash_rates(&mut self, now: Time, rates: impl Iterator<Item = f64>) {
         self.accounts.set_hash_rates(now, rates);
+    }
+
+    pub(crate) fn note_recovery(&mut self, node: NodeId, now: Time) {
+        self.miners[node.index()].recovered_at = now;
+    }
+
+    #[inline(never)]
+    fn count_reorg(&mut self, now: Time, height: u64, depth: u64) {
+        self.periods.record(now, height, |tally| tally.reorgs.add(depth, self.honest_nodes));
+        if let Some((_, counts)) = &mut self.reorgs {
+            *counts.entry(depth).or_default() += 1;
+        }
+    }
+
+    #[inline(never)]
+    fn judge_attempt(&mut self, block: BlockId, time: Time, height: u64, is_main: bool) {
+        let Some(name) = self.attempts.remove(&block) else { return };
+        let mut trials = Trials::default();
+        trials.add(is_main);
+        self.periods.record(time, height, |tally| tally.add_trials(name, trials));
     }
 
     /// Counts a block whose fate is final. Blocks come in the order of their making.
@@ -181,15 +220,21 @@ impl<'a> Recorder<'a> {
         if self.flat_reward.is_none() {
             self.settle_body(chain, block, is_main);
         }
+        let is_attackers = self.is_attacker.get(miner.index()) == Some(&true);
+        if is_attackers {
+            self.judge_attempt(block, time, height, is_main);
+        }
         if !is_main {
             self.miners[miner.index()].stale += 1;
             return self.periods.record(time, height, |tally| tally.total_blocks += 1);
         }
         self.periods.record_coarsely(time, height, |tally| tally.takings.add_block(miner));
         let since = std::mem::replace(&mut self.settled_at, time);
+        if self.model.schedule.has_changes() {
+            self.responses.target = target(self.model, height - 1);
+        }
         let response = self.responses.block(since, time, header.difficulty);
         let (hash_rate, times) = (self.responses.hash_rate, self.spreads.of(block).times);
-        let is_attackers = self.is_attacker.get(miner.index()) == Some(&true);
         self.periods.reach(height, time);
         self.periods.record(time, height, |tally| {
             tally.total_blocks += 1;
@@ -214,6 +259,7 @@ impl<'a> Recorder<'a> {
         if !is_main {
             return;
         }
+        self.congestion.iter_mut().for_each(|congestion| congestion.add_block(time, body));
         let paid = |uncle: &crate::uncles::Uncle| {
             Some(PaidUncle::new(uncle.origin?.0, header.height - uncle.height))
         };
@@ -244,7 +290,7 @@ impl<'a> Recorder<'a> {
         self.periods.record(transfer.created, transfer.height, |tally| {
             tally.generated_txs += 1;
             tally.pending_txs += u64::from(fate == Fate::Pending);
-            tally.dropped_txs += u64::from(matches!(fate, Fate::Dropped | Fate::Rejected));
+            tally.dropped_txs += u64::from(fate == Fate::Dropped);
             tally.rejected_txs += u64::from(fate == Fate::Rejected);
         });
         if let Fate::Confirmed(height, time) = fate {
@@ -278,10 +324,23 @@ impl<'a> Recorder<'a> {
             );
             measured.findings.push(Finding::new("rejected-txs", text));
         }
+        measured
+            .findings
+            .extend(self.congestion.and_then(|congestion| congestion.finding(end, whole)));
+        if let Some((mut table, counts)) = self.reorgs {
+            counts
+                .into_iter()
+                .for_each(|(depth, count)| table.row(&[depth, count].map(Cell::Count)));
+        }
         measured.delays.extend(self.arrivals.map(|delays| Delays::new("block", &delays, None)));
         measured.scene.replay = self.replay;
         measured
     }
+}
+
+/// The interval that the rule for the child of a block at a height steers toward.
+fn target(model: &PowModel, height: u64) -> Span {
+    model.schedule.after(height).target().unwrap_or(model.settings.block_interval.0)
 }
 
 pub(crate) fn name(roster: &Roster, origin: Origin) -> BlockName {

@@ -1,6 +1,6 @@
 //! The figures of each node, and how unequal they are.
 
-use chainsim_engine::NodeId;
+use chainsim_engine::{NodeId, Time};
 use chainsim_ledger::{Money, TxModel};
 use chainsim_model::{Figures, gini, ratio};
 
@@ -67,6 +67,8 @@ pub(super) struct MinerTally {
     pub(super) uncles: u64,
     /// What its transactions have moved to it, less what they and their fees have taken.
     pub(super) transfers: Money,
+    /// When it last came back from a crash. The blocks made before say nothing of propagation.
+    pub(super) recovered_at: Time,
 }
 
 impl Recorder<'_> {

@@ -29,7 +29,7 @@ struct Shock {
 }
 
 pub(crate) struct Responses {
-    target: Span,
+    pub(super) target: Span,
     /// Changes that the settled chain has not reached yet.
     coming: VecDeque<(Time, f64)>,
     latest: Option<Shock>,

@@ -1,4 +1,4 @@
-//! The rows of blocks and of transactions.
+//! The tables of a run, and the rows of blocks and of transactions.
 
 use chainsim_ledger::{BlockId, Fate, Transfer, TxId};
 use chainsim_model::{Cell, Roster, TableLayout, TableWriter};
@@ -46,6 +46,7 @@ pub(crate) const TABLES: &[TableLayout] = &[
         &["sender", "recipient", "fate"],
     )
     .optional(),
+    TableLayout::new("reorgs", &["depth", "count"], &[]),
 ];
 
 #[inline(never)]
