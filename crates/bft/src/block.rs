@@ -31,6 +31,10 @@ pub(crate) struct Block {
     pub(crate) is_invalid: bool,
     pub(crate) bytes: u64,
     pub(crate) txs: Vec<TxRef>,
+    /// When the transactions were sent that its proposer found too large for any block.
+    pub(crate) rejected: Vec<Time>,
+    /// Whether its proposer left transactions out for lack of room.
+    pub(crate) is_full: bool,
     /// In nanoseconds, over its transactions: when they were sent, and entered its proposer's pool.
     pub(crate) sent_sum: u128,
     pub(crate) entered_sum: u128,

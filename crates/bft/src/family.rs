@@ -2,10 +2,9 @@
 
 use std::path::PathBuf;
 
-use chainsim_engine::Span;
 use chainsim_model::{Family, Figure, Input, Model, Nodes, TableLayout};
 use chainsim_network::Wan;
-use chainsim_settings::{Duration, InputFile, Result, Value};
+use chainsim_settings::{InputFile, Result, Value};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -139,10 +138,7 @@ impl Family for Bft {
     }
 
     fn prepare(&self, Input { tree, plan, assignments }: Input<'_>) -> Result<Box<dyn Model>> {
-        let mut settings: BftSettings = tree.parse_at("protocol.bft")?;
-        let (timeout, interval) = (settings.round_timeout.0, settings.block_interval.0);
-        settings.fast_path_timeout.get_or_insert(Duration(Span::from_nanos(timeout.nanos() / 2)));
-        settings.stall_after.get_or_insert(Duration(timeout * 3 + interval));
+        let mut settings = tree.parse_at::<BftSettings>("protocol.bft")?.resolved();
         let (policy, written) =
             self.policies.build(tree, "protocol.bft.switching.policy", "random", &())?;
         if settings.switching.every.is_some() {
@@ -169,12 +165,13 @@ impl Family for Bft {
             .flat_map(|group| group.members().map(|_| Conduct::of(group.settings.behaviour)))
             .collect();
         let mut model = BftModel {
-            sides: sides(&conduct),
+            identities: identities(&nodes),
             network: Wan::read(tree, roster)?,
             load: tree.parse_at("transactions")?,
             recorded: workload.or(has_script.then(|| std::mem::take(&mut script.txs))),
             conditions: tree.parse_at("conditions")?,
             watches_rounds: plan.watches_rounds(),
+            has_faults: plan.has_faults(),
             changes: Vec::new(),
             settings,
             nodes,
@@ -191,12 +188,14 @@ impl Family for Bft {
     }
 }
 
-/// The nodes that do not collude take turns.
-fn sides(conduct: &[Conduct]) -> Vec<bool> {
-    let mut side = true;
-    let turn = |conduct: &Conduct| {
-        side ^= *conduct != Conduct::Equivocate { colludes: true };
-        side
-    };
-    conduct.iter().map(turn).collect()
+/// The first members are numbered in order, and a joiner by its group and its place in that.
+fn identities(nodes: &Nodes<ValidatorGroup>) -> Vec<u64> {
+    let (mut identities, mut first) = (Vec::new(), 0);
+    for (group, number) in nodes.groups.iter().zip(1u64..) {
+        identities.extend(first..first + u64::from(group.count));
+        identities
+            .extend((group.count..group.capacity).map(|place| number << 32 | u64::from(place)));
+        first += u64::from(group.count);
+    }
+    identities
 }

@@ -12,9 +12,11 @@ mod load;
 mod message;
 mod model;
 mod node;
+mod notices;
 mod record;
 mod run;
 mod settings;
+mod sides;
 mod switching;
 mod world;
 

@@ -14,7 +14,7 @@ use crate::load::{LoadSettings, Tx};
 use crate::run::BftRun;
 use crate::settings::{BftSettings, Conduct, ValidatorGroup};
 use crate::switching::MakePolicy;
-use crate::{Algorithm, Event};
+use crate::{Algorithm, Event, notices};
 
 const MAX_RATE: f64 = 1e7;
 const MAX_CORES: u32 = 1024;
@@ -37,8 +37,9 @@ pub(crate) struct BftModel {
     pub(crate) nodes: Nodes<ValidatorGroup>,
     /// By node.
     pub(crate) conduct: Vec<Conduct>,
-    /// By node: which face of colluding equivocators it sees.
-    pub(crate) sides: Vec<bool>,
+    /// By node: what its random streams are derived from. Unlike its id, that does not depend on
+    /// the nodes that join later.
+    pub(crate) identities: Vec<u64>,
     pub(crate) network: Wan,
     pub(crate) load: LoadSettings,
     pub(crate) recorded: Option<Vec<Tx>>,
@@ -48,6 +49,8 @@ pub(crate) struct BftModel {
     pub(crate) changes: Vec<Change>,
     /// Whether the timeline waits for any round.
     pub(crate) watches_rounds: bool,
+    /// Whether it injects any fault.
+    pub(crate) has_faults: bool,
 }
 
 impl BftModel {
@@ -59,6 +62,15 @@ impl BftModel {
         self.conduct[node.index()] == Conduct::Equivocate { colludes: true }
     }
 
+    /// Whether the scenario starts with an algorithm, or may switch to it.
+    pub(crate) fn may_run(&self, algorithm: Algorithm) -> bool {
+        let is_set =
+            |change: &Change| matches!(change, Change::Algorithm(set) if *set == algorithm);
+        algorithm == self.settings.algorithm
+            || self.changes.iter().any(is_set)
+            || self.settings.switching.may_choose(algorithm)
+    }
+
     pub(crate) fn quorum(&self, config: &Config) -> u32 {
         self.settings.r#unsafe.quorum.unwrap_or(config.quorum())
     }
@@ -66,21 +78,6 @@ impl BftModel {
     /// The bytes of transactions that a block holds.
     pub(crate) fn room(&self, config: &Config) -> u64 {
         config.max_block_bytes.saturating_sub(self.settings.block_base_size.0 as u64)
-    }
-
-    /// Whether a node, or one face of it, is meant by what one face of an equivocator sends.
-    pub(crate) fn hears(
-        &self,
-        node: NodeId,
-        own_face: Option<bool>,
-        author: NodeId,
-        face: bool,
-    ) -> bool {
-        match (self.colludes(author), self.colludes(node)) {
-            (true, true) => own_face == Some(face),
-            (true, false) => self.sides[node.index()] == face,
-            (false, _) => ((node.0 + author.0) / 2).is_multiple_of(2) == face,
-        }
     }
 
     pub(crate) fn first_config(&self) -> Config {
@@ -219,11 +216,7 @@ impl Model for BftModel {
     }
 
     fn notices(&self) -> Vec<String> {
-        let count = self.script.outages.len();
-        let notice = format!(
-            "note: the file's {count} crashes are off, as in SymBChainSim; `conditions.file-faults: true` turns them on"
-        );
-        (count > 0 && !self.conditions.file_faults).then_some(notice).into_iter().collect()
+        notices::all(self)
     }
 
     fn event_type(&self) -> TypeId {

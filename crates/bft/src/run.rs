@@ -12,11 +12,11 @@ use serde_json::{Value as Json, json};
 
 use crate::block::{self, Block};
 use crate::conditions::{Agenda, System};
-use crate::load::{Load, Source};
+use crate::load::{Load, MAX_WAITING_TXS, Source};
 use crate::model::{BftModel, Change};
 use crate::node::{Node, Phase, Replica};
 use crate::record::{Recorder, Seen, snapshot};
-use crate::world::{MAX_WAITING_TXS, World};
+use crate::world::World;
 use crate::{Policy, Reconfiguration, Snapshot};
 
 /// History is dropped between slices, so they are short.
@@ -57,23 +57,12 @@ impl<'a> BftRun<'a> {
     pub(crate) fn new(model: &'a BftModel, setup: RunSetup<'a>) -> Self {
         let (seed, stop, plain, count) =
             (setup.seed, setup.plan.stop, setup.plain, model.conduct.len());
-        let network = model.network.start(seed, plain);
+        let network = model.network.start(seed, plain, &model.identities);
         let genesis =
             Rc::new(Block { digest: seed.stream("genesis", 0).bits() | 1, ..Block::default() });
-        let source = Source::new(
-            &model.load,
-            model.recorded.as_deref(),
-            stop.transactions.unwrap_or(u64::MAX),
-            seed,
-        );
-        let load = Load::new(source, model.load.pool, seed);
-        let mut world = World::new(
-            model,
-            &genesis,
-            load,
-            network.neighbours,
-            &mut seed.stream("sync failures", 0),
-        );
+        let source = Source::new(&model.load, model.recorded.as_deref(), seed);
+        let load = Load::new(source, model.load.pool, &model.identities, seed);
+        let mut world = World::new(model, &genesis, load, seed);
         world.is_watched =
             setup.trace.is_some() || !setup.observers.is_empty() || setup.focus.is_some();
         let nodes = NodeId::all(count).map(|node| Node::new(node, &genesis, &world)).collect();
@@ -98,13 +87,23 @@ impl<'a> BftRun<'a> {
             forgets: !plain,
             instant: (Time::ZERO, 0),
         };
+        for (node, &identity) in NodeId::all(count).zip(&model.identities) {
+            run.sim.act(node, |_, cx| *cx.rng() = seed.stream("protocol", identity));
+        }
         run.schedule_choice();
         run.for_each_online(|replica, cx| replica.rejoin(cx));
         run
     }
 
-    /// Nodes read each other's tips and one pool at once, so there is no lookahead, and one group.
+    /// The links, for a change that holds for what is sent from now on.
     fn network(&mut self) -> &mut Direct {
+        let (now, load) = (self.sim.now(), &mut self.sim.parts_mut().0.load);
+        load.generate_before(now);
+        if load.has_used_links() {
+            let links = self.sim.network().idle_copy();
+            self.sim.parts_mut().0.load.keep_links(links);
+        }
+        // Nodes read each other's tips and one pool at once, so there is only one group.
         self.sim.networks_mut().next().expect("there is a group")
     }
 
@@ -114,6 +113,13 @@ impl<'a> BftRun<'a> {
                 self.sim.act(node, |node, cx| node.for_each(cx, action));
             }
         }
+    }
+
+    fn set_outages(&mut self, nodes: &[NodeId], cause: u8, is_down: bool) {
+        let now = self.sim.now();
+        self.sim.parts_mut().0.load.generate_before(now);
+        nodes.iter().for_each(|&node| self.set_outage(node, cause, is_down));
+        self.sim.parts_mut().0.choose_creators(now);
     }
 
     fn set_outage(&mut self, node: NodeId, cause: u8, is_down: bool) {
@@ -128,7 +134,9 @@ impl<'a> BftRun<'a> {
             }
             self.sim.set_online(node, is_online);
             self.sim.act(node, |node, cx| {
-                cx.observe(if is_online { Seen::Recovered } else { Seen::Crashed });
+                if cx.shared().has_joined(cx.node()) {
+                    cx.observe(if is_online { Seen::Recovered } else { Seen::Crashed });
+                }
                 if is_online {
                     node.for_each(cx, Replica::recover);
                 }
@@ -139,7 +147,7 @@ impl<'a> BftRun<'a> {
     /// Changes the load from now on.
     fn change_load(&mut self, change: impl FnOnce(&mut Source<'a>, Time)) {
         let (now, load) = (self.sim.now(), &mut self.sim.parts_mut().0.load);
-        load.generate_before(now, MAX_WAITING_TXS);
+        load.generate_before(now);
         change(&mut load.source, now);
         self.for_each_online(Replica::look_for_work);
     }
@@ -186,7 +194,7 @@ impl<'a> BftRun<'a> {
 
     fn take_snapshot(&mut self) -> Snapshot {
         let now = self.sim.now();
-        self.sim.parts_mut().0.generate(now);
+        self.sim.parts_mut().0.load.generate_before(now);
         snapshot(&mut self.sim, &self.cities)
     }
 
@@ -195,12 +203,12 @@ impl<'a> BftRun<'a> {
         match event {
             System::Flip { rank, is_down } => {
                 let node = self.agenda.flip(rank, is_down, now);
-                self.set_outage(node, AT_RANDOM, is_down);
+                self.set_outages(&[node], AT_RANDOM, is_down);
             }
             System::Outage { node, is_down } => {
                 let count = &mut self.file_outages[node.index()];
                 *count = if is_down { *count + 1 } else { *count - 1 };
-                self.set_outage(node, BY_FILE, self.file_outages[node.index()] > 0);
+                self.set_outages(&[node], BY_FILE, self.file_outages[node.index()] > 0);
             }
             System::Bandwidth(node, bandwidth) => {
                 self.network().set_bandwidth(Some(&[node]), Some(Distribution::constant(bandwidth)))
@@ -209,7 +217,7 @@ impl<'a> BftRun<'a> {
                 let Some(drift) = conditions.network else { return };
                 let [mean, sd] = [drift.mean, drift.sd]
                     .map(|law| Bandwidth(law.sample(&mut self.streams[0]).max(0.0)));
-                self.network().set_bandwidth(None, Some(Distribution::normal(mean, sd)));
+                self.network().redraw_bandwidths(Distribution::normal(mean, sd));
                 self.agenda.add(now + drift.every.0, System::DriftNetwork);
             }
             System::DriftWorkload => {
@@ -273,13 +281,27 @@ impl<'a> BftRun<'a> {
         recorder.checker.forget_below(height);
     }
 
+    /// Makes the transactions of a stretch with no events. If they are too many, it moves the
+    /// clock to the last one and returns false.
+    fn generate_before(&mut self, time: Time) -> bool {
+        let load = &mut self.sim.parts_mut().0.load;
+        if time < Time::NEVER {
+            load.generate_before(time);
+        }
+        let (is_overloaded, reached) = (load.is_overloaded(), load.source.due().min(time));
+        if is_overloaded {
+            self.sim.skip_to(reached);
+        }
+        !is_overloaded
+    }
+
     fn overload(&mut self) -> Option<String> {
         let (now, height, load) =
             (self.sim.now(), self.sim.observer().front.height, &self.sim.shared().load);
         if now > self.instant.0 {
             self.instant = (now, height);
         }
-        if load.held() > MAX_WAITING_TXS {
+        if load.is_overloaded() {
             Some(format!("more than {MAX_WAITING_TXS} transactions were waiting"))
         } else if load.generated() == 0 && load.rejected > MAX_REJECTED_AT_FIRST {
             Some("no transaction fits in a block".into())
@@ -296,7 +318,7 @@ impl<'a> BftRun<'a> {
 
     fn has_given_up(&self, goal: Goal) -> bool {
         let may_mend = goal.before < Time::NEVER || self.agenda.may_wake();
-        let nodes = self.sim.node_count() as u64;
+        let nodes = self.sim.shared().latest_config().members.len() as u64;
         let each =
             (FUTILE_MESSAGES / (nodes * nodes)).clamp(FUTILE_TIMEOUTS[0], FUTILE_TIMEOUTS[1]);
         !self.has_stop_time
@@ -345,6 +367,7 @@ impl Run for BftRun<'_> {
         {
             Halt::Empty if !self.agenda.may_wake() => Progress::Halted(Halt::Empty),
             Halt::Paused => Progress::Halted(Halt::Paused),
+            _ if !self.generate_before(due.min(goal.before)) => Progress::Halted(Halt::Paused),
             _ if due >= goal.before => Progress::Halted(Halt::Limit),
             _ => {
                 self.sim.skip_to(due);
@@ -379,6 +402,8 @@ impl Run for BftRun<'_> {
                 Change::Algorithm(algorithm) => new.algorithm = Some(*algorithm),
                 Change::MaxBlockSize(size) => new.max_block_bytes = Some(size.0 as u64),
                 Change::BlockInterval(interval) => new.block_interval = Some(interval.0),
+                Change::Rate(rate) if rate.0 == self.sim.shared().load.source.rate() => {}
+                Change::Size(size) if *size == self.sim.shared().load.source.size => {}
                 Change::Rate(rate) => self.change_load(|source, now| source.set_rate(rate.0, now)),
                 Change::Size(size) => self.change_load(|source, _| source.size = *size),
                 Change::Network(change) => change.apply(self.network()),
@@ -388,7 +413,6 @@ impl Run for BftRun<'_> {
     }
 
     fn inject(&mut self, fault: &Fault) {
-        self.network().inject(fault);
         let (nodes, is_down) = match fault {
             Fault::Crash(nodes) => (nodes.clone(), true),
             Fault::Recover(nodes) => (nodes.clone(), false),
@@ -398,9 +422,9 @@ impl Run for BftRun<'_> {
                 (Vec::from_iter(proposer), true)
             }
             Fault::RecoverProposers => (std::mem::take(&mut self.crashed_proposers), false),
-            _ => return,
+            _ => return self.network().inject(fault),
         };
-        nodes.into_iter().for_each(|node| self.set_outage(node, BY_TIMELINE, is_down));
+        self.set_outages(&nodes, BY_TIMELINE, is_down);
     }
 
     fn describe(&self, node: NodeId) -> Json {

@@ -26,6 +26,9 @@ pub(crate) struct BftSettings {
     pub(crate) block_interval: Duration,
     /// How long the first round may take. It is also the time between resends.
     pub(crate) round_timeout: Duration,
+    /// How often failed rounds double that timeout. Beyond this it doubles only once in f + 1
+    /// rounds, which faulty proposers alone cannot make fail.
+    pub(crate) max_doublings: u32,
     /// How long BigFoot waits for every vote. By default, half of `round-timeout`.
     pub(crate) fast_path_timeout: Option<Duration>,
     /// Tendermint's timers.
@@ -62,6 +65,7 @@ impl Default for BftSettings {
             proposer: Proposer::RoundRobin,
             block_interval: millis(100),
             round_timeout: millis(10_000),
+            max_doublings: 3,
             fast_path_timeout: None,
             tendermint: TendermintTimers::default(),
             empty_blocks: false,
@@ -76,6 +80,16 @@ impl Default for BftSettings {
             stall_after: None,
             r#unsafe: Unsafe::default(),
         }
+    }
+}
+
+impl BftSettings {
+    /// Fills in the defaults that follow from other settings.
+    pub(crate) fn resolved(mut self) -> Self {
+        let (timeout, interval) = (self.round_timeout.0, self.block_interval.0);
+        self.fast_path_timeout.get_or_insert(Duration(Span::from_nanos(timeout.nanos() / 2)));
+        self.stall_after.get_or_insert(Duration(timeout * 3 + interval));
+        self
     }
 }
 

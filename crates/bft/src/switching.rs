@@ -28,6 +28,14 @@ pub(crate) struct SwitchingSettings {
     pub(crate) spread: Option<Spread>,
 }
 
+impl SwitchingSettings {
+    /// A user's own policy may choose any algorithm.
+    pub(crate) fn may_choose(&self, algorithm: Algorithm) -> bool {
+        let random = Random::deserialize(&self.policy["random"]).unwrap_or_default();
+        self.every.is_some() && (!random.has_lists() || random.algorithms.contains(&algorithm))
+    }
+}
+
 /// Some nodes get a new configuration, and pass it on.
 #[derive(Clone, Copy, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -55,17 +63,21 @@ struct Random {
     block_intervals: Vec<Duration>,
 }
 
+impl Random {
+    fn has_lists(&self) -> bool {
+        self.algorithms.len() + self.max_block_sizes.len() + self.block_intervals.len() > 0
+    }
+}
+
 impl Policy for Random {
     fn choose(&mut self, snapshot: &Snapshot, rng: &mut Rng) -> Reconfiguration {
         fn any<T: Copy>(list: &[T], rng: &mut Rng) -> Option<T> {
             list.get(rng.below(list.len() as u64) as usize).copied()
         }
-        let has_lists =
-            self.algorithms.len() + self.max_block_sizes.len() + self.block_intervals.len() > 0;
         let others: Vec<_> =
             Algorithm::ALL.into_iter().filter(|&other| other != snapshot.algorithm).collect();
         Reconfiguration {
-            algorithm: any(if has_lists { &self.algorithms } else { &others }, rng),
+            algorithm: any(if self.has_lists() { &self.algorithms } else { &others }, rng),
             max_block_bytes: any(&self.max_block_sizes, rng).map(|size| size.0 as u64),
             block_interval: any(&self.block_intervals, rng).map(|interval| interval.0),
             members: None,

@@ -3,16 +3,17 @@
 use std::collections::VecDeque;
 use std::rc::Rc;
 
-use chainsim_engine::{NodeId, Rng, Span, Time};
+use chainsim_engine::{NodeId, Seed, Span, Time};
 
 use crate::block::Block;
 use crate::config::Config;
 use crate::load::Load;
 use crate::model::BftModel;
 use crate::settings::Conduct;
+use crate::sides::Sides;
 
-/// The most transactions that may wait.
-pub(crate) const MAX_WAITING_TXS: usize = 50_000_000;
+/// By node: the members that it passes messages on to, and syncs from.
+type Graph = Vec<Vec<NodeId>>;
 
 /// What any node may see of another, for free.
 pub(crate) struct Peer {
@@ -21,7 +22,6 @@ pub(crate) struct Peer {
     pub(crate) outages: u8,
     /// The chance that it fails a sync request.
     pub(crate) sync_failure: f64,
-    pub(crate) neighbours: Vec<NodeId>,
     /// When each of its cores is free; empty if checks never wait.
     cores: Vec<Time>,
 }
@@ -30,7 +30,11 @@ pub(crate) struct World<'a> {
     pub(crate) model: &'a BftModel,
     /// By version. An epoch is named for the version that holds in it.
     pub(crate) configs: Vec<Rc<Config>>,
+    /// By version too.
+    pub(crate) graphs: Vec<Rc<Graph>>,
     pub(crate) peers: Vec<Peer>,
+    pub(crate) sides: Sides<'a>,
+    seed: Seed,
     pub(crate) load: Load<'a>,
     /// Every block that some node's chain may still need, in the order of their making.
     blocks: VecDeque<Rc<Block>>,
@@ -49,24 +53,27 @@ impl<'a> World<'a> {
         model: &'a BftModel,
         genesis: &Rc<Block>,
         load: Load<'a>,
-        neighbours: Vec<Vec<NodeId>>,
-        rng: &mut Rng,
+        seed: Seed,
     ) -> Self {
         let cores = model.settings.cpu.cores;
-        let peer = |(conduct, neighbours): (&Conduct, _)| Peer {
+        let peer = |(conduct, &identity): (&Conduct, &u64)| Peer {
             tip: genesis.clone(),
             outages: 0,
             sync_failure: match conduct {
-                Conduct::BadSync(chance) => chance.sample(rng),
+                Conduct::BadSync(chance) => {
+                    chance.sample(&mut seed.stream("sync failures", identity))
+                }
                 _ => 0.0,
             },
-            neighbours,
             cores: vec![Time::ZERO; cores.unwrap_or(0) as usize],
         };
         let mut world = Self {
             model,
             configs: Vec::new(),
-            peers: model.conduct.iter().zip(neighbours).map(peer).collect(),
+            peers: model.conduct.iter().zip(&model.identities).map(peer).collect(),
+            graphs: Vec::new(),
+            sides: Sides::new(model, seed),
+            seed,
             load,
             blocks: VecDeque::from([genesis.clone()]),
             checks_apart: cores.is_some() || model.network.gossips(),
@@ -78,12 +85,47 @@ impl<'a> World<'a> {
         world
     }
 
-    /// Transactions from now on are made at its members, and must fit its blocks.
+    /// Transactions from now on must fit its blocks. New members bring a new graph.
     pub(crate) fn publish(&mut self, config: Config, now: Time) {
-        self.load.generate_before(now, MAX_WAITING_TXS);
-        self.load.source.creators.clone_from(&config.members);
+        self.load.generate_before(now);
         self.load.room = self.model.room(&config);
+        let version = self.configs.len();
+        let graph = if self.configs.last().is_some_and(|last| last.members == config.members) {
+            self.graphs[version - 1].clone()
+        } else {
+            let rng = &mut self.seed.stream("neighbours", version as u64);
+            Rc::new(self.model.network.draw_neighbours(&config.members, rng))
+        };
+        self.graphs.push(graph);
         self.configs.push(Rc::new(config));
+        self.choose_creators(now);
+    }
+
+    /// Clients send their transactions to members that answer, as long as there are any.
+    pub(crate) fn choose_creators(&mut self, now: Time) {
+        self.load.generate_before(now);
+        let members = &self.latest_config().members;
+        let live: Vec<_> = members.iter().copied().filter(|&node| self.speaks(node)).collect();
+        self.load.source.creators = if live.is_empty() { members.clone() } else { live };
+    }
+
+    /// Whether a node is online, and not silent. To the others, those two look the same.
+    pub(crate) fn speaks(&self, node: NodeId) -> bool {
+        self.peers[node.index()].outages == 0 && self.model.conduct[node.index()] != Conduct::Silent
+    }
+
+    /// Those among the latest members or, for a node that leaves, among the members of its epoch.
+    pub(crate) fn neighbours(&self, node: NodeId) -> &[NodeId] {
+        let version = match self.latest_config().has(node) {
+            true => self.configs.len() - 1,
+            false => self.peers[node.index()].tip.config as usize,
+        };
+        &self.graphs[version][node.index()]
+    }
+
+    /// Whether any configuration so far has had the node as a member.
+    pub(crate) fn has_joined(&self, node: NodeId) -> bool {
+        self.configs.iter().any(|config| config.has(node))
     }
 
     pub(crate) fn latest_config(&self) -> &Rc<Config> {
@@ -104,7 +146,7 @@ impl<'a> World<'a> {
 
     /// Makes the transactions that are sent up to now.
     pub(crate) fn generate(&mut self, now: Time) {
-        self.load.generate_before(now + Span::NANOSECOND, MAX_WAITING_TXS);
+        self.load.generate_before(now + Span::NANOSECOND);
     }
 
     pub(crate) fn keep(&mut self, block: Block) -> Rc<Block> {

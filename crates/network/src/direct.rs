@@ -115,7 +115,31 @@ impl Direct {
         Self { bandwidths: Some(Box::new(bandwidths)), overhead, ..self }
     }
 
-    /// Draws the bandwidth of some nodes anew, or of all that have none of their own.
+    /// Derives each node's stream from its number in `identities`, in place of its id.
+    pub(crate) fn with_identities(self, seed: Seed, identities: &[u64]) -> Self {
+        let streams = identities.iter().map(|&identity| seed.stream("latency", identity)).collect();
+        Self { streams, ..self }
+    }
+
+    /// A copy that keeps today's [`link_delay`](Self::link_delay), and cannot send.
+    pub fn idle_copy(&self) -> Self {
+        Self {
+            latencies: self.latencies.clone(),
+            bandwidths: self.bandwidths.as_ref().map(|all| Box::new(all.idle_copy())),
+            faults: self.faults.clone(),
+            streams: Vec::new(),
+            walks: Vec::new(),
+            free_walks: Vec::new(),
+            ..*self
+        }
+    }
+
+    /// Draws the bandwidths anew, of all nodes that have no law of their own.
+    pub fn redraw_bandwidths(&mut self, law: Distribution<Bandwidth>) {
+        self.bandwidths.iter_mut().for_each(|bandwidths| bandwidths.set_usual(Some(law), true));
+    }
+
+    /// Sets the law of the bandwidth of some nodes, or of all that have none of their own.
     pub fn set_bandwidth(
         &mut self,
         nodes: Option<&[NodeId]>,
@@ -183,8 +207,29 @@ impl Direct {
                 let stamp = Stamp { time, key: key.plus(first.0) };
                 out.post(stamp, Packet { message, route: Route::From(first) });
             }
-            _ => self.broadcast_unevenly(out, key, message, parcel),
+            _ => {
+                let present = self.present.take();
+                let count = present.as_ref().map_or(self.nodes as usize, Vec::len);
+                let receivers = NodeId::all(count)
+                    .map(|place| present.as_ref().map_or(place, |nodes| nodes[place.index()]))
+                    .filter(|&to| to != from);
+                self.send_unevenly(out, key, receivers, message, parcel);
+                self.present = present;
+            }
         }
+    }
+
+    /// Sends a message to some other nodes, given in the order of their ids.
+    pub fn multicast_parcel<M: Carried>(
+        &mut self,
+        out: &mut impl Outbox<Packet<M>>,
+        from: NodeId,
+        receivers: &[NodeId],
+        message: M,
+        parcel: Parcel,
+    ) {
+        let key = out.reserve(from, self.nodes);
+        self.send_unevenly(out, key, receivers.iter().copied(), message, parcel);
     }
 
     /// Makes a change of settings.
@@ -222,9 +267,7 @@ impl Direct {
         });
         let time = left + latency + parcel.lag + self.faults.delay(from, to);
         let stamp = Stamp { time: time.round_up(out.grain()), key };
-        // The draw cannot go by the key, which counts the nodes that have yet to join.
-        let loss = if self.faults.are_none() { 0.0 } else { self.faults.loss(from, to, kind) };
-        Leg { stamp, to, lost: loss >= 1.0 || loss > 0.0 && rng.chance(loss) }
+        Leg { stamp, to, lost: self.faults.draws_loss(from, to, kind, rng) }
     }
 
     /// The first receiver from `start` on.
@@ -235,26 +278,20 @@ impl Direct {
     }
 
     #[inline(never)]
-    fn broadcast_unevenly<M: Carried>(
+    fn send_unevenly<M: Carried>(
         &mut self,
         out: &mut impl Outbox<Packet<M>>,
         key: Key,
+        receivers: impl Iterator<Item = NodeId>,
         message: M,
         parcel: Parcel,
     ) {
-        let from = key.origin();
         let index = self.free_walks.pop().unwrap_or_else(|| {
             self.walks.push(Vec::new());
             self.walks.len() as u32 - 1
         });
         let mut walk = std::mem::take(&mut self.walks[index as usize]);
-        let present = self.present.take();
-        let count = present.as_ref().map_or(self.nodes as usize, Vec::len);
-        let receivers = NodeId::all(count)
-            .map(|place| present.as_ref().map_or(place, |nodes| nodes[place.index()]))
-            .filter(|&to| to != from);
         walk.extend(receivers.map(|to| self.copy(out, key.plus(to.0), to, message.kind(), parcel)));
-        self.present = present;
         if self.plain {
             for Leg { stamp, to, lost } in walk.drain(..) {
                 out.post(

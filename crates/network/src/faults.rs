@@ -1,6 +1,6 @@
 //! Partitions, and links that are cut, delayed or lossy.
 
-use chainsim_engine::{Dice, Key, NodeId, Seed, Span};
+use chainsim_engine::{Dice, Key, NodeId, Rng, Seed, Span};
 use chainsim_model::Fault;
 
 const ALL_KINDS: u64 = u64::MAX;
@@ -123,6 +123,16 @@ impl LinkFaults {
         let from = key.origin();
         self.are_any
             && (self.severs(from, to) || self.dice.unit(key) < self.drops.get(from, to, kind))
+    }
+
+    /// The same by the sender's stream, which, unlike a key, does not depend on how many nodes
+    /// there may be. It draws only if the outcome is in doubt.
+    #[inline]
+    pub(crate) fn draws_loss(&self, from: NodeId, to: NodeId, kind: u8, rng: &mut Rng) -> bool {
+        self.are_any && {
+            let share = self.drops.get(from, to, kind);
+            self.severs(from, to) || share >= 1.0 || share > 0.0 && rng.chance(share)
+        }
     }
 
     #[inline]

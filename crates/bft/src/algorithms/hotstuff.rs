@@ -16,7 +16,28 @@ use crate::block::{Block, Digest};
 use crate::message::{Certificate, Kind, Message, Report};
 use crate::node::Host;
 
-const FAILURES_UNTIL_CAREFUL: u32 = 2;
+/// The failed views after which split votes no longer cost the next leader its view.
+const FAILURES_UNTIL_RETRY: u32 = 2;
+
+/// The views that have failed, from which the length of the next follows.
+#[derive(Default)]
+struct Backoff {
+    since_commit: u32,
+    /// Since the node last voted.
+    in_a_row: u32,
+    /// Proposals since the last commit that came too late for the node's vote.
+    late_proposals: u32,
+    /// Whether a block that the node voted for since the last commit has got no QC.
+    has_split_votes: bool,
+}
+
+impl Backoff {
+    /// Dead leaders lengthen a view only while they follow each other. Late proposals, or more
+    /// failures than there can be faulty leaders, show that the timeout is too short.
+    fn doublings(&self, faults: u32) -> u32 {
+        self.in_a_row.max(self.late_proposals).max(self.since_commit.saturating_sub(faults))
+    }
+}
 
 pub(crate) struct HotStuff {
     /// The last block of the epoch before.
@@ -31,8 +52,7 @@ pub(crate) struct HotStuff {
     is_timing: bool,
     /// Only a colluder ever skips a view.
     skips: u32,
-    /// Since the last commit.
-    timeouts: u32,
+    backoff: Backoff,
     highest_qc: Rc<Block>,
     locked: Rc<Block>,
     last_vote: Option<Rc<Block>>,
@@ -52,7 +72,7 @@ impl HotStuff {
             next_to_lead: 0,
             is_timing: false,
             skips: 0,
-            timeouts: 0,
+            backoff: Backoff::default(),
             highest_qc: root.clone(),
             locked: root.clone(),
             last_vote: None,
@@ -87,7 +107,7 @@ impl HotStuff {
 
     fn enter(&mut self, view: u32, host: &mut Host<'_, '_>) {
         (self.view, self.asking, self.is_timing) = (view, view, false);
-        host.start_view(view, self.timeouts);
+        host.start_view(view, self.backoff.since_commit);
         self.on_work(host);
     }
 
@@ -103,7 +123,7 @@ impl HotStuff {
             host.set_alarm(
                 Alarm::Round,
                 self.view,
-                host.block_interval() + host.doubled_timeout(self.timeouts),
+                host.block_interval() + host.doubled_timeout(self.backoff.doublings(host.faults())),
             );
         }
         if self.ready == Some(self.view)
@@ -156,9 +176,12 @@ impl HotStuff {
         self.received.push((block.height, block.digest));
         let is_safe =
             qc.digest == self.locked.digest || self.view_after(&qc) > self.view_after(&self.locked);
-        self.follow_chain(&qc, host);
+        self.follow_chain(&qc, block.proposer, host);
+        self.backoff.late_proposals +=
+            u32::from(view < self.asking && view >= self.view_after(&self.highest_qc));
         if view >= self.asking && (is_safe || !host.has_locks()) {
             self.last_vote = Some(block.clone());
+            self.backoff.in_a_row = 0;
             self.enter(view + 1, host);
             match self.leader(view + 1, host) {
                 leader if leader == host.me() => self.on_vote(leader, block, host),
@@ -179,7 +202,7 @@ impl HotStuff {
     }
 
     /// A proposal's QC certifies `b2`, whose QC certifies `b1`, whose QC certifies `b0`.
-    fn follow_chain(&mut self, b2: &Rc<Block>, host: &mut Host<'_, '_>) {
+    fn follow_chain(&mut self, b2: &Rc<Block>, leader: NodeId, host: &mut Host<'_, '_>) {
         self.raise_qc(b2);
         let Some(b1) = b2.parent.upgrade() else { return };
         self.raise_lock(&b1);
@@ -190,10 +213,10 @@ impl HotStuff {
             && b1.round + 1 == b2.round
             && let Some(chain) = b0.chain_above(&host.tip())
         {
-            let path = Path::of_round(self.timeouts);
+            let path = Path::of_round(self.backoff.since_commit);
             let is_missed =
                 |block: &Rc<Block>| !self.received.contains(&(block.height, block.digest));
-            host.decide_chain(&b0, chain.iter().filter(|block| is_missed(block)), path);
+            host.decide_chain(&b0, chain.iter().filter(|block| is_missed(block)), leader, path);
         }
     }
 
@@ -214,7 +237,7 @@ impl HotStuff {
     pub(crate) fn on_commit(&mut self, block: &Rc<Block>) {
         self.raise_qc(block);
         self.raise_lock(block);
-        self.timeouts = 0;
+        self.backoff = Backoff::default();
         self.received.retain(|&(height, _)| height > block.height);
     }
 
@@ -254,11 +277,13 @@ impl HotStuff {
     }
 
     /// A node that has voted is in the next view, and a timeout blames that view's leader. But a
-    /// leader that splits the votes would then cost its successor's view too, every time. So after
-    /// repeated failures the successor gets its view by NEW-VIEWs.
+    /// leader that splits the votes would then cost its successor's view too, every time. So once
+    /// that has happened, the successor gets its view by NEW-VIEWs.
     fn view_after_timeout(&self) -> u32 {
         let came_by_voting = self.view > 0 && self.ready != Some(self.view);
-        self.view + u32::from(!came_by_voting || self.timeouts < FAILURES_UNTIL_CAREFUL)
+        let Backoff { since_commit, has_split_votes, .. } = self.backoff;
+        let retries = came_by_voting && has_split_votes && since_commit >= FAILURES_UNTIL_RETRY;
+        self.view + u32::from(!retries)
     }
 
     fn ask_for(&mut self, view: u32, host: &mut Host<'_, '_>) {
@@ -284,7 +309,12 @@ impl HotStuff {
         if honest_view > self.asking {
             self.ask_for(honest_view, host);
         } else if self.asking > self.view && self.asks.reached_by(host.quorum()) >= self.asking {
-            (self.ready, self.timeouts) = (Some(self.asking), self.timeouts + 1);
+            let proven = self.view_after(&self.highest_qc);
+            self.backoff.has_split_votes |=
+                self.last_vote.as_ref().is_some_and(|block| block.round >= proven);
+            self.backoff.since_commit += 1;
+            self.backoff.in_a_row += 1;
+            self.ready = Some(self.asking);
             self.enter(self.asking, host);
         } else {
             self.on_work(host);

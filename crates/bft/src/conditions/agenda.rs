@@ -60,7 +60,7 @@ impl Agenda {
             let mut nodes = model.first_config().members;
             seed.stream("crashing nodes", 0).shuffle(&mut nodes);
             for node in nodes.into_iter().take(crashes.nodes as usize) {
-                let mut rng = seed.stream("crashes", node.0.into());
+                let mut rng = seed.stream("crashes", model.identities[node.index()]);
                 // Drawn means are whole seconds.
                 let mut mean = |law: Distribution<Duration>| {
                     law.as_constant()

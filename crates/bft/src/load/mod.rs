@@ -7,6 +7,7 @@ mod recorded;
 mod settings;
 mod source;
 
+use std::cell::RefCell;
 use std::collections::VecDeque;
 
 use chainsim_engine::{Dice, NodeId, Seed, Span, Time};
@@ -15,6 +16,9 @@ use chainsim_network::Direct;
 pub(crate) use recorded::{Recorded, read_workload};
 pub(crate) use settings::{LoadSettings, Pooling};
 pub(crate) use source::Source;
+
+/// The most transactions that may wait.
+pub(crate) const MAX_WAITING_TXS: usize = 50_000_000;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Tx {
@@ -54,6 +58,10 @@ pub(crate) struct Batch {
     pub(crate) bytes: u64,
     pub(crate) entered_sum: u128,
     pub(crate) spent: Spent,
+    /// When those were sent that no block can hold any more.
+    pub(crate) rejected: Vec<Time>,
+    /// Whether one that had arrived did not fit.
+    pub(crate) is_full: bool,
 }
 
 pub(crate) struct Load<'a> {
@@ -61,7 +69,12 @@ pub(crate) struct Load<'a> {
     /// A larger transaction is rejected when it is sent, and counted.
     pub(crate) room: u64,
     pub(crate) rejected: u64,
+    /// When those were sent that the recorder has not counted yet.
+    pub(crate) unrecorded_rejections: RefCell<Vec<Time>>,
     pooling: Pooling,
+    identities: &'a [u64],
+    /// The links as they were before each change, and the first transaction that was sent after it.
+    earlier_links: VecDeque<(u64, Direct)>,
     /// The index of the first that is held.
     first: u64,
     txs: VecDeque<Tx>,
@@ -69,12 +82,20 @@ pub(crate) struct Load<'a> {
 }
 
 impl<'a> Load<'a> {
-    pub(crate) fn new(source: Source<'a>, pooling: Pooling, seed: Seed) -> Self {
+    pub(crate) fn new(
+        source: Source<'a>,
+        pooling: Pooling,
+        identities: &'a [u64],
+        seed: Seed,
+    ) -> Self {
         Self {
             source,
             room: u64::MAX,
             rejected: 0,
+            unrecorded_rejections: RefCell::default(),
             pooling,
+            identities,
+            earlier_links: VecDeque::new(),
             first: 0,
             txs: VecDeque::new(),
             dice: seed.dice("transaction delays"),
@@ -85,18 +106,33 @@ impl<'a> Load<'a> {
         self.first + self.txs.len() as u64
     }
 
-    pub(crate) fn held(&self) -> usize {
-        self.txs.len()
+    /// Whether more are held than the limit. No more are made then, and the run has to end.
+    pub(crate) fn is_overloaded(&self) -> bool {
+        self.txs.len() + self.unrecorded_rejections.borrow().len() > MAX_WAITING_TXS
     }
 
-    /// Makes the transactions that are sent before a time, as far as `most` are then held.
-    pub(crate) fn generate_before(&mut self, time: Time, most: usize) {
-        while self.source.due() < time && self.txs.len() <= most {
-            match self.source.make() {
-                tx if tx.bytes > self.room => self.rejected += 1,
-                tx => self.txs.push_back(tx),
+    /// Makes the transactions that are sent before a time.
+    pub(crate) fn generate_before(&mut self, time: Time) {
+        let rejections = self.unrecorded_rejections.get_mut();
+        while self.source.due() < time && self.txs.len() + rejections.len() <= MAX_WAITING_TXS {
+            let tx = self.source.make();
+            if tx.bytes > self.room {
+                self.rejected += 1;
+                rejections.push(tx.sent);
+            } else {
+                self.txs.push_back(tx);
             }
         }
+    }
+
+    /// Whether any that is held was sent since the links last changed.
+    pub(crate) fn has_used_links(&self) -> bool {
+        self.generated() > self.earlier_links.back().map_or(self.first, |links| links.0)
+    }
+
+    /// Keeps links that are about to change, so that no time of arrival moves.
+    pub(crate) fn keep_links(&mut self, links: Direct) {
+        self.earlier_links.push_back((self.generated(), links));
     }
 
     /// Forgets those before an index.
@@ -104,6 +140,7 @@ impl<'a> Load<'a> {
         let count = index.saturating_sub(self.first);
         self.txs.drain(..count as usize);
         self.first += count;
+        while self.earlier_links.pop_front_if(|links| links.0 <= index).is_some() {}
     }
 
     /// The transactions that a chain has not spent, oldest first.
@@ -122,13 +159,10 @@ impl<'a> Load<'a> {
             Pooling::Local => node,
             Pooling::Shared => tx.creator,
         };
-        tx.sent
-            + network.link_delay(
-                tx.creator,
-                to,
-                tx.bytes,
-                &mut self.dice.stream(index, to.0.into()),
-            )
+        let later = self.earlier_links.partition_point(|links| links.0 <= index);
+        let links = self.earlier_links.get(later).map_or(network, |links| &links.1);
+        let rng = &mut self.dice.stream(index, self.identities[to.index()]);
+        tx.sent + links.link_delay(tx.creator, to, tx.bytes, rng)
     }
 
     /// When a node's pool first holds something that fits in `room`. If that is after `now`, it
@@ -166,10 +200,12 @@ impl<'a> Load<'a> {
             let entered = self.entry(index, tx, node, network);
             if tx.bytes > room {
                 batch.spent.rejected += 1;
+                batch.rejected.push(tx.sent);
             } else if entered > now {
                 batch.spent.holes.push(index);
             } else if tx.bytes > room - batch.bytes {
                 stop = index;
+                batch.is_full = true;
                 break;
             } else {
                 batch.txs.push(TxRef { index, sent: tx.sent });

@@ -17,18 +17,11 @@ pub(crate) struct Source<'a> {
     since: Time,
     load: f64,
     due: Time,
-    left: u64,
     rng: Rng,
 }
 
 impl<'a> Source<'a> {
-    /// It makes at most `limit`.
-    pub(crate) fn new(
-        settings: &'a LoadSettings,
-        recorded: Option<&'a [Tx]>,
-        limit: u64,
-        seed: Seed,
-    ) -> Self {
+    pub(crate) fn new(settings: &'a LoadSettings, recorded: Option<&'a [Tx]>, seed: Seed) -> Self {
         let (size, rng) = (settings.size, seed.stream("transactions", 0));
         let mut source = Self {
             settings,
@@ -39,7 +32,6 @@ impl<'a> Source<'a> {
             since: Time::ZERO,
             load: 0.0,
             due: Time::NEVER,
-            left: limit,
             rng,
         };
         source.set_rate(settings.rate.0, Time::ZERO);
@@ -49,10 +41,13 @@ impl<'a> Source<'a> {
     /// When the next is sent.
     pub(crate) fn due(&self) -> Time {
         match self.recorded {
-            _ if self.left == 0 => Time::NEVER,
             Some(recorded) => recorded.first().map_or(Time::NEVER, |tx| tx.sent),
             None => self.due,
         }
+    }
+
+    pub(crate) fn rate(&self) -> f64 {
+        self.rate
     }
 
     /// Everything before `now` must have been made.
@@ -82,7 +77,6 @@ impl<'a> Source<'a> {
     }
 
     pub(super) fn make(&mut self) -> Tx {
-        self.left -= 1;
         if let Some(tx) = self.recorded.as_mut().and_then(|recorded| recorded.split_off_first()) {
             return *tx;
         }

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use chainsim_engine::{NodeId, Span, Time};
 
-use super::{Cx, Task, Timer};
+use super::{Cx, Task, Timer, sync};
 use crate::Path;
 use crate::algorithms::Alarm;
 use crate::block::Block;
@@ -73,7 +73,9 @@ impl State {
     }
 
     pub(super) fn commit(&mut self, block: &Rc<Block>, cx: &mut Cx<'_>) {
+        let now = cx.now();
         let world = cx.shared_mut();
+        world.load.generate_before(now);
         self.tip = block.clone();
         self.config = world.configs[block.config as usize].clone();
         self.quorum = world.model.quorum(&self.config);
@@ -135,17 +137,18 @@ impl<'a> Host<'_, 'a> {
 
     /// Which face of the colluders a node sees; none for one of them.
     pub(crate) fn side_of(&self, node: NodeId) -> Option<bool> {
-        let model = self.cx.shared().model;
-        (!model.colludes(node)).then(|| model.sides[node.index()])
+        self.cx.shared().sides.of(node)
     }
 
     pub(crate) fn block_interval(&self) -> Span {
         self.state.config.block_interval
     }
 
-    /// The round timeout, doubled that many times.
-    pub(crate) fn doubled_timeout(&self, times: u32) -> Span {
-        self.settings().round_timeout.0 * 1u64.checked_shl(times).unwrap_or(u64::MAX)
+    /// The round timeout after that many failures. Past its cap it still doubles once in f + 1
+    /// rounds, one of which had an honest proposer, so that it outgrows any delay in the end.
+    pub(crate) fn doubled_timeout(&self, failures: u32) -> Span {
+        let cap = self.settings().max_doublings.saturating_add(failures / (self.faults() + 1));
+        self.settings().round_timeout.0 * 1u64.checked_shl(failures.min(cap)).unwrap_or(u64::MAX)
     }
 
     /// The last block that it has committed.
@@ -207,10 +210,19 @@ impl<'a> Host<'_, 'a> {
         self.cx.shared().model.room(&self.state.config)
     }
 
+    /// Makes the transactions that are sent up to now. Too many of them end the run.
+    fn generate(&mut self) {
+        let now = self.cx.now();
+        self.cx.shared_mut().generate(now);
+        if self.cx.shared().load.is_overloaded() {
+            self.cx.pause();
+        }
+    }
+
     /// Whether it could build on a block. If not, the protocol hears when it may.
     pub(crate) fn has_work(&mut self, parent: &Block) -> bool {
         let (now, room) = (self.cx.now(), self.room());
-        self.cx.shared_mut().generate(now);
+        self.generate();
         let first = self.cx.shared().load.first_work(
             &parent.spent,
             room,
@@ -239,7 +251,7 @@ impl<'a> Host<'_, 'a> {
         }
         let (me, now, room, settings) =
             (self.state.me, self.cx.now(), self.room(), self.settings());
-        self.cx.shared_mut().generate(now);
+        self.generate();
         let batch = self.cx.shared().load.take(&parent.spent, room, me, now, self.cx.network());
         let time =
             settings.cpu.block_build.0 + settings.cpu.block_build_per_tx.0 * batch.txs.len() as u64;
@@ -263,6 +275,8 @@ impl<'a> Host<'_, 'a> {
             entered_sum: batch.entered_sum,
             chain_txs: parent.chain_txs + batch.txs.len() as u64,
             txs: batch.txs,
+            rejected: batch.rejected,
+            is_full: batch.is_full,
             spent: batch.spent,
         };
         let block = self.cx.shared_mut().keep(block);
@@ -281,34 +295,37 @@ impl<'a> Host<'_, 'a> {
         });
     }
 
-    /// Commits a block and its ancestors, once those that it `missed` are fetched.
+    /// Commits a block and its ancestors. Those that it `missed` it first fetches, from the leader
+    /// whose proposal has decided them or, if that is the node itself, from a neighbour.
     pub(crate) fn decide_chain<'b>(
         &mut self,
         last: &Rc<Block>,
         missed: impl Iterator<Item = &'b Rc<Block>>,
+        leader: NodeId,
         path: Path,
     ) {
-        let mut missed = missed.peekable();
+        let (me, mut missed) = (self.state.me, missed.peekable());
         if missed.peek().is_none() {
             self.state.decision =
                 Some(Decision { block: last.clone(), round: last.round, path, announces: false });
-        } else {
-            let time = self.fetch_time(last.proposer, missed);
-            self.wait(time, Task::Fetched(last.clone()));
+            return;
+        }
+        let peers = std::iter::once(&leader).chain(self.cx.shared().neighbours(me));
+        let peer = peers.copied().find(|&peer| sync::answers(peer, me, self.cx));
+        // After a failure, the next proposal or timeout brings another try.
+        if let Some(peer) = peer.filter(|&peer| sync::failure(peer, me, self.cx).is_none()) {
+            let request = self.settings().sync.request_delay.0;
+            let time = missed.fold(request, |time, block| time + self.fetch_time(peer, block));
+            self.wait(time, Task::Fetched(peer, last.clone()));
         }
     }
 
-    /// One request, and then for each block its transfer, its check and the next request.
-    pub(super) fn fetch_time<'b>(
-        &mut self,
-        peer: NodeId,
-        blocks: impl Iterator<Item = &'b Rc<Block>>,
-    ) -> Span {
-        let (request, check) =
-            (self.settings().sync.request_delay.0, self.settings().cpu.block_check.0);
-        blocks.fold(request, |time, block| {
-            time + self.link_delay(peer, block.bytes) + check + request
-        })
+    /// The transfer of a block, its check and the next request.
+    pub(super) fn fetch_time(&mut self, peer: NodeId, block: &Block) -> Span {
+        let settings = self.settings();
+        self.link_delay(peer, block.bytes)
+            + settings.cpu.block_check.0
+            + settings.sync.request_delay.0
     }
 
     pub(super) fn fetch_config(&mut self, version: u32, peer: NodeId) {

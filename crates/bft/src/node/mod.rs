@@ -40,8 +40,8 @@ pub(crate) enum Task {
     /// A transaction may have arrived.
     Work,
     Built(Rc<Block>),
-    /// The missing blocks of a chain that is decided have come.
-    Fetched(Rc<Block>),
+    /// The missing blocks of a chain that is decided have come from that peer.
+    Fetched(NodeId, Rc<Block>),
     /// That version of the configuration has come.
     Config(u32),
     Sync(sync::Step),
@@ -66,7 +66,7 @@ impl<'a> Protocol for Node<'a> {
         if !cx.shared().checks_apart {
             self.deliver(&message, cx);
         } else {
-            Self::check(&message, cx);
+            self.check(&message, cx);
         }
     }
 
@@ -104,8 +104,10 @@ impl<'a> Node<'a> {
     }
 
     #[inline(never)]
-    fn check(message: &Message, cx: &mut Cx<'a>) {
-        if sending::forward_if_new(message, cx) {
+    fn check(&self, message: &Message, cx: &mut Cx<'a>) {
+        if sending::forward_if_new(message, cx)
+            && self.replicas().any(|replica| Self::is_for(replica, message, cx))
+        {
             let (me, now, work) = (cx.node(), cx.now(), sending::check_time(message, cx));
             let done = cx.shared_mut().check(me, now, work);
             cx.set_timer(done, Timer::Checked(message.clone()));
@@ -128,19 +130,19 @@ impl<'a> Node<'a> {
         cx.observe(Seen::received(message));
     }
 
+    fn is_for(replica: &Replica, message: &Message, cx: &Cx<'a>) -> bool {
+        message.face.is_none_or(|face| {
+            cx.shared().sides.hears(cx.node(), replica.state.face, message.author, face)
+        })
+    }
+
     #[inline(never)]
     fn deliver_to_faces(&mut self, message: &Message, cx: &mut Cx<'a>) {
-        let (model, me) = (cx.shared().model, cx.node());
-        let is_for = |replica: &Replica| {
-            message
-                .face
-                .is_none_or(|face| model.hears(me, replica.state.face, message.author, face))
-        };
-        if self.replicas().any(is_for) {
+        if self.replicas().any(|replica| Self::is_for(replica, message, cx)) {
             Self::report(message, cx);
         }
         self.for_each(cx, |replica, cx| {
-            if is_for(replica) {
+            if Self::is_for(replica, message, cx) {
                 replica.receive(message, cx);
             }
         });

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use chainsim_engine::{NodeId, Span, Time};
 
 use super::host::{Decision, State};
-use super::sync::Patience;
+use super::sync::{self, Patience};
 use super::{Cx, Host, Task};
 use crate::Path;
 use crate::algorithms::Consensus;
@@ -231,7 +231,8 @@ impl Replica {
                 self.state.building = self.state.building.filter(|&round| round != block.round);
                 self.consult(cx, |consensus, host| consensus.on_built(block, host));
             }
-            Task::Fetched(block) => self.commit_up_to(&block, Path::Sync, cx),
+            Task::Fetched(peer, _) if !sync::answers(peer, self.state.me, cx) => {}
+            Task::Fetched(_, block) => self.commit_up_to(&block, Path::Sync, cx),
             Task::Sync(step) => self.go_on_syncing(step, cx),
         }
         self.follow_up(cx);
@@ -255,12 +256,7 @@ impl Replica {
         let has_timed_out = std::mem::take(&mut self.state.has_timed_out);
         if let Some(Decision { block, round, path, announces }) = self.state.decision.take() {
             if announces {
-                self.host(cx).broadcast(Message::with_block(
-                    Kind::Decided,
-                    round,
-                    &block,
-                    Vec::new(),
-                ));
+                self.host(cx).announce(round, &block);
             }
             self.commit_up_to(&block, path, cx);
         } else if has_timed_out {

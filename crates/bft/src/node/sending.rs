@@ -41,8 +41,8 @@ pub(super) fn forward_if_new(message: &Message, cx: &mut Cx<'_>) -> bool {
     }
     let Some(parcel) = parcel(message, flood.bytes, cx) else { return true };
     let (skips, mut copies) = (cx.shared().model.network.skips_copies(), 0);
-    for rank in 0..cx.shared().peers[from.index()].neighbours.len() {
-        let to = cx.shared().peers[from.index()].neighbours[rank];
+    let graph = cx.shared().graphs[message.epoch as usize].clone();
+    for &to in &graph[from.index()] {
         if !(skips && flood.reached[to.index()].get()) {
             let (network, out) = cx.network_mut();
             network.send_parcel(out, Delivery { from, to, message: message.clone() }, parcel);
@@ -62,6 +62,20 @@ impl Host<'_, '_> {
     pub(crate) fn broadcast_late(&mut self, message: Message, lag: Span) {
         let bytes = self.payload_bytes(&message);
         self.post(None, message, bytes, lag);
+    }
+
+    /// Announces a decided block to the members, and to those that it makes members.
+    pub(super) fn announce(&mut self, round: u32, block: &Rc<Block>) {
+        let message = Message::with_block(Kind::Decided, round, block, Vec::new());
+        self.broadcast(message.clone());
+        if block.config != block.epoch {
+            let next = self.cx.shared().configs[block.config as usize].clone();
+            for &node in &next.members {
+                if !self.state.config.has(node) {
+                    self.send(node, message.clone());
+                }
+            }
+        }
     }
 
     /// A vote of PBFT or BigFoot.
@@ -119,22 +133,26 @@ impl Host<'_, '_> {
             forward_if_new(&message, self.cx);
             return;
         }
-        let hears = |&&node: &&NodeId| {
-            node != from && face.is_none_or(|face| model.hears(node, Some(face), from, face))
-        };
-        let copies = match (to, face) {
-            (Some(to), _) => [to].iter().filter(hears).count(),
-            (None, Some(_)) => self.state.config.members.iter().filter(hears).count(),
-            (None, None) => {
-                self.state.config.members.len() - usize::from(self.state.config.has(from))
+        let (parcel, kind) = (Parcel { lag: parcel.lag + lag, ..parcel }, message.kind);
+        let members = &self.state.config.members;
+        let copies = if to.is_none() && face.is_none() && members.len() == model.conduct.len() {
+            let (network, out) = self.cx.network_mut();
+            network.broadcast_parcel(out, from, message, parcel);
+            members.len() - 1
+        } else {
+            let sides = &self.cx.shared().sides;
+            let hears = |&node: &NodeId| {
+                node != from && face.is_none_or(|face| sides.hears(node, Some(face), from, face))
+            };
+            let named = if to.is_some() { to.as_slice() } else { members };
+            let receivers: Vec<_> = named.iter().copied().filter(hears).collect();
+            let (network, out) = self.cx.network_mut();
+            match receivers[..] {
+                [to] => network.send_parcel(out, Delivery { from, to, message }, parcel),
+                _ => network.multicast_parcel(out, from, &receivers, message, parcel),
             }
+            receivers.len()
         };
-        self.cx.observe(Seen::Copies { kind: message.kind, copies: copies as u64, bytes });
-        let (parcel, (network, out)) =
-            (Parcel { lag: parcel.lag + lag, ..parcel }, self.cx.network_mut());
-        match to {
-            Some(to) => network.send_parcel(out, Delivery { from, to, message }, parcel),
-            None => network.broadcast_parcel(out, from, message, parcel),
-        }
+        self.cx.observe(Seen::Copies { kind, copies: copies as u64, bytes });
     }
 }

@@ -1,8 +1,9 @@
-//! Catching up. A transfer is one local event, and a node does not vote meanwhile.
+//! Catching up. The transfer of a block is one local event, and a node does not vote meanwhile.
 
 use std::rc::Rc;
+use std::vec;
 
-use chainsim_engine::NodeId;
+use chainsim_engine::{NodeId, Span};
 
 use super::replica::Phase;
 use super::{Cx, Replica, Task};
@@ -10,11 +11,10 @@ use crate::Path;
 use crate::block::Block;
 use crate::message::{Kind, Message};
 use crate::record::Seen;
-use crate::settings::Conduct;
 
 pub(crate) enum Step {
-    /// A peer's chain has come, up to that block.
-    Transferred(NodeId, Rc<Block>),
+    /// The first of the blocks that were asked of a peer has come.
+    Transferred(NodeId, vec::IntoIter<Rc<Block>>),
     /// A peer has failed.
     Retry,
     Rejoin,
@@ -30,24 +30,35 @@ pub(super) struct Patience {
     timeouts_to_pass: u64,
 }
 
-fn can_reach(me: NodeId, peer: NodeId, cx: &Cx<'_>) -> bool {
-    [(me, peer), (peer, me)]
-        .into_iter()
-        .all(|(from, to)| !cx.network().blocks(from, to, Kind::Sync as u8))
+/// Whether a peer is up, speaks, and is in reach both ways.
+pub(super) fn answers(peer: NodeId, me: NodeId, cx: &Cx<'_>) -> bool {
+    let is_open = |(from, to)| !cx.network().blocks(from, to, Kind::Sync as u8);
+    peer != me && cx.shared().speaks(peer) && [(me, peer), (peer, me)].into_iter().all(is_open)
+}
+
+/// The time that a request costs, if the peer fails it.
+pub(super) fn failure(peer: NodeId, me: NodeId, cx: &mut Cx<'_>) -> Option<Span> {
+    let world = cx.shared();
+    let (delays, chance) = (world.model.settings.sync, world.peers[peer.index()].sync_failure);
+    if !answers(peer, me, cx) {
+        Some(delays.no_response.0)
+    } else if chance > 0.0 && cx.rng().chance(chance) {
+        Some(if cx.rng().chance(0.5) { delays.bad_data.0 } else { delays.no_response.0 })
+    } else {
+        None
+    }
 }
 
 impl Replica {
-    /// Of those in reach, the first that is furthest ahead. Looking at heights is free.
+    /// Of those that answer, the first that is furthest ahead. Asking for heights is free.
     fn furthest_ahead(&self, peers: &[NodeId], cx: &Cx<'_>) -> Option<NodeId> {
         let height = |peer: &NodeId| cx.shared().peers[peer.index()].tip.height;
         let ahead = peers.iter().rev().copied().filter(|peer| height(peer) > self.state.tip.height);
-        ahead
-            .filter(|&peer| peer != self.state.me && can_reach(self.state.me, peer, cx))
-            .max_by_key(height)
+        ahead.filter(|&peer| answers(peer, self.state.me, cx)).max_by_key(height)
     }
 
     fn neighbour_ahead(&self, cx: &Cx<'_>) -> Option<NodeId> {
-        self.furthest_ahead(&cx.shared().peers[self.state.me.index()].neighbours, cx)
+        self.furthest_ahead(cx.shared().neighbours(self.state.me), cx)
     }
 
     pub(crate) fn recover(&mut self, cx: &mut Cx<'_>) {
@@ -74,33 +85,43 @@ impl Replica {
     }
 
     fn request(&mut self, peer: NodeId, cx: &mut Cx<'_>) {
-        let (world, me) = (cx.shared(), self.state.me);
-        let (delays, other) = (world.model.settings.sync, &world.peers[peer.index()]);
-        let is_mute = other.outages != 0
-            || world.model.conduct[peer.index()] == Conduct::Silent
-            || !can_reach(me, peer, cx);
-        let (target, failure) = (other.tip.clone(), other.sync_failure);
-        let missing = target.chain_above(&self.state.tip);
-        let (time, step) = match missing {
-            _ if is_mute => (delays.no_response.0, Step::Retry),
-            _ if failure > 0.0 && cx.rng().chance(failure) => (
-                if cx.rng().chance(0.5) { delays.bad_data.0 } else { delays.no_response.0 },
-                Step::Retry,
-            ),
-            Some(blocks) => {
-                (self.host(cx).fetch_time(peer, blocks.iter()), Step::Transferred(peer, target))
-            }
-            None => (delays.request_delay.0, Step::Rejoin),
-        };
-        self.host(cx).wait(time, Task::Sync(step));
+        let request = cx.shared().model.settings.sync.request_delay.0;
+        if let Some(time) = failure(peer, self.state.me, cx) {
+            self.host(cx).wait(time, Task::Sync(Step::Retry));
+        } else if let Some(blocks) =
+            cx.shared().peers[peer.index()].tip.chain_above(&self.state.tip)
+        {
+            self.transfer(peer, blocks.into_iter(), request, cx);
+        } else {
+            self.host(cx).wait(request, Task::Sync(Step::Rejoin));
+        }
+    }
+
+    /// Waits for the first of the blocks, whose transfer starts after `delay`.
+    fn transfer(
+        &mut self,
+        peer: NodeId,
+        blocks: vec::IntoIter<Rc<Block>>,
+        delay: Span,
+        cx: &mut Cx<'_>,
+    ) {
+        let mut host = self.host(cx);
+        let time = delay + host.fetch_time(peer, &blocks.as_slice()[0]);
+        host.wait(time, Task::Sync(Step::Transferred(peer, blocks)));
     }
 
     pub(super) fn go_on_syncing(&mut self, step: Step, cx: &mut Cx<'_>) {
         let (me, delays) = (self.state.me, cx.shared().model.settings.sync);
         match step {
-            Step::Transferred(peer, target) => {
-                self.commit_chain(&target, Path::Sync, cx);
+            Step::Transferred(peer, _) if !answers(peer, me, cx) => {
+                self.host(cx).wait(delays.no_response.0, Task::Sync(Step::Retry))
+            }
+            Step::Transferred(peer, mut blocks) => {
+                if let Some(block) = blocks.next() {
+                    self.commit_chain(&block, Path::Sync, cx);
+                }
                 match self.furthest_ahead(&[peer], cx) {
+                    _ if blocks.len() > 0 => self.transfer(peer, blocks, Span::ZERO, cx),
                     Some(peer) => self.request(peer, cx),
                     None => self.host(cx).wait(delays.request_delay.0, Task::Sync(Step::Rejoin)),
                 }
@@ -108,9 +129,9 @@ impl Replica {
             Step::Retry => {
                 self.patience.failures += 1;
                 self.patience.timeouts_to_pass = 1 << self.patience.failures.min(32);
-                let count = cx.shared().peers[me.index()].neighbours.len();
+                let count = cx.shared().neighbours(me).len();
                 let rank = cx.rng().below(count as u64) as usize;
-                let neighbour = cx.shared().peers[me.index()].neighbours.get(rank).copied();
+                let neighbour = cx.shared().neighbours(me).get(rank).copied();
                 // It gives up at the fourth failure, so that it votes again.
                 match neighbour.filter(|_| !self.patience.failures.is_multiple_of(4)) {
                     Some(peer) => self.request(peer, cx),

@@ -16,18 +16,24 @@ pub(super) struct Commits {
     /// In nanoseconds: over transactions, and over the blocks that have any.
     tx_latency: u128,
     block_latency: u128,
+    /// The transactions and the blocks that those two sums cover.
+    timed_txs: u64,
     filled_blocks: u64,
 }
 
 impl Commits {
     /// `gap` is the time since the commit before, if there was one.
     pub(super) fn add(&mut self, block: &Block, now: Time, gap: Option<Span>) {
-        let txs = block.txs.len() as u128;
         self.blocks += 1;
-        self.txs += txs as u64;
+        self.txs += block.txs.len() as u64;
         self.bytes += u128::from(block.bytes);
         gap.inspect(|&gap| self.gaps.add(gap));
         self.window = Some((self.window.map_or(block.created, |window| window.0), now));
+    }
+
+    pub(super) fn add_latency(&mut self, block: &Block, now: Time) {
+        let txs = block.txs.len() as u128;
+        self.timed_txs += txs as u64;
         self.tx_latency += txs * u128::from(now.nanos()) - block.sent_sum;
         if let Some(mean_entry) = block.entered_sum.checked_div(txs) {
             self.block_latency += u128::from(now.nanos()) - mean_entry;
@@ -50,7 +56,7 @@ impl Commits {
     }
 
     pub(super) fn latency(&self) -> Option<f64> {
-        (self.txs > 0).then(|| self.tx_latency as f64 / self.txs as f64 / 1e9)
+        (self.timed_txs > 0).then(|| self.tx_latency as f64 / self.timed_txs as f64 / 1e9)
     }
 
     pub(super) fn block_latency(&self) -> Option<f64> {

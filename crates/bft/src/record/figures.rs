@@ -10,11 +10,11 @@ use crate::message::{KINDS, Kind};
 
 pub(crate) const FIGURES: &[Figure] = chainsim_model::figures! {
     simulated_s: "Simulated time",
-    main_blocks: "Blocks in a node's chain, without genesis",
-    block_time_s: "Mean gap between its commits",
-    confirmed_txs: "Transactions in its chain",
+    main_blocks: "Blocks that an honest node has committed, without genesis; for a node, those in its chain",
+    block_time_s: "Mean gap between their first commits",
+    confirmed_txs: "Transactions in those blocks",
     throughput_tps: "Confirmed transactions per simulated second",
-    latency_s: "Mean time from a transaction's sending to its commit",
+    latency_s: "Mean time from a transaction's sending to its commit, over the honest nodes that were there when its block was made",
     latency_p50_s: "The median of that time, to the first commit by an honest node",
     latency_p90_s: "Its 90th percentile",
     latency_p99_s: "Its 99th percentile",
@@ -66,7 +66,7 @@ const PATHS: [&str; 5] =
 pub(super) struct Tally {
     /// Each block as the first honest node committed it.
     pub(super) firsts: Commits,
-    /// Each commit of every honest node.
+    /// The latencies at every honest node, of the blocks that were made while it was there.
     pub(super) all: Commits,
     /// By `Path`.
     pub(super) paths: [u64; PATHS.len()],
@@ -105,25 +105,12 @@ impl Shown {
 }
 
 impl Tally {
-    /// For the whole run, `chains` holds each honest node's, and figures are their mean.
-    pub(super) fn add_figures(
-        &self,
-        length: Span,
-        chains: Option<&[&Commits]>,
-        shown: &Shown,
-        figures: &mut Figures,
-    ) {
-        let measure = |pooled: &Commits, of: &dyn Fn(&Commits) -> Option<f64>| {
-            let Some(chains) = chains else { return of(pooled) };
-            let values: Vec<f64> = chains.iter().filter_map(|chain| of(chain)).collect();
-            Some(values.iter().sum::<f64>() / values.len() as f64)
-        };
-        let confirmed = measure(&self.firsts, &|chain| Some(chain.txs as f64));
-        figures.put("main_blocks", measure(&self.firsts, &|chain| Some(chain.blocks as f64)));
-        figures.put("block_time_s", measure(&self.firsts, &Commits::block_time));
-        figures.put("confirmed_txs", confirmed);
-        figures.put("throughput_tps", confirmed.map(|txs| txs / length.secs()));
-        figures.put("latency_s", measure(&self.all, &Commits::latency));
+    pub(super) fn add_figures(&self, length: Span, shown: &Shown, figures: &mut Figures) {
+        figures.count("main_blocks", self.firsts.blocks);
+        figures.put("block_time_s", self.firsts.block_time());
+        figures.count("confirmed_txs", self.firsts.txs);
+        figures.put("throughput_tps", self.firsts.txs as f64 / length.secs());
+        figures.put("latency_s", self.all.latency());
         for (name, share) in
             [("latency_p50_s", 0.5), ("latency_p90_s", 0.9), ("latency_p99_s", 0.99)]
         {
@@ -134,9 +121,9 @@ impl Tally {
                     .map(|all| all.median_equivalent(all.value_at_quantile(share)) as f64 / 1e6),
             );
         }
-        figures.put("window_throughput_tps", measure(&self.firsts, &Commits::window_throughput));
-        figures.put("block_latency_s", measure(&self.all, &Commits::block_latency));
-        figures.put("block_bytes", measure(&self.firsts, &Commits::block_bytes));
+        figures.put("window_throughput_tps", self.firsts.window_throughput());
+        figures.put("block_latency_s", self.all.block_latency());
+        figures.put("block_bytes", self.firsts.block_bytes());
         figures.count("safety_violations", self.violations);
         figures.count("had_violation", (self.violations > 0).into());
         figures.count("stalls", self.stalls);
@@ -147,7 +134,7 @@ impl Tally {
         PATHS
             .into_iter()
             .zip(self.paths)
-            .for_each(|(name, commits)| figures.put(name, ratio(commits, self.all.blocks)));
+            .for_each(|(name, commits)| figures.put(name, ratio(commits, self.paths.iter().sum())));
         self.add_traffic(shown, figures);
         for algorithm in
             Algorithm::ALL.into_iter().filter(|&algorithm| shown.algorithms[algorithm as usize])
@@ -162,7 +149,7 @@ impl Tally {
         figures.put("trapezoid_gini", trapezoid);
         figures.count("generated_txs", self.generated_txs);
         figures.count("pending_txs", self.pending_txs);
-        figures.put("rejected_txs", chains.map(|_| self.rejected_txs as f64));
+        figures.count("rejected_txs", self.rejected_txs);
     }
 
     fn add_traffic(&self, shown: &Shown, figures: &mut Figures) {

@@ -1,5 +1,6 @@
 //! Turns what nodes report into figures, rows, findings and events.
 
+mod bottleneck;
 mod checker;
 mod commits;
 mod figures;
@@ -17,10 +18,11 @@ use hdrhistogram::Histogram;
 
 use crate::block::{Block, Digest};
 use crate::message::{Kind, Message};
-use crate::model::{BftModel, Change};
+use crate::model::BftModel;
 use crate::node::Node;
 use crate::world::World;
 use crate::{Algorithm, Event, Path};
+use bottleneck::Bottleneck;
 use checker::{Checker, Stall};
 use commits::Commits;
 pub(crate) use figures::FIGURES;
@@ -115,6 +117,8 @@ struct NodeTally {
     chain: Commits,
     last_commit: Option<Time>,
     synced: u64,
+    /// Since when it takes part; none while it is down, no member, or catching up after that.
+    there_since: Option<Time>,
 }
 
 pub(crate) struct Recorder<'a> {
@@ -128,6 +132,7 @@ pub(crate) struct Recorder<'a> {
     pub(crate) round: Option<u32>,
     pub(crate) checker: Checker,
     longest_stall: Option<Stall>,
+    bottleneck: Bottleneck,
     recent: Option<Recent>,
     blocks: Option<TableWriter<'a>>,
     snapshots: Option<TableWriter<'a>>,
@@ -151,15 +156,18 @@ impl<'a> Observer<Node<'a>> for Recorder<'a> {
                     };
                 })
             }
-            Seen::RoundStarted { height, attempt, .. }
+            Seen::RoundStarted { height, attempt, .. } => {
+                self.nodes[node.index()].there_since.get_or_insert(now);
                 if height > self.front.height
                     && Some(attempt) > self.round
-                    && self.model.is_honest(node) =>
-            {
-                self.round = Some(attempt);
-                self.periods
-                    .record(now, height, |tally| tally.round_changes += u64::from(attempt > 0));
+                    && self.model.is_honest(node)
+                {
+                    self.round = Some(attempt);
+                    self.periods
+                        .record(now, height, |tally| tally.round_changes += u64::from(attempt > 0));
+                }
             }
+            Seen::Crashed => self.nodes[node.index()].there_since = None,
             Seen::Committed { ref block, path, is_twin: false } => {
                 self.commit(now, node, block, path, world)
             }
@@ -178,15 +186,20 @@ impl<'a> Recorder<'a> {
     pub(crate) fn new(model: &'a BftModel, genesis: &Rc<Block>, mut setup: RunSetup<'a>) -> Self {
         let (nodes, settings, snapshots) =
             (model.conduct.len(), &model.settings, setup.tables.pop());
+        let mut tallies = vec![NodeTally::default(); nodes];
+        for node in model.first_config().members {
+            tallies[node.index()].there_since = Some(Time::ZERO);
+        }
         Self {
             model,
             periods: setup.periods(),
-            nodes: vec![NodeTally::default(); nodes],
+            nodes: tallies,
             front: genesis.clone(),
             front_time: None,
             round: None,
             checker: Checker::default(),
             longest_stall: None,
+            bottleneck: Bottleneck::default(),
             recent: (settings.snapshots.is_some() || settings.switching.every.is_some())
                 .then(|| Recent::new(Time::ZERO, nodes)),
             blocks: setup.tables.pop(),
@@ -222,15 +235,24 @@ impl<'a> Recorder<'a> {
     ) {
         let own = &mut self.nodes[node.index()];
         let gap = own.last_commit.replace(now).map(|last| now - last);
+        let was_there = own.there_since.is_some_and(|since| since <= block.created);
         own.chain.add(block, now, gap);
+        if was_there {
+            own.chain.add_latency(block, now);
+        }
+        if block.config != block.epoch && !world.configs[block.config as usize].has(node) {
+            own.there_since = None;
+        }
         own.synced += u64::from(path == Path::Sync);
-        self.recent.iter_mut().for_each(|recent| recent.add(node, block, now, gap));
+        self.recent.iter_mut().for_each(|recent| recent.add(node, block, now, gap, was_there));
         if !self.model.is_honest(node) {
             return;
         }
         let is_violation = self.checker.check(node, block, now, &self.model.nodes.roster);
         self.periods.record(now, block.height, |tally| {
-            tally.all.add(block, now, None);
+            if was_there {
+                tally.all.add_latency(block, now);
+            }
             tally.paths[path as usize] += 1;
             tally.violations += u64::from(is_violation);
         });
@@ -244,6 +266,10 @@ impl<'a> Recorder<'a> {
 
     fn commit_first(&mut self, now: Time, block: &Rc<Block>, path: Path, world: &World<'_>) {
         self.note_stall(now, world);
+        self.count_rejections(&world.load.unrecorded_rejections.take());
+        self.count_rejections(&block.rejected);
+        let failed_rounds = self.periods.whole().round_changes;
+        self.bottleneck.sample(now, block, failed_rounds, &world.load);
         let (gap, height) = (self.front_time.replace(now).map(|last| now - last), block.height);
         let (algorithm, proposer) = (
             world.configs[block.epoch as usize].algorithm,
@@ -290,8 +316,18 @@ impl<'a> Recorder<'a> {
         }
     }
 
-    /// Looks at the wait that ends now. It belongs to the period in which it became a stall.
-    fn note_stall(&mut self, now: Time, world: &World<'_>) {
+    /// A rejected transaction belongs to the period in which it was sent.
+    fn count_rejections(&mut self, times: &[Time]) {
+        for &sent in times {
+            self.periods.record(sent, self.front.height + 1, |tally| {
+                tally.generated_txs += 1;
+                tally.rejected_txs += 1;
+            });
+        }
+    }
+
+    /// Looks at the wait that ends now, and returns it if it is a stall. It belongs to the period in which it became a stall.
+    fn note_stall(&mut self, now: Time, world: &World<'_>) -> Option<Stall> {
         let oldest = world.load.open(&self.front.spent).next().map(|(_, tx)| tx.sent);
         let waiting_since =
             if self.model.settings.empty_blocks { Time::ZERO } else { oldest.unwrap_or(now) };
@@ -308,33 +344,28 @@ impl<'a> Recorder<'a> {
                 self.turn_camera_to(Concern::Stall, stall.height);
             }
         }
+        (stall.length > tolerated).then_some(stall)
     }
 
     pub(crate) fn finish(mut self, end: Time, world: &World<'_>) -> Measurements {
-        self.note_stall(end, world);
+        let last_stall = self.note_stall(end, world);
         for (_, tx) in world.load.open(&self.front.spent) {
             self.periods.record(tx.sent, self.front.height + 1, |tally| {
                 (tally.generated_txs, tally.pending_txs) =
                     (tally.generated_txs + 1, tally.pending_txs + 1)
             });
         }
-        let whole = self.periods.whole_mut();
-        whole.rejected_txs = world.load.rejected + self.front.spent.rejected;
-        whole.generated_txs += whole.rejected_txs;
+        self.count_rejections(&world.load.unrecorded_rejections.take());
         let (shown, whole) = (self.shown(world), self.periods.whole());
-        let chains: Vec<_> = world.honest().map(|node| &self.nodes[node.index()].chain).collect();
-        let mut measured = self.periods.finish(end, |tally, length, figures| {
-            tally.add_figures(
-                length,
-                std::ptr::eq(tally, whole).then_some(&chains),
-                &shown,
-                figures,
-            );
-        });
+        let mut measured = self
+            .periods
+            .finish(end, |tally, length, figures| tally.add_figures(length, &shown, figures));
         let each = |value: &dyn Fn(&NodeTally, u64) -> Option<f64>| {
-            NodeId::all(self.nodes.len())
-                .map(|node| value(&self.nodes[node.index()], whole.proposers.of(node)))
-                .collect()
+            let of = |node: NodeId| {
+                shown.members.binary_search(&node).ok()?;
+                value(&self.nodes[node.index()], whole.proposers.of(node))
+            };
+            NodeId::all(self.nodes.len()).map(of).collect()
         };
         measured.nodes = vec![
             ("proposed_blocks", each(&|_, proposed| Some(proposed as f64))),
@@ -344,27 +375,24 @@ impl<'a> Recorder<'a> {
             ("latency_s", each(&|node, _| node.chain.latency())),
         ];
         measured.findings.extend(self.findings(end));
+        measured.findings.extend(self.bottleneck.finding(
+            end,
+            whole,
+            last_stall,
+            self.longest_stall,
+        ));
         self.camera.into_iter().for_each(|camera| camera.finish(&mut measured.scene));
         measured
     }
 
     fn shown(&self, world: &World<'_>) -> Shown {
-        let (settings, changes) = (&self.model.settings, &self.model.changes);
-        let is_set = |algorithm| {
-            changes
-                .iter()
-                .any(|change| matches!(change, Change::Algorithm(set) if *set == algorithm))
-        };
+        let settings = &self.model.settings;
         Shown {
             algorithms: Algorithm::ALL.map(|algorithm| {
-                algorithm == settings.algorithm
-                    || is_set(algorithm)
-                    || settings.switching.every.is_some()
+                self.model.may_run(algorithm) || settings.switching.every.is_some()
             }),
             spreads_configs: settings.switching.spread.is_some(),
-            members: NodeId::all(self.nodes.len())
-                .filter(|&node| world.configs.iter().any(|config| config.has(node)))
-                .collect(),
+            members: NodeId::all(self.nodes.len()).filter(|&node| world.has_joined(node)).collect(),
         }
     }
 

@@ -86,9 +86,13 @@ impl Recent {
         block: &Block,
         now: Time,
         gap: Option<chainsim_engine::Span>,
+        was_there: bool,
     ) {
         let (commits, proposers) = &mut self.nodes[node.index()];
         commits.add(block, now, gap);
+        if was_there {
+            commits.add_latency(block, now);
+        }
         proposers.add(block.proposer);
     }
 
@@ -136,8 +140,8 @@ pub(crate) fn snapshot(sim: &mut Simulation<Node<'_>>, cities: &[Option<Name>]) 
             pool_bytes,
             bandwidth_bytes_per_s: sim.network().bandwidth(node),
             city: cities[node.index()].clone(),
-            neighbours: world.peers[node.index()]
-                .neighbours
+            neighbours: world
+                .neighbours(node)
                 .iter()
                 .map(|&peer| roster.name(peer).clone())
                 .collect(),

@@ -330,6 +330,7 @@ fn impossible_settings_are_refused() {
         ("nodes", "{x: {count: 4, behaviour: silent}}", "must be honest"),
         ("nodes", "20001", "pass the limit"),
         ("network.bandwidth", "0", "at least 1 B/s"),
+        ("network.neighbours", "3", "did you mean `peers`"),
         ("network.nodes.node-0.city", "Oslo", "no `cities`"),
         ("conditions.crashes.nodes", "5", "only 4 nodes"),
         ("transactions.fee", "1", "unknown key"),

@@ -17,7 +17,7 @@ pub(crate) fn ideal(algorithm: &str, nodes: usize, secs: f64, timeline: &str) ->
     ))
 }
 
-fn down(nodes: &[usize]) -> String {
+pub(crate) fn down(nodes: &[usize]) -> String {
     format!(
         "{{at: 0s, crash: {:?}}}",
         nodes.iter().map(|node| format!("node-{node}")).collect::<Vec<_>>()
@@ -206,7 +206,7 @@ fn oracle_11_two_liars_in_four_break_safety_and_one_does_not() {
 fn oracle_12_gossip_floods_by_hop_distance() {
     let gossip = [
         ("network.dissemination", "gossip"),
-        ("network.neighbours", "3"),
+        ("network.peers", "3"),
         ("protocol.bft.snapshots", "1s"),
     ];
     let skipping = with(ideal("pbft", 20, 9.0, ""), &gossip);

@@ -31,6 +31,8 @@ pub(super) enum Draw {
 }
 
 pub(crate) struct Bandwidths {
+    /// Of the nodes that have none of their own.
+    usual: Option<Distribution<Bandwidth>>,
     /// By node; none for no limit.
     laws: Vec<Option<Distribution<Bandwidth>>>,
     /// By node: whether it has a law of its own, which a change for all leaves alone.
@@ -43,21 +45,23 @@ pub(crate) struct Bandwidths {
     contention: Contention,
     /// When each link, or each node, has sent all that it has.
     free_at: Vec<Time>,
-    rng: Rng,
+    /// By node.
+    streams: Vec<Rng>,
 }
 
 impl Bandwidths {
     pub(super) fn new(
-        nodes: usize,
+        streams: Vec<Rng>,
         floor: Option<Bandwidth>,
         draw: Draw,
         contention: Contention,
-        rng: Rng,
     ) -> Self {
+        let nodes = streams.len();
         let queues = [0, nodes * nodes, nodes][contention as usize];
         let (laws, is_own, drawn) =
             (vec![None; nodes], vec![false; nodes], vec![f64::INFINITY; nodes]);
         Self {
+            usual: None,
             laws,
             is_own,
             drawn,
@@ -66,18 +70,51 @@ impl Bandwidths {
             draw,
             contention,
             free_at: vec![Time::ZERO; queues],
-            rng,
+            streams,
         }
     }
 
-    /// For some nodes, or for all that have no law of their own.
-    pub(crate) fn set(&mut self, nodes: Option<&[NodeId]>, law: Option<Distribution<Bandwidth>>) {
-        let usual: Vec<_> =
-            NodeId::all(self.laws.len()).filter(|node| !self.is_own[node.index()]).collect();
-        for node in nodes.unwrap_or(&usual).iter().map(|node| node.index()) {
-            (self.laws[node], self.is_own[node]) = (law, nodes.is_some());
-            self.drawn[node] = sample(law, self.floor, &mut self.rng);
+    /// A copy that tells how long messages take, but sends none.
+    pub(crate) fn idle_copy(&self) -> Self {
+        Self {
+            laws: self.laws.clone(),
+            is_own: Vec::new(),
+            drawn: self.drawn.clone(),
+            free_at: Vec::new(),
+            streams: Vec::new(),
+            ..*self
         }
+    }
+
+    /// For some nodes, or for all that have no law of their own. A node whose law stays the same
+    /// keeps what it has drawn.
+    pub(crate) fn set(&mut self, nodes: Option<&[NodeId]>, law: Option<Distribution<Bandwidth>>) {
+        let Some(nodes) = nodes else { return self.set_usual(law, law != self.usual) };
+        for node in nodes.iter().map(|node| node.index()) {
+            self.is_own[node] = law.is_some();
+            if self.laws[node] != law.or(self.usual) {
+                self.draw(node, law.or(self.usual));
+            }
+        }
+        self.find_uniform();
+    }
+
+    pub(crate) fn set_usual(&mut self, law: Option<Distribution<Bandwidth>>, redraws: bool) {
+        self.usual = law;
+        for node in 0..self.laws.len() {
+            if redraws && !self.is_own[node] {
+                self.draw(node, law);
+            }
+        }
+        self.find_uniform();
+    }
+
+    fn draw(&mut self, node: usize, law: Option<Distribution<Bandwidth>>) {
+        self.laws[node] = law;
+        self.drawn[node] = sample(law, self.floor, &mut self.streams[node]);
+    }
+
+    fn find_uniform(&mut self) {
         let varies = self.draw == Draw::Always
             && self.laws.iter().flatten().any(|law| law.as_constant().is_none());
         let are_equal = self.drawn.iter().all(|&other| other == self.drawn[0]);

@@ -102,6 +102,10 @@ impl Cities {
 }
 
 impl CitySettings {
+    pub(super) fn is_off(&self) -> bool {
+        self.model == CityModel::Off
+    }
+
     fn latency(&self, table: &Table, row: &Row, column: usize, is_same: bool) -> Result<Span> {
         Ok(match self.model {
             CityModel::Off => Span::ZERO,

@@ -8,7 +8,7 @@ mod neighbours;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use chainsim_engine::{NodeId, Seed};
+use chainsim_engine::{NodeId, Rng, Seed};
 use chainsim_model::{Assignment, Name, Roster};
 use chainsim_settings::{Bandwidth, Distribution, Duration, Error, Result, Value};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
@@ -58,7 +58,6 @@ struct WanSettings {
     /// How a message reaches all nodes.
     dissemination: Dissemination,
     /// How many nodes each passes messages on to, and syncs from.
-    #[serde(alias = "neighbours")]
     peers: u32,
     /// Whether gossip leaves out, and does not count, copies to nodes that have the message.
     skip_copies: bool,
@@ -114,8 +113,6 @@ pub struct Wan {
 pub struct WanRun {
     /// The links.
     pub direct: Direct,
-    /// By node: those that it passes messages on to.
-    pub neighbours: Vec<Vec<NodeId>>,
     /// By node.
     pub cities: Vec<Option<Name>>,
 }
@@ -139,8 +136,11 @@ fn check_bandwidth(law: Option<Distribution<Bandwidth>>) -> std::result::Result<
 impl Wan {
     /// Reads the section. With none, every message takes 5 ms.
     pub fn read(tree: &Value, roster: &Roster) -> Result<Self> {
-        let mut settings: WanSettings = tree.parse_at("network")?;
         let refuse = |key: &str, cause: &str| tree.error_at(&format!("network.{key}"), cause);
+        if tree.get("network.neighbours").is_some() {
+            return Err(refuse("neighbours", "unknown key; did you mean `peers`?"));
+        }
+        let mut settings: WanSettings = tree.parse_at("network")?;
         check_bandwidth(settings.bandwidth).map_err(|cause| refuse("bandwidth", cause))?;
         if settings.cities.is_some() && !settings.latency.is_null() {
             return Err(refuse("latency", "`cities` gives the latencies; give one of the two"));
@@ -243,41 +243,85 @@ impl Wan {
         Ok(Some(WanChange(Change::Bandwidth(nodes, law))))
     }
 
-    /// Lays out the network of one run. If `plain`, it takes no shortcut.
-    pub fn start(&self, seed: Seed, plain: bool) -> WanRun {
+    /// Lays out the network of one run. If `plain`, it takes no shortcut. What is drawn for a
+    /// node follows from its number in `identities`, and from no other node.
+    pub fn start(&self, seed: Seed, plain: bool, identities: &[u64]) -> WanRun {
         let (settings, nodes) = (&self.settings, self.network.nodes);
         let mut bandwidths = Bandwidths::new(
-            nodes,
+            identities.iter().map(|&identity| seed.stream("bandwidths", identity)).collect(),
             settings.min_bandwidth,
             settings.bandwidth_draw,
             settings.contention,
-            seed.stream("bandwidths", 0),
         );
         bandwidths.set(None, settings.bandwidth);
         self.own_bandwidths.iter().for_each(|(nodes, law)| bandwidths.set(Some(nodes), Some(*law)));
         let mut direct = Direct::new(&self.network, seed, plain)
+            .with_identities(seed, identities)
             .with_bandwidths(bandwidths, settings.queueing.0 + settings.processing.0);
         let mut names = vec![None; nodes];
         if let Some(cities) = &self.cities {
-            let mut rng = seed.stream("cities", 0);
-            let city_of: Vec<u32> = self
-                .given_cities
-                .iter()
-                .map(|given| given.unwrap_or(rng.below(cities.names.len() as u64) as usize) as u32)
-                .collect();
+            let city = |(given, &identity): (&Option<usize>, &u64)| {
+                let drawn = seed.stream("cities", identity).below(cities.names.len() as u64);
+                given.unwrap_or(drawn as usize) as u32
+            };
+            let city_of: Vec<u32> = self.given_cities.iter().zip(identities).map(city).collect();
             names = city_of.iter().map(|&city| Some(cities.names[city as usize].clone())).collect();
             direct.latencies.usual =
                 Latency::Matrix(Arc::new(Matrix::between(city_of, cities.latencies.clone())));
         }
-        WanRun {
-            direct,
-            neighbours: neighbours::draw(
-                nodes,
-                settings.peers as usize,
-                &mut seed.stream("neighbours", 0),
-            ),
-            cities: names,
+        WanRun { direct, cities: names }
+    }
+
+    /// By node: the members that it passes messages on to. Other nodes have none.
+    pub fn draw_neighbours(&self, members: &[NodeId], rng: &mut Rng) -> Vec<Vec<NodeId>> {
+        let mut graph = vec![Vec::new(); self.network.nodes];
+        let by_rank = neighbours::draw(members.len(), self.settings.peers as usize, rng);
+        for (node, ranks) in members.iter().zip(by_rank) {
+            graph[node.index()] = ranks.iter().map(|rank| members[rank.index()]).collect();
         }
+        graph
+    }
+
+    /// The section as it was given, and with nothing but defaults.
+    pub fn given_and_usual(&self) -> [Json; 2] {
+        let mut usual = json!(WanSettings::default());
+        if self.cities.is_some() {
+            usual["cities"] = json!({"same-city": cities::same_city()});
+        }
+        [json!(self.settings), usual]
+    }
+
+    /// For some keys: whether they have no effect, the keys, and why. `has_other_bandwidths` says
+    /// that more than this section and its `changes` sets bandwidths.
+    pub fn idle_keys<'c>(
+        &self,
+        changes: impl Iterator<Item = &'c WanChange>,
+        has_other_bandwidths: bool,
+    ) -> Vec<(bool, &'static [&'static str], &'static str)> {
+        let settings = &self.settings;
+        let changed = changes.filter_map(|change| match change.0 {
+            Change::Bandwidth(_, law) => law,
+            Change::Latency(_) => None,
+        });
+        let own = self.own_bandwidths.iter().map(|own| own.1);
+        let laws: Vec<_> = own.chain(settings.bandwidth).chain(changed).collect();
+        let is_unlimited = laws.is_empty() && !has_other_bandwidths;
+        let are_constant = !laws.is_empty()
+            && !has_other_bandwidths
+            && laws.iter().all(|law| law.as_constant().is_some());
+        let are_above_floor = laws.iter().all(|law| law.as_constant() >= settings.min_bandwidth);
+        let cities_are_off = settings.cities.as_ref().is_some_and(CitySettings::is_off);
+        vec![
+            (
+                is_unlimited,
+                &["contention", "bandwidth-draw", "min-bandwidth"],
+                "there is no `bandwidth`",
+            ),
+            (are_constant, &["bandwidth-draw"], "no bandwidth is a distribution"),
+            (are_constant && are_above_floor, &["min-bandwidth"], "no bandwidth is below it"),
+            (!self.gossips(), &["skip-copies"], "`dissemination` is not `gossip`"),
+            (cities_are_off, &["cities.same-city"], "the `model` is `off`"),
+        ]
     }
 }
 

@@ -1,0 +1,84 @@
+//! Whether the chain keeps up with its load and, if it does not, why.
+
+use chainsim_engine::Time;
+use chainsim_model::{Backlog, Finding};
+
+use super::checker::Stall;
+use super::figures::Tally;
+use crate::block::Block;
+use crate::load::Load;
+
+/// The chain's totals at one commit.
+#[derive(Clone, Copy, Default)]
+struct Totals {
+    time: Time,
+    blocks: u64,
+    txs: u64,
+    failed_rounds: u64,
+}
+
+#[derive(Default)]
+pub(super) struct Bottleneck {
+    backlog: Backlog,
+    latest: Totals,
+    /// At the latest block that had room to spare.
+    before_full: Totals,
+}
+
+impl Bottleneck {
+    /// Call it for the first commit of each height.
+    pub(super) fn sample(&mut self, now: Time, block: &Block, failed_rounds: u64, load: &Load<'_>) {
+        let generated = load.generated() + load.rejected;
+        let pending = load.generated() - block.chain_txs - block.spent.rejected;
+        self.backlog.sample(now, chainsim_model::Load { generated, pending });
+        self.latest =
+            Totals { time: now, blocks: block.height, txs: block.chain_txs, failed_rounds };
+        if !block.is_full {
+            self.before_full = self.latest;
+        }
+    }
+
+    /// `last_stall` is one that lasts until the end.
+    pub(super) fn finding(
+        &self,
+        end: Time,
+        whole: &Tally,
+        last_stall: Option<Stall>,
+        longest_stall: Option<Stall>,
+    ) -> Option<Finding> {
+        let load =
+            chainsim_model::Load { generated: whole.generated_txs, pending: whole.pending_txs };
+        // A chain that stands still would gain nothing from a longer run.
+        let latency = if last_stall.is_some() { Some(0.0) } else { whole.all.latency() };
+        self.backlog.finding(end, load, latency, || match last_stall {
+            Some(stall) => format!("the chain has stalled at height {}", stall.height),
+            None => self.cause(whole, longest_stall),
+        })
+    }
+
+    fn cause(&self, whole: &Tally, longest_stall: Option<Stall>) -> String {
+        let (from, to) = (self.before_full, self.latest);
+        let (blocks, secs) = ((to.blocks - from.blocks) as f64, (to.time - from.time).secs());
+        if to.blocks == from.blocks {
+            let gap = whole.firsts.block_time().unwrap_or(secs.max(to.time.secs()));
+            return match whole.round_changes {
+                0 => format!("rounds are slow, with a block every {gap:.2} s"),
+                failed => format!("{failed} rounds failed, and a block came every {gap:.2} s"),
+            };
+        }
+        let txs = (to.txs - from.txs) as f64;
+        let full = format!(
+            "blocks are full: `max-block-size` holds {:.0} transactions, and a block every {:.2} s \
+             makes {:.1} a second",
+            txs / blocks,
+            secs / blocks,
+            txs / secs
+        );
+        let stall = longest_stall.filter(|stall| stall.start >= from.time);
+        match (stall, to.failed_rounds - from.failed_rounds) {
+            (Some(stall), _) => format!("after a stall of {:.0} s {full}", stall.length.secs()),
+            (None, 0) => full,
+            (None, failed) => format!("{failed} rounds failed and {full}"),
+        }
+    }
+}
