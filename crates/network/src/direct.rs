@@ -124,6 +124,7 @@ impl Direct {
     /// A copy that keeps today's [`link_delay`](Self::link_delay), and cannot send.
     pub fn idle_copy(&self) -> Self {
         Self {
+            present: None,
             latencies: self.latencies.clone(),
             bandwidths: self.bandwidths.as_ref().map(|all| Box::new(all.idle_copy())),
             faults: self.faults.clone(),

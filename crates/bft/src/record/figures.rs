@@ -1,7 +1,7 @@
 //! The figures of a run, and the tally that they come from.
 
 use chainsim_engine::{NodeId, Span};
-use chainsim_model::{Figure, Figures, ratio};
+use chainsim_model::{Figure, Figures, Scale, ratio};
 use hdrhistogram::Histogram;
 
 use super::commits::{Commits, Proposers};
@@ -28,11 +28,11 @@ pub(crate) const FIGURES: &[Figure] = chainsim_model::figures! {
     longest_stall_s: "The longest of those",
     round_changes: "Rounds that were started because one had failed",
     switches: "Changes of configuration that took effect",
-    fast_share: "The share of the honest nodes' commits that took BigFoot's fast path",
-    slow_share: "The share that took all phases of a first round",
-    round_change_share: "The share that came in a later round",
-    announced_share: "The share that followed another node's announcement",
-    sync_share: "The share that were fetched",
+    fast_share: "The share of the honest nodes' commits that took BigFoot's fast path" => Scale::among("main_blocks"),
+    slow_share: "The share that took all phases of a first round" => Scale::among("main_blocks"),
+    round_change_share: "The share that came in a later round" => Scale::among("main_blocks"),
+    announced_share: "The share that followed another node's announcement" => Scale::among("main_blocks"),
+    sync_share: "The share that were fetched" => Scale::among("main_blocks"),
     messages: "Copies of consensus messages sent, those to crashed nodes included",
     message_bytes: "Their size",
     proposal_messages: "Copies of proposals",
@@ -54,7 +54,7 @@ pub(crate) const FIGURES: &[Figure] = chainsim_model::figures! {
     pending_txs: "Those of them that no honest node had committed by the end",
     rejected_txs: "Those that no block could hold",
     proposed_blocks: "A node's blocks in the chain",
-    main_share: "Its share of them",
+    main_share: "Its share of them" => Scale::among("main_blocks"),
     synced_blocks: "Blocks that it fetched",
 };
 

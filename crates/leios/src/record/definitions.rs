@@ -45,7 +45,7 @@ pub(crate) const FIGURES: &[Figure] = chainsim_model::figures! {
     txs_per_ib: "Mean number of transactions in an IB",
     txs_per_ib_sd: "Standard deviation behind `txs_per_ib`",
     ib_sd_bytes: "Standard deviation behind `ib_mean_bytes`",
-    vote_weight: "Weight of the votes generated",
+    vote_weight: "Weight of the votes generated" => Scale::Amount,
     vote_weight_per_bundle: "Mean weight of a vote bundle",
     vote_weight_per_bundle_sd: "Standard deviation behind `vote_weight_per_bundle`",
     vote_bundles_per_eb: "Vote bundles generated per EB generated",

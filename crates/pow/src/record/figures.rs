@@ -2,7 +2,7 @@
 
 use chainsim_engine::Span;
 use chainsim_ledger::{Money, TxModel};
-use chainsim_model::{Figure, Figures, Sum, ratio};
+use chainsim_model::{Figure, Figures, Scale, Sum, ratio};
 
 use super::nodes::Takings;
 use super::reorgs::Reorgs;
@@ -19,16 +19,16 @@ pub(crate) const FIGURES: &[Figure] = chainsim_model::figures! {
     latency_s: "Mean time from a transaction's creation to the making of its main block",
     total_blocks: "All blocks mined",
     stale_blocks: "Blocks that are not on the main chain",
-    stale_rate: "Stale blocks as a share of all blocks",
-    uncle_rate: "Uncles that the main chain cites, as a share of all blocks",
-    final_difficulty: "Expected hashes for the last main block",
+    stale_rate: "Stale blocks as a share of all blocks" => Scale::among("total_blocks"),
+    uncle_rate: "Uncles that the main chain cites, as a share of all blocks" => Scale::among("total_blocks"),
+    final_difficulty: "Expected hashes for the last main block" => Scale::Amount,
     final_hash_rate_hs: "Hashes a second of all miners when it was found",
     propagation_p50_s: "Mean time until half the nodes have a main block and its ancestors",
     propagation_p90_s: "Mean time until nine tenths of the nodes have a main block and its ancestors",
     longest_gap_s: "Longest gap between main blocks",
     deadlines_moved: "Deadlines moved by a change of difficulty or hash power",
     settling_time_s: "From the latest change of total hash power until the expected interval is within 10 % of its target",
-    overshoot: "How far the expected interval then swung past its target, as a share of the target",
+    overshoot: "How far the expected interval then swung past its target, as a share of the target" => Scale::Amount,
     longest_gap_after_change_s: "Longest gap between main blocks since that change",
     deepest_reorg: "The most blocks that an honest node dropped from its chain at once",
     reorgs: "How often an honest node dropped blocks from its chain, averaged over those online",
@@ -44,25 +44,25 @@ pub(crate) const FIGURES: &[Figure] = chainsim_model::figures! {
     dropped_txs: "Those that are neither confirmed nor rejected, and that no node has",
     rejected_txs: "Transactions that no block could hold",
     evictions: "How often a full pool evicted a transaction, over all nodes",
-    fees: "Fees of the confirmed transactions",
-    fees_burnt: "Fees that the reward rule paid to nobody",
-    rewards_issued: "New coins that the main chain issued",
-    attacker_share: "The share of the main blocks that miners with a behaviour made",
-    tie_win_rate: "The share of a selfish miner's ties in which another miner built on its block: the measured γ",
+    fees: "Fees of the confirmed transactions" => Scale::Amount,
+    fees_burnt: "Fees that the reward rule paid to nobody" => Scale::Amount,
+    rewards_issued: "New coins that the main chain issued" => Scale::Amount,
+    attacker_share: "The share of the main blocks that miners with a behaviour made" => Scale::among("main_blocks"),
+    tie_win_rate: "The share of a selfish miner's ties in which another miner built on its block: the measured γ" => Scale::among("tie_win_trials"),
     tie_win_trials: "Ties that another miner's block ended",
-    double_spend_rate: "The share of the attempts at a double spend whose branch is on the honest nodes' final chain",
+    double_spend_rate: "The share of the attempts at a double spend whose branch is on the honest nodes' final chain" => Scale::among("double_spend_trials"),
     double_spend_trials: "Attempts at a double spend that ended",
-    rewards_paid: "The sum of all nodes' rewards",
+    rewards_paid: "The sum of all nodes' rewards" => Scale::Amount,
     block_gini: "Gini coefficient of main blocks, among the nodes that mined or earned",
     reward_gini: "Gini coefficient of their rewards",
-    hash_share: "A node's share of the hash power or stake, averaged over time",
-    main_share: "A node's share of the main blocks",
-    reward_share: "A node's share of the rewards",
-    reward: "A node's earnings from blocks, fees, uncles and its mining pool",
-    balance: "Its reward, plus the value that it received, less the value and fees that it paid",
-    income_mean: "Its mean reward in a period",
+    hash_share: "A node's share of the hash power or stake, averaged over time" => Scale::Fraction,
+    main_share: "A node's share of the main blocks" => Scale::among("main_blocks"),
+    reward_share: "A node's share of the rewards" => Scale::Signed,
+    reward: "A node's earnings from blocks, fees, uncles and its mining pool" => Scale::Signed,
+    balance: "Its reward, plus the value that it received, less the value and fees that it paid" => Scale::Signed,
+    income_mean: "Its mean reward in a period" => Scale::Signed,
     income_sd: "The standard deviation of its reward from period to period",
-    block_and_uncle_share: "Its share of the main blocks and their uncles together",
+    block_and_uncle_share: "Its share of the main blocks and their uncles together" => Scale::among("main_blocks"),
 };
 
 /// Which figures a scenario has a use for.
