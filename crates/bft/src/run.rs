@@ -361,13 +361,14 @@ impl Run for BftRun<'_> {
         }
         self.sim.parts_mut().0.pause_at = (goal.height, goal.transactions);
         let (due, nodes) = (self.agenda.due(), self.sim.node_count() as u64);
-        match self
-            .sim
-            .run_before(due.min(goal.before), goal.events.min(EVENTS_PER_SLICE + 64 * nodes))
-        {
+        let full = self.sim.shared().load.overloaded_by(self.sim.now());
+        let before = due.min(goal.before).min(full);
+        match self.sim.run_before(before, goal.events.min(EVENTS_PER_SLICE + 64 * nodes)) {
             Halt::Empty if !self.agenda.may_wake() => Progress::Halted(Halt::Empty),
             Halt::Paused => Progress::Halted(Halt::Paused),
-            _ if !self.generate_before(due.min(goal.before)) => Progress::Halted(Halt::Paused),
+            _ if !self.generate_before(before) || full < due.min(goal.before) => {
+                Progress::Halted(Halt::Paused)
+            }
             _ if due >= goal.before => Progress::Halted(Halt::Limit),
             _ => {
                 self.sim.skip_to(due);

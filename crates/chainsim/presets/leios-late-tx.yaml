@@ -1,7 +1,8 @@
 # Linear Leios, where 40 % of the stake fills endorser blocks with unseen transactions.
 runs: 4
 stop: {time: 600s}       # a slot is one second
-nodes: 100               # or a topology file of sim-rs
+nodes: 30                # or a topology file of sim-rs
+network: {bandwidth: 10 Mb/s}   # voters must fetch those, which takes too long on such links
 protocol:
   leios:                 # the keys of sim-rs; `chainsim check leios-late-tx` shows them all
     leios-variant: linear-with-tx-references
@@ -13,4 +14,4 @@ protocol:
     late-tx-attack:
       attackers: {stake-fraction: 0.4}  # the largest pools; or {nodes: [node-0, node-1]}
       attack-probability: 1
-      tx-generation-distribution: {distribution: constant, value: 2000}  # transactions an EB
+      tx-generation-distribution: {distribution: constant, value: 5000}  # transactions an EB

@@ -111,6 +111,12 @@ impl<'a> Load<'a> {
         self.txs.len() + self.unrecorded_rejections.borrow().len() > MAX_WAITING_TXS
     }
 
+    /// About when that will be, if none leaves. The run looks then, so that it ends there.
+    pub(crate) fn overloaded_by(&self, now: Time) -> Time {
+        let room = MAX_WAITING_TXS.saturating_sub(self.txs.len()) as f64;
+        now.max(self.source.due()) + Span::from_secs_f64((room + 1e3) / self.source.rate())
+    }
+
     /// Makes the transactions that are sent before a time.
     pub(crate) fn generate_before(&mut self, time: Time) {
         let rejections = self.unrecorded_rejections.get_mut();

@@ -208,7 +208,10 @@ fn the_dead_and_the_late_do_not_count() {
     let far = run(&with(crashed, &[("network.nodes.node-3.latency", "1min")]));
     assert_within(mean(&far, "latency_s"), mean(&summary, "latency_s"), 0.02);
     let switching = run(&preset("bft-switching", &[]));
-    assert_within(mean(&switching, "latency_s"), mean(&switching, "latency_p50_s"), 0.25);
+    // Rounds fail while the joiners sync, which all nodes feel. Old blocks count for none.
+    let founder = switching.nodes[0]["latency_s"].mean.unwrap();
+    assert_within(mean(&switching, "latency_s"), founder, 0.05);
+    assert!(founder < mean(&switching, "latency_p90_s"));
     let recovered = run(&ideal(
         "tendermint",
         7,

@@ -10,17 +10,16 @@ use crate::*;
 
 const FAULTS_END_MS: u64 = 40_000;
 
-fn any<'a>(choices: &[&'a str], rng: &mut Rng) -> &'a str {
-    choices[rng.below(choices.len() as u64) as usize]
-}
-
 fn fault(names: &[String], rng: &mut Rng) -> String {
     let some = |rng: &mut Rng| {
         let mut names = names.to_vec();
-        rng.shuffle(&mut names);
+        // Only nodes that lead in a row can commit by themselves in HotStuff.
+        if rng.chance(0.7) {
+            rng.shuffle(&mut names);
+        }
         format!("[{}]", names[..1 + rng.below(names.len() as u64 - 1) as usize].join(", "))
     };
-    let kind = any(
+    let kind = one_of(
         &[
             "proposal",
             "[prepare, prevote, vote]",
@@ -58,7 +57,7 @@ fn swarm(seed: u64) -> Scenario {
     ];
     let mut groups = vec![format!("h: {{count: {}}}", nodes - liars)];
     groups.extend(
-        (0..liars).map(|liar| format!("x{liar}: {{behaviour: {}}}", any(&behaviours, rng))),
+        (0..liars).map(|liar| format!("x{liar}: {{behaviour: {}}}", one_of(&behaviours, rng))),
     );
     rng.shuffle(&mut groups);
     let names: Vec<_> = (0..nodes - liars)
@@ -77,12 +76,12 @@ fn swarm(seed: u64) -> Scenario {
     for _ in 0..rng.below(3) {
         let change = match rng.below(3) {
             0 => format!("nodes.h.count: {}", nodes - liars + rng.below(3)),
-            _ => format!("protocol.bft.algorithm: {}", any(&ALGORITHMS, rng)),
+            _ => format!("protocol.bft.algorithm: {}", one_of(&ALGORITHMS, rng)),
         };
         timeline.push(format!("{{at: {}ms, set: {{{change}}}}}", rng.below(FAULTS_END_MS)));
     }
     timeline.push(format!("{{at: {FAULTS_END_MS}ms, heal: all, recover: all}}"));
-    let latency = any(
+    let latency = one_of(
         &[
             "0s",
             "100ms",
@@ -93,11 +92,11 @@ fn swarm(seed: u64) -> Scenario {
         rng,
     );
     // A link must be able to carry the resends, or the network never becomes timely.
-    let network = any(
+    let network = one_of(
         &["", "", "bandwidth: 250 kB/s, contention: node", "dissemination: gossip, peers: 8"],
         rng,
     );
-    let more = any(
+    let more = one_of(
         &[
             "",
             "",
@@ -112,7 +111,7 @@ fn swarm(seed: u64) -> Scenario {
         "{{seed: {seed}, stop: {{blocks: 50}}, nodes: {{{}}}, network: {{latency: {latency}, {network}}}, timeline: [{}],
           transactions: {{rate: {}, size: 100, pool: {}}},
           protocol: {{bft: {{algorithm: {}, block-interval: 1s, round-timeout: {}s, max-block-size: 5 kB, {more}}}}}}}",
-        groups.join(", "), timeline.join(", "), any(&["0.3", "3"], rng), any(&["local", "shared"], rng), any(&ALGORITHMS, rng), 1 + rng.below(3),
+        groups.join(", "), timeline.join(", "), one_of(&["0.3", "3"], rng), one_of(&["local", "shared"], rng), one_of(&ALGORITHMS, rng), 1 + rng.below(3),
     ))
 }
 

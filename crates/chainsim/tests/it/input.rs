@@ -60,7 +60,7 @@ fn bad_scenarios_name_the_line_and_the_cause() {
         ("10min", "10min\nformat: 2", 10, "format 1"),
         (
             "10min",
-            "10min\ntimeline: [{at: 1d, set: {protocol.pow.difficulty: asert}}]",
+            "10min\ntimeline: [{at: 1d, set: {protocol.pow.fork-choice: ghost}}]",
             10,
             "cannot change",
         ),

@@ -106,9 +106,11 @@ fn each_key_changes_a_result_and_gets_no_notice() {
 fn the_keys_that_get_a_notice_change_no_result() {
     let mut changes: serde_json::Map<_, _> =
         CHANGES.iter().flat_map(|(_, keys)| entries(keys)).collect();
-    // Old keys would clash with new ones, and only the linear variants take attacks.
+    // Old keys clash with new ones, as do the models of TCP, and only the linear variants take attacks.
     changes.retain(|key, _| {
-        !key.starts_with("late-") && (!key.starts_with("vote-") || key.contains("-ms-per-"))
+        !key.starts_with("late-")
+            && key != "tcp-envelope"
+            && (!key.starts_with("vote-") || key.contains("-ms-per-"))
     });
     changes.extend(entries(
         "sim-rs-quirks: false, ib-shard-period-length-slots: 6, quorum-weight-fraction: 0.5",

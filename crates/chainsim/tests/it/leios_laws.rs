@@ -58,8 +58,8 @@ fn the_unit_of_stake_changes_no_figure() {
     let attack = "late-eb-attack: {attackers: {stake-fraction: 0.45}, propagation-delay-ms: 900}";
     for keys in [
         "leios-variant: full, leios-stage-length-slots: 5".to_owned(),
-        format!("leios-variant: linear, {attack}"),
-        "leios-variant: linear, committee-selection-algorithm: top-stake-fraction,
+        format!("leios-variant: linear, eb-body-avg-size-bytes: 9000, {attack}"),
+        "leios-variant: linear, eb-body-avg-size-bytes: 9000, committee-selection-algorithm: top-stake-fraction,
          committee-stake-fraction-threshold: 0.75, vote-threshold: 2"
             .to_owned(),
     ] {
@@ -194,7 +194,7 @@ fn every_transaction_is_confirmed_pending_dropped_or_rejected() {
             ("protocol.leios.tx-conflict-fraction", "0.2"),
             ("protocol.leios.leios-mempool-size-bytes", "200000"),
             ("protocol.leios.leios-tx-generated-backlog-max-size", "5"),
-            ("timeline", "[{at: 100s, partition: [{region: europe}]}, {at: 300s, heal: all}]"),
+            ("timeline", "[{at: 100s, partition: [{region: east-asia}]}, {at: 300s, heal: all}]"),
         ],
     ));
     let fates = ["confirmed_txs", "pending_txs", "dropped_txs", "rejected_txs"];
@@ -240,7 +240,7 @@ fn the_findings_name_the_bottleneck() {
 #[test]
 fn the_presets_keep_up_and_their_faults_show() {
     for preset in chainsim::PRESETS.iter().filter(|preset| preset.name.starts_with("leios")) {
-        let (name, scenario) = (preset.name, small(preset.name, &[("runs", "2")]));
+        let (name, scenario) = (preset.name, small(preset.name, &[("runs", "2"), ("nodes", "20")]));
         assert_eq!(study(&scenario).notices(), [""; 0], "{name}");
         let calm = [
             ("timeline", "[]"),

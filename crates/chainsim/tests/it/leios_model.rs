@@ -322,7 +322,7 @@ fn missing_transactions_come_from_the_ebs_sender() {
 #[test]
 fn missing_transactions_come_from_another_peer_if_the_sender_crashes() {
     let mut triangle = Line::new(3);
-    triangle.link("a", "c", 100.0);
+    triangle.link("a", "c", 250.0);
     let whole = without_gossip(&triangle, 1, &[], "");
     let eb = whole.all("EBReceived", json!({"recipient": "c"}))[0];
     assert_eq!(eb["sender"], "b");

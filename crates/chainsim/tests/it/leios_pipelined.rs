@@ -60,11 +60,11 @@ fn b1_an_eb_travels_more_than_one_hop() {
 }
 
 #[test]
-fn b3_equal_draws_of_different_wins_are_no_equivocation() {
-    // With a total stake of 1, every draw is 0.
+fn b3_different_wins_of_one_slot_are_no_equivocation() {
+    // With a total stake of 1, sim-rs gives every win the same `vrf`.
     let line = Line::new(2).set("a", "stake", json!(1));
     let log = log(&line, 26, &[("ib-generation-probability", "3")]);
-    assert_eq!(log.all("IBGenerated", json!({"vrf": 0})).len(), 78);
+    assert_eq!(log.all("IBGenerated", json!({})).len(), 78);
     assert_eq!(log.all("IBReceived", json!({})).len(), 78);
     assert_eq!(log.all("VTBundleGenerated", json!({})).len(), 1);
 }

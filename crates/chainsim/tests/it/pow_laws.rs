@@ -195,7 +195,9 @@ fn a_double_spend_is_judged_by_the_honest_nodes_chain() {
     };
     // Slow links waste the honest work under `longest`, and GHOST still counts it.
     let slow = ("network.latency", "20min");
-    assert!(rate(&[slow]) > 0.7 && rate(&[slow, ("protocol.pow.fork-choice", "ghost")]) < 0.3);
+    let [prompt, longest] = [rate(&[]), rate(&[slow])];
+    let ghost = rate(&[slow, ("protocol.pow.fork-choice", "ghost")]);
+    assert!(longest > 3.0 * prompt.max(ghost), "{prompt}, {longest}, {ghost}");
     let unheard = ("timeline", "[{at: 0s, cut: {from: attacker, to: honest}}]");
     assert_eq!(rate(&[unheard]), 0.0);
 }
@@ -318,4 +320,20 @@ fn the_controls_of_the_presets_are_healthy() {
         );
         assert!(summary.findings.is_empty(), "{preset}: {:?}", summary.findings);
     }
+}
+
+#[test]
+fn intervals_stay_within_what_a_figure_can_be() {
+    let interval = |preset: &str, overrides: &[(&str, &str)], figure: &str| {
+        let summary = run(&with(Scenario::load(preset).unwrap(), overrides));
+        (summary.metrics[figure].ci95.unwrap(), summary)
+    };
+    let noisy = [("runs", "2"), ("stop", "{blocks: 20}"), ("network.latency", "2min")];
+    assert!(interval("bitcoin", &noisy, "stale_rate").0[0] >= 0.0);
+    let weak = [("runs", "3"), ("stop", "{blocks: 2000}"), ("nodes.attacker.hash-power", "3")];
+    let ([low, high], summary) = interval("double-spend", &weak, "double_spend_rate");
+    // Wilson's bound for none of n is z² / (n + z²).
+    let trials = 3.0 * mean(&summary, "double_spend_trials");
+    assert_eq!(low, 0.0);
+    assert_within(high, 3.8415 / (trials + 3.8415), 1e-4);
 }

@@ -71,6 +71,9 @@ const OF_RB_TXS: &[&str] = &[
 ];
 const OF_SEATS: &[&str] = &["persistent-vote-generation-probability", "non-persistent-"];
 
+/// Whether some keys are unread, and their names.
+type Group = (bool, &'static [&'static str]);
+
 /// One line for some keys, if there are any.
 pub(super) fn no_effect(keys: &[&str], reason: &str) -> Option<String> {
     let verb = if keys.len() == 1 { "has" } else { "have" };
@@ -80,7 +83,7 @@ pub(super) fn no_effect(keys: &[&str], reason: &str) -> Option<String> {
 
 impl Keys {
     /// Each reason that a key may have no effect, with the groups of keys that it now applies to.
-    fn unread(&self, variant: Variant) -> [(String, Vec<(bool, &'static [&'static str])>); 5] {
+    fn unread(&self, variant: Variant) -> [(String, Vec<Group>); 5] {
         let selection = self.committee_selection_algorithm;
         let (has_fillers, has_late_txs) =
             (!self.simulate_transactions, self.late_tx_attack.is_some());
@@ -134,7 +137,7 @@ impl Keys {
         let (values, defaults) = (json!(self), json!(Self::default()));
         let mut changed: Vec<&str> =
             given.iter().map(String::as_str).filter(|&key| values[key] != defaults[key]).collect();
-        let notice = |(reason, groups): (String, Vec<(bool, &[&str])>)| {
+        let notice = |(reason, groups): (String, Vec<Group>)| {
             let names = groups.iter().filter(|(is_unread, _)| *is_unread).flat_map(|group| group.1);
             let is_unread = |key: &mut &str| {
                 names

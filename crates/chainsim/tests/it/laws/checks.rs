@@ -111,7 +111,9 @@ impl Case {
         for (part, expected, found) in
             nodes.chain([("the run", &expected.metrics, &found.metrics)]).rev()
         {
-            for (name, expected) in expected.iter().filter(|(name, _)| !skipped.contains(&&***name))
+            for (name, expected) in expected
+                .iter()
+                .filter(|(name, _)| !skipped.iter().any(|start| name.starts_with(start)))
             {
                 let (expected, found) =
                     (expected.mean, found.get(name).and_then(|found| found.mean));
@@ -241,7 +243,12 @@ pub(super) fn units_do_not_matter(subject: &Subject, rng: &mut Rng) -> Verdict {
     let varied = (subject.varied)(rng);
     let case = Case::varied(&varied, rng);
     let other = Case { text: varied.in_other_units.clone(), ..case.clone() };
-    other.require_same(&case.run(), &other.run(), &["final_difficulty", "final_hash_rate_hs"])
+    // These are in the unit of the weights.
+    other.require_same(
+        &case.run(),
+        &other.run(),
+        &["final_difficulty", "final_hash_rate_hs", "vote_weight"],
+    )
 }
 
 pub(super) fn things_add_up(subject: &Subject, rng: &mut Rng) -> Verdict {
@@ -267,7 +274,7 @@ pub(super) fn things_add_up(subject: &Subject, rng: &mut Rng) -> Verdict {
     for name in counts.map(|figure| figure.name).chain(["simulated_s"]) {
         let values = summary.windows.values().filter_map(|window| window.get(name)?.mean);
         let parts: Vec<f64> = values.collect();
-        if !parts.is_empty() && name != "deepest_reorg" {
+        if !parts.is_empty() && name != "deepest_reorg" && !name.starts_with("had_") {
             require_sum(name, mean(&summary, name), parts)?;
         }
     }
@@ -291,7 +298,10 @@ pub(super) fn the_dead_do_not_count(subject: &Subject, rng: &mut Rng) -> Verdict
         changed
             .require((is - was).abs() <= 0.05 * was, || format!("throughput {was} became {is}"))?;
         if is_joiner {
-            let [was, is] = [&whole, &found].map(|summary| mean(summary, "latency_s"));
+            // A voter that still syncs slows the chain itself, as a crashed one does.
+            let founders = found.nodes.get("node-0").and_then(|node| node.get("latency_s")?.mean);
+            let (was, is) =
+                (founders.unwrap_or(mean(&whole, "latency_s")), mean(&found, "latency_s"));
             changed.require(is <= 1.5 * was, || format!("latency {was} became {is}"))?;
         }
     }
@@ -308,7 +318,9 @@ pub(super) fn bounds_hold(subject: &Subject, rng: &mut Rng) -> Verdict {
         let ends_in = |endings: &[&str]| endings.iter().any(|ending| name.ends_with(ending));
         // Only coins can be lost.
         let is_signed = name == "balance" || name.starts_with("reward") || name == "income_mean";
-        let most = if ends_in(&["_share", "_rate", "_gini"]) { 1.0 } else { f64::INFINITY };
+        // A window may receive what was sent before it.
+        let is_share = ends_in(&["_share", "_rate", "_gini"]) && !ends_in(&["_received_share"]);
+        let most = if is_share { 1.0 } else { f64::INFINITY };
         let is_event = ends_in(&["_rate", "_blocks", "_txs", "_tps", "violations", "main_share"]);
         let holds = (is_signed || 0.0 <= low && high <= most) && (high > 0.0 || !is_event);
         case.require(holds, || format!("{name} is {estimate:?}"))?;

@@ -57,7 +57,7 @@ fn pow(rng: &mut Rng) -> Varied {
         rng,
     );
     let attacks = ["selfish", "{selfish: {gamma: 0.4}}", "{double-spend: {confirmations: 2}}"];
-    let attacks = rule.starts_with("difficulty").then_some(&attacks[..]).unwrap_or_default();
+    let attacks = if rule.starts_with("difficulty") { &attacks[..] } else { &[] };
     let behaviour = one_of(&[&["honest"; 3], attacks].concat(), rng);
     let text = |unit: f64, interval: &str| {
         format!(
@@ -79,8 +79,10 @@ fn pow(rng: &mut Rng) -> Varied {
         nodes: [vec!["a".into()], group("m", count)].concat(),
         changes,
         in_other_units: text([0.125, 3.0, 1e6][rng.below(3) as usize], "0.25min"),
-        balance: (load.starts_with("model: full"))
-            .then_some(("generated_txs", &["confirmed_txs", "pending_txs", "dropped_txs"])),
+        balance: (load.starts_with("model: full")).then_some((
+            "generated_txs",
+            &["confirmed_txs", "pending_txs", "dropped_txs", "rejected_txs"],
+        )),
         _files: None,
     }
 }
