@@ -127,7 +127,8 @@ impl Family for Bft {
             }
         }
         if tree.get("stop.transactions").is_none()
-            && let Some(txs) = read_at(tree, "transactions.file", |path| read_workload(&path))?
+            && let Some(txs) =
+                read_at(tree, "transactions.file", |path| read_workload(&path, tree))?
         {
             tree.set(
                 "stop.transactions",
@@ -149,7 +150,7 @@ impl Family for Bft {
         let script =
             read_at(tree, "conditions.file", |path| Script::read(&Value::read(&path)?, roster))?;
         let workload = read_at(tree, "transactions.file", |path| {
-            Recorded::resolve(&read_workload(&path)?, roster)
+            Recorded::resolve(&read_workload(&path, tree)?, roster)
         })?;
         if script.is_some() && workload.is_some() {
             return Err(tree.error_at(

@@ -84,7 +84,7 @@ impl Model for LeiosModel {
     }
 
     fn notices(&self) -> Vec<String> {
-        self.notices.clone()
+        [&self.topology.notices[..], &self.notices].concat()
     }
 
     fn default_seed(&self) -> Option<u64> {

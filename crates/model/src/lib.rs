@@ -35,6 +35,7 @@ pub use family::{
 pub use faults::{Fault, Selector};
 pub use figures::{Figure, Figures, Finding, Measurements, Sum, gini, ratio};
 pub use histogram::{Delays, Histogram};
+pub use node_list::weight_column;
 pub use nodes::{Group, MAX_NODES, NodeGroup, Nodes};
 pub use periods::{Axis, Periods};
 pub use plan::{Plan, Stop};

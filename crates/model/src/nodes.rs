@@ -1,4 +1,4 @@
-//! The `nodes` section: a count, named groups, or a CSV file.
+//! The `nodes` section: a count, named groups, or a table.
 
 use std::collections::BTreeMap;
 
@@ -9,7 +9,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value as Json, json};
 
-use crate::node_list::{entry, read_file};
+use crate::node_list::{NodeList, entry};
 use crate::{Assignment, Roster};
 
 /// The most nodes that a scenario may have.
@@ -135,6 +135,7 @@ impl<G: Group> Nodes<G> {
         json_schema!({"anyOf": [
             {"type": "integer", "minimum": 0, "description": "How many nodes."},
             generator.subschema_for::<InputFile>(),
+            generator.subschema_for::<NodeList>(),
             generator.subschema_for::<BTreeMap<String, Option<G>>>(),
         ]})
     }
@@ -145,9 +146,13 @@ impl<G: Group> Nodes<G> {
                 (vec![entry("node", "count", value.clone())], Some(json!(value.parse::<u32>()?)))
             }
             (_, Some(file)) => (
-                read_file(&file, G::WEIGHT).map_err(|e| e.or_at(value.place()))?,
+                NodeList::of(file.clone()).read(G::WEIGHT).map_err(|e| e.or_at(value.place()))?,
                 Some(json!(file)),
             ),
+            _ if NodeList::is(value) => {
+                let list: NodeList = value.parse()?;
+                (list.read(G::WEIGHT).map_err(|e| e.or_at(value.place()))?, Some(json!(list)))
+            }
             _ => (value.expect_entries()?.to_vec(), None),
         };
         let mut groups = Vec::new();

@@ -26,7 +26,9 @@ impl Latency {
         };
         value.expect_keys(&["matrix"])?;
         let settings: MatrixSettings = value.parse_at("matrix")?;
-        if let Err(cause) = format!("1{}", settings.unit).parse::<Duration>() {
+        if let Err(cause) =
+            format!("1{}", settings.unit.as_deref().unwrap_or("s")).parse::<Duration>()
+        {
             return Err(value.error_at("matrix.unit", cause));
         }
         let read = Matrix::read(&settings, roster).map_err(|error| error.or_at(matrix.place()))?;

@@ -8,6 +8,7 @@ mod direct;
 mod faults;
 mod gossip;
 mod latency;
+mod latency_table;
 mod matrix;
 mod membership;
 mod mesh;

@@ -1,75 +1,54 @@
-//! Latencies for each pair of nodes, from a CSV file.
+//! Latencies for each pair of nodes, from a table.
 
 use chainsim_engine::{NodeId, Rng, Span};
 use chainsim_model::Roster;
-use chainsim_settings::{Duration, InputFile, Place, Result, Row, Table};
+use chainsim_settings::{Duration, InputFile, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+
+use crate::latency_table::{Label, LatencyTable, Shape};
 
 /// A table of mean latencies: a row sends, a column receives. Rows and columns are named for
 /// nodes or groups.
 #[derive(Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub(crate) struct MatrixSettings {
     pub(crate) file: InputFile,
-    /// The unit of bare numbers in the file, such as `ms`.
-    #[serde(default = "seconds")]
-    pub(crate) unit: String,
+    /// The unit of bare numbers in the file, such as `ms`. By default its own, or else seconds.
+    pub(crate) unit: Option<String>,
+    /// Whether it holds round trips, which are halved.
+    round_trip: Option<bool>,
     /// Each message's latency is normal about the mean, with this deviation.
     #[serde(default)]
     sd: Duration,
 }
 
-fn seconds() -> String {
-    "s".into()
-}
-
 pub(crate) struct Matrix {
     row_of: Vec<u32>,
     column_of: Vec<u32>,
-    /// By row, then by the file's column.
+    /// By row, then by column.
     means: Vec<Vec<Span>>,
     sd: f64,
 }
 
 impl Matrix {
     pub(crate) fn read(settings: &MatrixSettings, roster: &Roster) -> Result<Self> {
-        let file = Place::file(&settings.file.0);
-        let mut table = Table::read(&settings.file.0)?;
-        let is_name = |cell: &str| roster.knows(cell);
-        let header = table.take_square_header(is_name).or_else(|| table.take_unknown_header());
-        let rows = table.rows()?;
-        let (row_of, column_of) = match &header {
-            Some(header) => {
-                let label = table.label_column(header, is_name);
-                let senders =
-                    rows.iter().enumerate().map(|(index, row)| (index, row.cell(label), row));
-                let cells = header.cells().iter().enumerate();
-                // An unknown name above numbers is a slip, and above text a remark.
-                let receivers = cells
-                    .filter(|&(index, name)| {
-                        index != label && (is_name(name) || table.has_numbers(index))
-                    })
-                    .map(|(index, name)| (index, name.as_str(), header));
-                let column_of = place_nodes(receivers, "column", roster, header.place())?;
-                (place_nodes(senders, "row", roster, &file)?, column_of)
-            }
-            None => {
-                let order = in_node_order(rows, roster)?;
-                (order.clone(), order)
-            }
+        let shape =
+            Shape { is_name: &|cell| roster.knows(cell), unnamed: roster.names(), part: None };
+        let table = LatencyTable::read(&settings.file.0, &shape)?;
+        let column_of = place_nodes(&table.receivers, "column", roster, &table)?;
+        let row_of = place_nodes(&table.senders, "row", roster, &table)?;
+        let latency = table.one_way(settings.round_trip, [settings.unit.as_deref(), None])?;
+        let receivers = members(&column_of, table.receivers.len());
+        let row = |(from, senders): (&Label, Vec<usize>)| {
+            let cell = |(to, receivers): (&Label, &Vec<usize>)| {
+                let is_diagonal = senders.len() == 1 && senders == *receivers;
+                if is_diagonal || receivers.is_empty() { Ok(Span::ZERO) } else { latency(from, to) }
+            };
+            table.receivers.iter().zip(&receivers).map(cell).collect()
         };
-        let width = header.as_ref().map_or(roster.len(), |header| header.cells().len());
-        let (senders, receivers) = (members(&row_of, rows.len()), members(&column_of, width));
-        let mut means = vec![vec![Span::ZERO; width]; rows.len()];
-        for (index, row) in rows.iter().enumerate() {
-            for column in (0..width).filter(|&column| !receivers[column].is_empty()) {
-                let is_diagonal = senders[index].len() == 1 && senders[index] == receivers[column];
-                if !is_diagonal {
-                    means[index][column] = table.parse::<Duration>(row, column, &settings.unit)?.0;
-                }
-            }
-        }
+        let rows = table.senders.iter().zip(members(&row_of, table.senders.len()));
+        let means = rows.map(row).collect::<Result<_>>()?;
         Ok(Self { row_of, column_of, means, sd: settings.sd.0.secs() })
     }
 
@@ -91,39 +70,27 @@ impl Matrix {
 }
 
 /// The row or column of each node. Every node needs exactly one.
-fn place_nodes<'a>(
-    labels: impl Iterator<Item = (usize, &'a str, &'a Row)>,
+fn place_nodes(
+    labels: &[Label],
     what: &str,
     roster: &Roster,
-    whole: &Place,
+    table: &LatencyTable,
 ) -> Result<Vec<u32>> {
     let misfit = |cause: String| format!("the matrix does not fit the nodes: {cause}");
     let mut places = vec![None; roster.len()];
-    for (index, name, row) in labels {
-        for node in roster.select(name).map_err(|cause| row.error(misfit(cause)))? {
-            if places[node.index()].replace(index as u32).is_some() {
-                return Err(row.error(misfit(format!("`{}` has two {what}s", roster.name(node)))));
+    for (Label { name, place, .. }, index) in labels.iter().zip(0..) {
+        for node in roster.select(name).map_err(|cause| place.error(misfit(cause)))? {
+            if places[node.index()].replace(index).is_some() {
+                return Err(place.error(misfit(format!("`{}` has two {what}s", roster.name(node)))));
             }
         }
     }
-    let missing = |name| whole.error(misfit(format!("`{name}` has no {what}")));
+    let missing = |name| table.error(misfit(format!("`{name}` has no {what}")));
     places
         .iter()
         .zip(roster.names())
         .map(|(place, name)| place.ok_or_else(|| missing(name)))
         .collect()
-}
-
-/// A matrix with no names is square, and in the order of the nodes.
-fn in_node_order(rows: &[Row], roster: &Roster) -> Result<Vec<u32>> {
-    let nodes = roster.len();
-    match rows.iter().find(|row| row.cells().len() > nodes || rows.len() != nodes) {
-        Some(row) => Err(row.error(format!(
-            "the matrix does not fit the nodes: it needs a header that names them, or else \
-             {nodes} rows of {nodes} numbers"
-        ))),
-        None => Ok((0..nodes as u32).collect()),
-    }
 }
 
 fn members(place_of: &[u32], places: usize) -> Vec<Vec<usize>> {

@@ -212,6 +212,7 @@ impl Family for Pow {
             self.choices.build(tree, "protocol.pow.fork-choice", "longest", &cx)?;
         let topology = Gossip::topology_of_nodes(tree)?;
         let mut nodes = read_nodes(tree, assignments, topology.as_ref())?;
+        let notices = topology.iter().flat_map(|topology| topology.notices.clone()).collect();
         let membership = Membership::new(&nodes.groups);
         let links = match Gossip::read(tree, &mut nodes.roster, &membership, topology, plan.seed)? {
             Some(gossip) => Links::Gossip(Box::new(gossip)),
@@ -230,7 +231,7 @@ impl Family for Pow {
             links,
             tie_shares: Vec::new(),
             changes: Vec::new(),
-            notices: Vec::new(),
+            notices,
         };
         model.complete(tree, plan, assignments)?;
         Ok(Box::new(model))

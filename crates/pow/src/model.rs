@@ -120,7 +120,7 @@ impl PowModel {
         self.check_load(tree, plan)?;
         self.check_consensus(tree)?;
         self.check_power(tree)?;
-        self.notices = crate::notices::find(self, tree, plan, assignments);
+        self.notices.extend(crate::notices::find(self, tree, plan, assignments));
         Ok(())
     }
 

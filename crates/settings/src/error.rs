@@ -45,11 +45,15 @@ impl Place {
         Self { source: Arc::new(source), line: 0, column: 0 }
     }
 
-    pub(crate) fn at(&self, line: usize, column: usize) -> Self {
+    /// A position in the same source.
+    #[doc(hidden)]
+    pub fn at(&self, line: usize, column: usize) -> Self {
         Self { source: self.source.clone(), line: line as u32, column: column as u32 }
     }
 
-    pub(crate) fn line(&self) -> u32 {
+    /// The line, from 1.
+    #[doc(hidden)]
+    pub fn line(&self) -> u32 {
         self.line
     }
 

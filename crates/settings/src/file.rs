@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+use flate2::read::MultiGzDecoder;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 
@@ -12,18 +13,35 @@ use crate::{Error, Place, Result};
 const MAX_FILE_BYTES: u64 = 256 << 20;
 /// Each value takes far more memory than text, so they are counted before any is parsed.
 pub(crate) const MAX_VALUES: usize = 20_000_000;
+const WORKBOOKS: [&str; 6] = ["xlsx", "xlsm", "xlsb", "xls", "ods", "numbers"];
 
-/// Reads a file of UTF-8 text, or of UTF-16 with a byte-order mark.
+fn is_gzip(path: &Path) -> bool {
+    path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("gz"))
+}
+
+/// The ending that names a file's format, in small letters: `csv` for `rates.CSV.gz`.
+pub fn ending(path: &Path) -> String {
+    let inner = if is_gzip(path) { path.with_extension("") } else { path.to_owned() };
+    inner.extension().unwrap_or_default().to_string_lossy().to_lowercase()
+}
+
+/// Reads a file of UTF-8 text, or of UTF-16 with a byte-order mark. A name in `.gz` is unpacked.
 ///
 /// If it cannot be opened the error has no place, so that the caller can give the one that
 /// names the file.
 pub fn read_text(path: &Path) -> Result<String> {
     let unreadable = |cause| Error::new(format!("cannot read {}: {cause}", path.display()));
     let file = std::fs::File::open(path).map_err(unreadable)?;
+    if WORKBOOKS.contains(&&*ending(path)) {
+        let cause = "this is a spreadsheet's workbook; save the sheet as CSV, and name that file";
+        return Err(Place::file(path).error(cause));
+    }
     let mut bytes = Vec::new();
     let size = file.metadata().map_err(unreadable)?.len();
+    let source: Box<dyn Read> =
+        if is_gzip(path) { Box::new(MultiGzDecoder::new(file)) } else { Box::new(file) };
     if size > MAX_FILE_BYTES
-        || file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes).map_err(unreadable)? as u64
+        || source.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes).map_err(unreadable)? as u64
             > MAX_FILE_BYTES
     {
         return Err(Place::file(path).error("the file is larger than the limit of 256 MiB"));

@@ -22,9 +22,11 @@ mod yaml;
 pub use catalog::Catalog;
 pub use distribution::Distribution;
 pub use error::{Error, Place, Result, closest, unknown};
-pub use file::{InputFile, read_text};
+pub use file::{InputFile, ending, read_text};
 pub use shorthand::Shorthand;
-pub use table::{Row, Table};
-pub use units::{Amount, Bandwidth, Bytes, Duration, Fraction, HashRate, Hashes, Quantity, Rate};
+pub use table::{DateOrder, Row, Table};
+pub use units::{
+    Amount, Bandwidth, Bytes, Duration, Fraction, HashRate, Hashes, Quantity, Rate, in_base_unit,
+};
 pub use value::{Entry, Value, same_key};
 pub use vars::{substitute_vars, vars_used};

@@ -189,6 +189,27 @@ fn no_unit(_: &str) -> Option<f64> {
     None
 }
 
+/// Texts as numbers in one base unit, which it names, if they are all quantities of one kind.
+pub fn in_base_unit(texts: &[&str]) -> Option<(&'static str, Vec<f64>)> {
+    type Read = fn(&str) -> Option<f64>;
+    fn amount<Q: Quantity>(text: &str) -> Option<f64> {
+        text.parse().ok().map(Q::amount)
+    }
+    let kinds: [(&str, Read); 8] = [
+        ("", |text| parse_number(text).ok().filter(|_| !text.contains('%'))),
+        ("%", |text| Some(parse_number(text).ok()? * 100.0)),
+        ("s", amount::<Duration>),
+        ("B", amount::<Bytes>),
+        ("B/s", amount::<Bandwidth>),
+        ("1/s", amount::<Rate>),
+        ("H/s", amount::<HashRate>),
+        ("hashes", amount::<Hashes>),
+    ];
+    kinds.into_iter().find_map(|(unit, read)| {
+        Some((unit, texts.iter().map(|text| read(text)).collect::<Option<_>>()?))
+    })
+}
+
 const A_TIME: &str = "a time such as 420ms, 30s, 10min, 2h or 7d";
 
 impl FromStr for Duration {

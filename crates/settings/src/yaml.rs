@@ -1,8 +1,10 @@
 //! YAML and JSON text to a [`Value`].
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 
 use saphyr_parser::{Event, Marker, Parser, ScalarStyle};
+use serde::de::IgnoredAny;
 
 use crate::file::MAX_VALUES;
 use crate::value::{Entry, Kind, Value};
@@ -21,6 +23,7 @@ struct Open {
 }
 
 pub(crate) fn parse(text: &str, source: &Place) -> Result<Value> {
+    let text = &*join_surrogates(text.trim_start_matches('\u{feff}'));
     let place_of = |marker: &Marker| source.at(marker.line(), marker.col() + 1);
     let mut open: Vec<Open> = Vec::new();
     let mut anchors: HashMap<usize, Value> = HashMap::new();
@@ -31,7 +34,7 @@ pub(crate) fn parse(text: &str, source: &Place) -> Result<Value> {
         let limit = || format!("anchors and aliases pass the limit of {MAX_EXPANSION} values");
         if expanded > MAX_EXPANSION { Err(place.error(limit())) } else { Ok(value.clone()) }
     };
-    for (count, event) in Parser::new_from_str(text.trim_start_matches('\u{feff}')).enumerate() {
+    for (count, event) in Parser::new_from_str(text).enumerate() {
         let (event, span) = event.map_err(|error| {
             pasted_mistake(text, error.marker().line(), source).unwrap_or_else(|| {
                 place_of(error.marker()).error(format!("this is not valid YAML: {}", error.info()))
@@ -80,6 +83,23 @@ pub(crate) fn parse(text: &str, source: &Place) -> Result<Value> {
         }
     }
     Ok(document.unwrap_or_else(|| Value { kind: Kind::Null, place: source.at(1, 0) }))
+}
+
+/// JSON escapes an emoji as two halves, which YAML does not allow.
+fn join_surrogates(text: &str) -> Cow<'_, str> {
+    if !text.contains("\\u") || serde_json::from_str::<IgnoredAny>(text).is_err() {
+        return text.into();
+    }
+    let (mut joined, mut rest) = (String::with_capacity(text.len()), text);
+    while let Some(at) = rest.find('\\') {
+        let pair = rest.get(at..at + 12).filter(|pair| pair.starts_with("\\u"));
+        let letter =
+            pair.and_then(|pair| serde_json::from_str::<char>(&format!("\"{pair}\"")).ok());
+        joined += &rest[..if letter.is_some() { at } else { at + 2 }];
+        joined.extend(letter);
+        rest = &rest[at + if letter.is_some() { 12 } else { 2 }..];
+    }
+    (joined + rest).into()
 }
 
 /// What comes with text that is pasted from elsewhere. The parser only trips over it further on.

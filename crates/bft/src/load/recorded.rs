@@ -4,8 +4,7 @@ use std::path::Path;
 
 use chainsim_engine::{NodeId, Span, Time};
 use chainsim_model::Roster;
-use chainsim_settings::{Bytes, Duration, Place, Result, Row, Table, Value};
-use serde::Deserialize;
+use chainsim_settings::{Bytes, DateOrder, Duration, Place, Result, Row, Table, Value};
 
 use super::Tx;
 
@@ -24,19 +23,8 @@ pub(crate) struct Recorded {
     pub(crate) place: Place,
 }
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Entry {
-    node: Option<String>,
-    #[serde(rename = "id")]
-    _id: Option<String>,
-    timestamp: Duration,
-    size: Bytes,
-}
-
-pub(crate) fn read_workload(path: &Path) -> Result<Vec<Recorded>> {
-    let is_json = path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("json"));
-    let mut txs = if is_json { read_json(path) } else { read_table(path) }?;
+pub(crate) fn read_workload(path: &Path, tree: &Value) -> Result<Vec<Recorded>> {
+    let mut txs = read_table(path, tree.parse_at("transactions.dates")?)?;
     if let Some(start) =
         txs.first().map(|first| first.time.time()).filter(|&start| start >= FIRST_DATE)
     {
@@ -46,21 +34,7 @@ pub(crate) fn read_workload(path: &Path) -> Result<Vec<Recorded>> {
     Ok(txs)
 }
 
-fn read_json(path: &Path) -> Result<Vec<Recorded>> {
-    let list = Value::read(path)?;
-    let items = list.items().filter(|items| !items.is_empty());
-    let read = |item: &Value| {
-        let Entry { node, timestamp: time, size, .. } = item.parse()?;
-        Ok(Recorded { node, time, size, place: item.place().clone() })
-    };
-    items
-        .ok_or_else(|| list.error("expected a list of {node, id, timestamp, size}"))?
-        .iter()
-        .map(read)
-        .collect()
-}
-
-fn read_table(path: &Path) -> Result<Vec<Recorded>> {
+fn read_table(path: &Path, dates: Option<DateOrder>) -> Result<Vec<Recorded>> {
     let mut table = Table::read(path)?;
     let columns = |row: &Row| row.find_any(&TIME_COLUMNS).zip(row.find_any(&SIZE_COLUMNS));
     let header = table.take_header(|row| columns(row).is_some());
@@ -71,13 +45,13 @@ fn read_table(path: &Path) -> Result<Vec<Recorded>> {
     let node = header.find_any(&NODE_COLUMNS);
     let read = |(row, time): (&Row, Span)| {
         Ok(Recorded {
-            node: node.map(|column| row.cell(column).to_owned()),
+            node: node.map(|column| row.cell(column).to_owned()).filter(|name| !name.is_empty()),
             time: Duration(time),
             size: table.parse(row, size, header.unit(size))?,
             place: row.place().clone(),
         })
     };
-    table.rows()?.iter().zip(table.times(time, header.unit(time))?).map(read).collect()
+    table.rows()?.iter().zip(table.times(time, header.unit(time), dates)?).map(read).collect()
 }
 
 impl Recorded {

@@ -1,6 +1,6 @@
 //! The `transactions` section.
 
-use chainsim_settings::{Bytes, Distribution, InputFile, Rate};
+use chainsim_settings::{Bytes, DateOrder, Distribution, InputFile, Rate};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -40,6 +40,8 @@ pub(crate) struct LoadSettings {
     pub(crate) pool: Pooling,
     /// A recorded workload, as JSON or CSV. It stands in place of the rate and the sizes.
     pub(crate) file: Option<InputFile>,
+    /// What comes first in its dates, such as 03/04/2021, if no day above 12 shows it.
+    dates: Option<DateOrder>,
 }
 
 impl Default for LoadSettings {
@@ -51,6 +53,7 @@ impl Default for LoadSettings {
             base_size: Bytes(0.0),
             pool: Pooling::Local,
             file: None,
+            dates: None,
         }
     }
 }

@@ -50,6 +50,10 @@ pub(super) fn resolve(
     roster: &Roster,
 ) -> Result<Resolved> {
     let Layered { mut keys, written, given, mut notices } = layered;
+    // Files from before shard groups turn sharding off with this one key.
+    if keys.ib_shards == 1 && !given.contains("ib-shard-group-count") {
+        keys.ib_shard_group_count = 1;
+    }
     if let Some((key, cause)) = keys.first_fault() {
         return Err(written.error_at(key, cause));
     }

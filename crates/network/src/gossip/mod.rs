@@ -13,7 +13,7 @@ use chainsim_settings::{Result, Value};
 use schemars::{Schema, SchemaGenerator};
 use serde_json::{Value as Json, json};
 
-use crate::topology::{DEFAULT_BANDWIDTH, read_or_generate};
+use crate::topology::{DEFAULT_BANDWIDTH, is_topology, read_or_generate};
 use crate::{Membership, Mesh, Pair, Site, Topology};
 pub use compact::CompactBlocks;
 use peers::Openings;
@@ -21,7 +21,7 @@ use regions::Region;
 use settings::GossipSettings;
 
 enum Graph {
-    Fixed(Topology),
+    Fixed(Box<Topology>),
     Drawn(Openings),
 }
 
@@ -52,12 +52,10 @@ impl Gossip {
         }
     }
 
-    /// The topology that `nodes` names, if that is a YAML or JSON file.
+    /// The topology that `nodes` names, if that is a file of links.
     pub fn topology_of_nodes(tree: &Value) -> Result<Option<Topology>> {
-        let file = tree.get("nodes").and_then(Value::file);
-        let ending = file.as_ref().and_then(|file| file.0.extension()?.to_str());
-        let is_topology =
-            ending.is_some_and(|ending| ["yaml", "yml", "json"].contains(&&*ending.to_lowercase()));
+        let file = tree.get("nodes").and_then(Value::file).filter(|file| file.0.is_file());
+        let is_topology = file.map_or(Ok(false), |file| is_topology(&file.0))?;
         is_topology.then(|| Ok(read_or_generate(tree)?.0)).transpose()
     }
 
@@ -79,7 +77,7 @@ impl Gossip {
             return Err(tree.error_at("nodes", "gossip needs at least two nodes"));
         }
         let mut graph = match (given, &settings.peers) {
-            (Some(topology), _) => Graph::Fixed(topology),
+            (Some(topology), _) => Graph::Fixed(topology.into()),
             (None, Some(peers)) => Graph::Drawn(
                 peers.check(nodes).map_err(|cause| tree.error_at("network.peers", cause))?,
             ),
@@ -93,7 +91,7 @@ impl Gossip {
                 (topology, settings.topology) = Topology::unnamed(tree, founders)?;
                 joiners::extend(&mut topology, members, Seed::new(seed, 0))
                     .map_err(|cause| tree.error_at("network.topology", cause))?;
-                Graph::Fixed(topology)
+                Graph::Fixed(topology.into())
             }
         };
         if let Graph::Fixed(topology) = &mut graph {

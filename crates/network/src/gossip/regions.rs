@@ -3,12 +3,12 @@
 use chainsim_engine::Span;
 use chainsim_model::Name;
 use chainsim_settings::{
-    Bandwidth, Duration, HashRate, InputFile, Place, Result, Row, Shorthand, Table, same_key,
-    unknown,
+    Bandwidth, HashRate, InputFile, Place, Result, Row, Shorthand, Table, same_key, unknown,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::latency_table::{LatencyTable, Shape, rows_of_part};
 use crate::topology::geography::{self, REGIONS};
 
 const NAME_COLUMNS: [&str; 2] = ["region", "name"];
@@ -34,6 +34,8 @@ pub(super) struct RegionFiles {
     latency_file: InputFile,
     /// The unit of bare numbers in that table. By default, `ms`.
     latency_unit: Option<String>,
+    /// Whether it holds round trips, which are halved.
+    round_trip: Option<bool>,
     /// Which rows to take, where a table has a column `year`.
     year: Option<u32>,
 }
@@ -93,13 +95,14 @@ impl RegionFiles {
             );
         };
         let mut regions: Vec<Region> = Vec::new();
-        let rows = self.rows_of_year(&table, &header)?;
-        for row in &rows {
+        let year = self.year.map(|year| year.to_string());
+        let rows = rows_of_part(&table, &header, ("year", year.as_deref()))?;
+        for (_, row) in &rows {
             if row.cell(name).is_empty()
                 || regions.iter().any(|known| same_key(&known.name, row.cell(name)))
             {
                 return Err(row.error("each region needs a name of its own"));
-            } else if row.cell(share).ends_with('%') != rows[0].cell(share).ends_with('%') {
+            } else if row.cell(share).ends_with('%') != rows[0].1.cell(share).ends_with('%') {
                 return Err(row.error("some shares are in % and some are not; write them alike"));
             }
             regions.push(Region {
@@ -119,47 +122,21 @@ impl RegionFiles {
     }
 
     fn read_latencies(&self, regions: &mut [Region]) -> Result<()> {
-        let (mut table, file) =
-            (Table::read(&self.latency_file.0)?, Place::file(&self.latency_file.0));
-        let is_region = |cell: &str| regions.iter().any(|region| same_key(&region.name, cell));
-        let header = table.take_square_header(is_region);
-        let header =
-            header.ok_or_else(|| file.error("this table needs a header that names the regions"))?;
-        let columns =
-            regions.iter().map(|region| header.column(&region.name)).collect::<Result<Vec<_>>>()?;
-        let label = table.label_column(&header, is_region);
-        let unit = self.latency_unit.as_deref().unwrap_or("ms");
-        for row in self.rows_of_year(&table, &header)? {
-            let from = find(regions, row.cell(label)).map_err(|cause| row.error(cause))?;
-            let latencies =
-                columns.iter().map(|&column| Ok(table.parse::<Duration>(row, column, unit)?.0));
-            if !std::mem::replace(&mut regions[from].latencies, latencies.collect::<Result<_>>()?)
-                .is_empty()
-            {
-                return Err(row.error(format!("`{}` has two rows", regions[from].name)));
-            }
+        let year = self.year.map(|year| year.to_string());
+        let is_name = &|cell: &str| find(regions, cell).is_ok();
+        let shape = Shape { is_name, unnamed: &[], part: Some(("year", year.as_deref())) };
+        let table = LatencyTable::read(&self.latency_file.0, &shape)?;
+        let labels = regions.iter().map(|region| table.labels_of(&region.name));
+        let labels: Vec<_> = labels.collect::<Result<_>>()?;
+        for row in &table.senders {
+            find(regions, &row.name).map_err(|cause| row.place.error(cause))?;
         }
-        match regions.iter().find(|region| region.latencies.is_empty()) {
-            Some(region) => Err(file.error(format!("`{}` has no row", region.name))),
-            None => Ok(()),
+        let latency = table.one_way(self.round_trip, [self.latency_unit.as_deref(), Some("ms")])?;
+        for (region, [from, _]) in regions.iter_mut().zip(&labels) {
+            region.latencies =
+                labels.iter().map(|[_, to]| latency(from, to)).collect::<Result<_>>()?;
         }
-    }
-
-    fn rows_of_year<'a>(&self, table: &'a Table, header: &Row) -> Result<Vec<&'a Row>> {
-        let rows = table.rows()?;
-        let Some(column) = header.find("year") else { return Ok(rows.iter().collect()) };
-        let mut years: Vec<&str> = rows.iter().map(|row| row.cell(column)).collect();
-        years.sort_unstable();
-        years.dedup();
-        let wanted = self.year.map(|year| year.to_string());
-        let choice =
-            format!("this table has the years {}; choose one with `year`", years.join(", "));
-        match wanted.as_deref().or((years.len() == 1).then_some(years[0])) {
-            Some(year) if years.contains(&year) => {
-                Ok(rows.iter().filter(|row| row.cell(column) == year).collect())
-            }
-            _ => Err(header.error(choice)),
-        }
+        Ok(())
     }
 }
 

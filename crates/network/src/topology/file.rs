@@ -1,13 +1,15 @@
 //! Reads and checks a topology file.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 
 use chainsim_engine::{NodeId, Span};
 use chainsim_model::{MAX_NODES, Name, Roster};
-use chainsim_settings::{Error, Place, Result, Value, read_text, same_key, unknown};
+use chainsim_settings::{
+    Entry, Error, Place, Result, Value, closest, read_text, same_key, unknown,
+};
 
-use super::format::{File, Link, ListOrMap, Node};
+use super::format::{File, KEYS, Link, ListOrMap, Node};
 use super::{Pair, Site, Topology, graph};
 
 impl Topology {
@@ -34,7 +36,47 @@ fn from_tree(tree: &Value) -> Result<Topology> {
     if tree.entries().is_none() {
         return Err(tree.error("this is not a topology, which starts with the key `nodes`"));
     }
-    build(tree.parse::<File<String>>()?).map_err(|flaw| flaw.under("nodes").locate(tree))
+    let mut unused = BTreeSet::new();
+    let known = without_unused(tree, &KEYS, &mut unused)?;
+    let topology = build(known.parse::<File<String>>()?);
+    let mut topology = topology.map_err(|flaw| flaw.under("nodes").locate(tree))?;
+    if !unused.is_empty() {
+        let keys = Vec::from_iter(unused.into_iter().take(20)).join("`, `");
+        topology.notices.push(format!("note: {}: these keys are not used: `{keys}`", tree.place()));
+    }
+    Ok(topology)
+}
+
+/// Leaves out the notes that sim-rs passes over too. A slip for a key that is missing is an error.
+/// `levels` has the keys of this map, then of those under its first key, and so on.
+fn without_unused(map: &Value, levels: &[&[&str]], unused: &mut BTreeSet<String>) -> Result<Value> {
+    let (Some(entries), [known, deeper @ ..]) = (map.entries(), levels) else {
+        return Ok(map.clone());
+    };
+    let mut kept = Vec::new();
+    for Entry { key, place, value } in entries {
+        let entry = |value| Entry { key: key.clone(), place: place.clone(), value };
+        if let Some(named) =
+            value.entries().filter(|_| same_key(key, known[0]) && !deeper.is_empty())
+        {
+            let inner = |Entry { key, place, value }: &Entry| {
+                let value = without_unused(value, deeper, unused)?;
+                Ok(Entry { key: key.clone(), place: place.clone(), value })
+            };
+            let named = named.iter().map(inner).collect::<Result<_>>()?;
+            kept.push(entry(Value::map(named, value.place().clone())));
+        } else if known.iter().any(|known| same_key(known, key)) {
+            kept.push(entry(value.clone()));
+        } else if !unused.contains(key) {
+            let is_missing =
+                |known: &&str| !entries.iter().any(|entry| same_key(&entry.key, known));
+            if closest(key, known.iter().copied().filter(is_missing)).is_some() {
+                return Err(place.error(unknown("key", key, known.iter().copied())));
+            }
+            unused.insert(key.clone());
+        }
+    }
+    Ok(Value::map(kept, map.place().clone()))
 }
 
 /// What is wrong, and the keys that lead to it. Only a tree can tell the line.

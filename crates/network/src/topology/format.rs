@@ -11,6 +11,23 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::TcpEnvelope;
 
+/// The keys of a [`File`], a [`Node`] and a [`Link`]. The first of each leads to the next.
+pub(super) const KEYS: [&[&str]; 3] = [
+    &["nodes"],
+    &[
+        "producers",
+        "stake",
+        "location",
+        "region",
+        "cpu-core-count",
+        "tx-generation-weight",
+        "tx-conflict-fraction",
+        "adversarial",
+        "behaviours",
+    ],
+    &["latency-ms", "bandwidth-bytes-per-second", "tcp-envelope"],
+];
+
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct File<N> {

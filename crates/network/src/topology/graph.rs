@@ -7,7 +7,7 @@ use super::{Pair, Site, Tcp, Topology};
 
 impl Topology {
     pub(crate) fn new(roster: Roster, sites: Vec<Site>, pairs: Vec<Pair>) -> Self {
-        Self { roster, sites, pairs, tcp: Tcp::None }
+        Self { roster, sites, pairs, notices: Vec::new(), tcp: Tcp::None }
     }
 }
 

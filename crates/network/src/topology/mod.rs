@@ -1,10 +1,12 @@
 //! Who is linked to whom, and what each node and link is like.
 
 mod draft;
+mod edge_list;
 mod file;
 mod format;
 pub(crate) mod geography;
 mod graph;
+mod graphml;
 mod plain;
 mod scenario;
 mod tcp;
@@ -15,7 +17,7 @@ use chainsim_engine::{NodeId, Span};
 use chainsim_model::{Name, Roster};
 
 pub(crate) use draft::MAX_LINKS;
-pub(crate) use scenario::{DEFAULT_BANDWIDTH, TCP_KEYS, read_or_generate};
+pub(crate) use scenario::{DEFAULT_BANDWIDTH, TCP_KEYS, is_topology, read_or_generate};
 pub use tcp::TcpEnvelope;
 pub(crate) use tcp::{ReleaseShape, Tcp};
 
@@ -29,6 +31,8 @@ pub struct Topology {
     pub sites: Vec<Site>,
     /// The linked pairs, each once, sorted by their ends.
     pub pairs: Vec<Pair>,
+    /// What the user should know about how its file was read.
+    pub notices: Vec<String>,
     pub(crate) tcp: Tcp,
 }
 

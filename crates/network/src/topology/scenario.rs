@@ -1,11 +1,19 @@
 //! The `nodes` and `network` sections of a family that runs on a topology.
 
+use std::collections::HashMap;
+use std::path::Path;
+
 use chainsim_model::{MAX_NODES, Roster};
-use chainsim_settings::{Bandwidth, Catalog, Distribution, Duration, InputFile, Result, Value};
+use chainsim_settings::{
+    Bandwidth, Catalog, Distribution, Duration, Error, InputFile, Result, Value, ending, read_text,
+};
 use schemars::{Schema, SchemaGenerator, json_schema};
+use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::{Map, Value as Json, json};
 
 use super::draft::{Draft, Equipment};
+use super::edge_list::{self, Fallback};
 use super::plain::{Complete, RandomRegular, SmallWorld};
 use super::world::World;
 use super::{Pair, TcpEnvelope, Topology};
@@ -113,13 +121,49 @@ pub(crate) fn read_or_generate(tree: &Value) -> Result<(Topology, Map<String, Js
     if text.replace('_', "").parse::<f64>().is_ok() {
         return generate(tree);
     }
-    let paths = GENERATOR_KEYS.map(|key| format!("network.{key}"));
-    if let Some(path) = paths.iter().find(|path| tree.get(path).is_some()) {
+    let locate = |error: Error| error.or_at(nodes.place());
+    let is_graph = !is_of_sim_rs(&file.0).map_err(locate)?;
+    let idle = if is_graph { &GENERATOR_KEYS[..1] } else { &GENERATOR_KEYS };
+    if let Some(path) =
+        idle.iter().map(|key| format!("network.{key}")).find(|path| tree.get(path).is_some())
+    {
         let cause = "this has no effect, as the topology file in `nodes` sets every node and link";
-        return Err(tree.error_at(path, cause));
+        return Err(tree.error_at(&path, cause));
     }
-    let topology = Topology::read(&file.0).map_err(|error| error.or_at(nodes.place()))?;
-    Ok((topology, Map::from_iter([("nodes".into(), json!(file))])))
+    let mut sections = Map::from_iter([("nodes".into(), json!(file))]);
+    if !is_graph {
+        return Ok((Topology::read(&file.0).map_err(locate)?, sections));
+    }
+    let Equipment { latency, bandwidth, cores } = read_equipment(tree)?;
+    let bandwidth = tree.get("network.bandwidth").map(|_| bandwidth);
+    let cores = tree.get("network.cores").map(|_| cores);
+    sections.insert(
+        "network".into(),
+        json!({"latency": latency, "bandwidth": bandwidth, "cores": cores}),
+    );
+    let topology = edge_list::read(&file.0, &Fallback { latency, bandwidth, cores });
+    Ok((topology.map_err(locate)?, sections))
+}
+
+/// Whether a file holds links, as opposed to a list of nodes.
+pub(crate) fn is_topology(path: &Path) -> Result<bool> {
+    Ok(is_of_sim_rs(path)? || edge_list::is_edge_list(path)?)
+}
+
+/// A JSON file may instead hold records. If it is broken, the topology's reader says where.
+fn is_of_sim_rs(path: &Path) -> Result<bool> {
+    #[derive(Deserialize)]
+    struct Outline {
+        #[serde(rename = "nodes")]
+        _nodes: HashMap<String, IgnoredAny>,
+    }
+    Ok(match &*ending(path) {
+        "json" => serde_json::from_str::<Outline>(&read_text(path)?)
+            .map_or_else(|error| !error.is_data(), |_| true),
+        "csv" | "tsv" | "txt" | "graphml" => false,
+        "yaml" | "yml" => true,
+        _ => read_text(path)?.contains("producers"),
+    })
 }
 
 fn generate(tree: &Value) -> Result<(Topology, Map<String, Json>)> {

@@ -2,11 +2,11 @@
 
 use chainsim_engine::Span;
 use chainsim_model::Name;
-use chainsim_settings::{
-    Amount, Duration, InputFile, Place, Result, Row, Table, same_key, unknown,
-};
+use chainsim_settings::{Amount, Duration, InputFile, Result, same_key, unknown};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+
+use crate::latency_table::{LatencyTable, Shape};
 
 const MILES_IN_A_KM: f64 = 0.621_371;
 /// The round trip in milliseconds, as Goonatilake and Bachnak (2012) fitted it to distance.
@@ -39,6 +39,8 @@ pub(super) struct CitySettings {
     /// The latency within a city.
     #[serde(default = "same_city")]
     same_city: Duration,
+    /// Whether it holds round trips, which are halved.
+    round_trip: Option<bool>,
 }
 
 pub(super) fn same_city() -> Duration {
@@ -52,45 +54,35 @@ pub(super) struct Cities {
 
 impl Cities {
     pub(super) fn read(settings: &CitySettings) -> Result<Self> {
-        let (mut table, file) = (Table::read(&settings.file.0)?, Place::file(&settings.file.0));
-        let header = table
-            .take_unknown_header()
-            .ok_or_else(|| file.error("this table needs a header that names the cities"))?;
-        let quantity = header.find("quantity");
-        let is_city = |cell: &str| !cell.is_empty() && header.find(cell).is_some();
-        let label = table.label_column(&header, is_city);
-        let rows = table.rows()?;
-        let row_of =
-            |column| rows.iter().position(|row| same_key(row.cell(label), header.cell(column)));
-        let mut columns: Vec<usize> = (0..header.cells().len())
-            .filter(|&column| {
-                column != label && (table.has_numbers(column) || row_of(column).is_some())
-            })
-            .collect();
-        // Nodes draw their cities by number, which must not depend on the order of the columns.
-        columns.sort_by_cached_key(|&column| row_of(column));
-        columns.iter().try_for_each(|&column| header.column(header.cell(column)).map(drop))?;
-        let names = columns.iter().map(|&column| header.cell(column).into()).collect();
-        let mut cities = Self { names, latencies: vec![Vec::new(); columns.len()] };
-        let wanted =
+        let quantity =
             if settings.model == CityModel::Distance { "distance_km" } else { "latency_ms" };
-        for row in rows
-            .iter()
-            .filter(|row| quantity.is_none_or(|column| same_key(row.cell(column), wanted)))
-        {
-            let from = cities.find(row.cell(label)).map_err(|cause| row.error(cause))?;
-            let latency =
-                |(to, &column): (usize, &usize)| settings.latency(&table, row, column, from == to);
-            let latencies = columns.iter().enumerate().map(latency).collect::<Result<_>>()?;
-            if !std::mem::replace(&mut cities.latencies[from], latencies).is_empty() {
-                return Err(row.error(format!("`{}` has two rows", row.cell(label))));
-            }
-        }
-        match cities.names.iter().zip(&cities.latencies).find(|(_, latencies)| latencies.is_empty())
-        {
-            Some((name, _)) => Err(file.error(format!("`{name}` has no row of {wanted}"))),
-            None => Ok(cities),
-        }
+        let shape =
+            Shape { is_name: &|_| false, unnamed: &[], part: Some(("quantity", Some(quantity))) };
+        let table = LatencyTable::read(&settings.file.0, &shape)?;
+        table.receivers.iter().try_for_each(|city| table.labels_of(&city.name).map(drop))?;
+        // Nodes draw their cities by number, which must not depend on the order of the columns.
+        let cities = table.senders.iter().map(|city| table.labels_of(&city.name));
+        let cities: Vec<_> = cities.collect::<Result<_>>()?;
+        let is_measured = settings.model == CityModel::Measured;
+        let round_trip = settings.round_trip.or((!is_measured).then_some(false));
+        let measured = table.one_way(round_trip, [None, Some("ms")])?;
+        let latency = |from: usize, to: usize| {
+            let (sender, receiver) = (cities[from][0], cities[to][1]);
+            Ok(match settings.model {
+                CityModel::Off => Span::ZERO,
+                CityModel::Measured if from != to => measured(sender, receiver)?,
+                CityModel::Distance if from != to => {
+                    let miles = table.value::<Amount>(sender, receiver, "")?.0 * MILES_IN_A_KM;
+                    Span::from_secs_f64((MILLIS_A_MILE * miles + BASE_MILLIS) / 2e3)
+                }
+                _ => settings.same_city.0,
+            })
+        };
+        let row = |from| (0..cities.len()).map(|to| latency(from, to)).collect();
+        Ok(Self {
+            names: cities.iter().map(|[_, column]| column.name.as_str().into()).collect(),
+            latencies: (0..cities.len()).map(row).collect::<Result<_>>()?,
+        })
     }
 
     pub(super) fn find(&self, name: &str) -> std::result::Result<usize, String> {
@@ -104,17 +96,5 @@ impl Cities {
 impl CitySettings {
     pub(super) fn is_off(&self) -> bool {
         self.model == CityModel::Off
-    }
-
-    fn latency(&self, table: &Table, row: &Row, column: usize, is_same: bool) -> Result<Span> {
-        Ok(match self.model {
-            CityModel::Off => Span::ZERO,
-            CityModel::Measured if !is_same => table.parse::<Duration>(row, column, "ms")?.0,
-            CityModel::Distance if !is_same => {
-                let miles = table.parse::<Amount>(row, column, "")?.0 * MILES_IN_A_KM;
-                Span::from_secs_f64((MILLIS_A_MILE * miles + BASE_MILLIS) / 2e3)
-            }
-            _ => self.same_city.0,
-        })
     }
 }

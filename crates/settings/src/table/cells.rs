@@ -1,27 +1,64 @@
-//! Numbers and times as spreadsheets write them.
-
-use chainsim_engine::Span;
+//! Numbers as spreadsheets write them.
 
 use super::{Row, Table};
-use crate::{Duration, Result};
+use crate::Result;
 
-/// The days from 1982 to 2064, as spreadsheets number them.
-const SERIAL_DATES: std::ops::Range<f64> = 30_000.0..60_000.0;
+/// The decimal marks that a table's numbers show.
+#[derive(Default)]
+pub(super) struct Marks {
+    /// By column: whether it has shown a point, and a comma.
+    shown: Vec<[bool; 2]>,
+    in_any: [bool; 2],
+    /// Whether the format itself suggests points, as commas between cells do.
+    favours_points: bool,
+}
+
+impl Marks {
+    pub(super) fn of_rows(rows: &[Row], favours_points: bool) -> Self {
+        let mut marks = Self { favours_points, ..Self::default() };
+        for (column, cell) in rows.iter().flat_map(|row| row.cells.iter().enumerate()) {
+            if let Some(mark) = decimal_mark(cell) {
+                marks.shown.resize(marks.shown.len().max(column + 1), [false; 2]);
+                marks.shown[column][usize::from(mark == ',')] = true;
+                marks.in_any[usize::from(mark == ',')] = true;
+            }
+        }
+        marks
+    }
+
+    /// A point in another column proves little, as versions and addresses have them too.
+    fn of(&self, column: usize) -> Option<char> {
+        match (self.shown.get(column).copied().unwrap_or_default(), self.in_any) {
+            ([true, false], _) => Some('.'),
+            ([false, true], _) | ([false, false], [false, true]) => Some(','),
+            ([false, false], [_, false]) => self.favours_points.then_some('.'),
+            _ => None,
+        }
+    }
+}
 
 impl Table {
+    /// Says that all columns hold one kind of number, so that each shows the others' decimal mark.
+    pub fn treat_columns_alike(&mut self) {
+        let width = self.rows.iter().map(|row| row.cells.len()).max().unwrap_or(0);
+        self.marks.shown.resize(width, [false; 2]);
+        let undecided = self.marks.shown.iter_mut().filter(|shown| **shown == [false; 2]);
+        undecided.for_each(|shown| *shown = self.marks.in_any);
+    }
+
     /// A cell's text with its number written plainly: a decimal point and no separators.
     /// A bare number gets `unit`.
     pub fn number(&self, row: &Row, column: usize, unit: &str) -> Result<String> {
         let cell = row.cell(column);
         let (digits, rest) = split_digits(cell);
-        let shown = decimal_mark(cell);
-        let mark = match shown.or(self.decimal_mark) {
+        let mark = match decimal_mark(cell).or_else(|| self.marks.of(column)) {
             Some(mark) => mark,
-            None if !digits.contains(',') => '.',
+            None if !digits.trim_end_matches('.').contains([',', '.']) => '.',
             None => {
+                let (whole, share) = (digits.replace([',', '.'], ""), digits.replace(',', "."));
                 return Err(row.error(format!(
-                    "`{cell}` is ambiguous: is the comma a decimal mark? Write it with a point, \
-                     or without the comma"
+                    "`{cell}` is ambiguous: is that a decimal mark, or one of thousands? Write \
+                     {share}0 or {whole}"
                 )));
             }
         };
@@ -50,51 +87,6 @@ impl Table {
         }
         self.number(row, column, unit)?.parse().map_err(|cause| row.error(cause))
     }
-
-    /// A column of times: spans such as `600` or `2d`, or ISO dates, counted from 1970. Bare
-    /// numbers are in `unit`, or else in seconds.
-    pub fn times(&self, column: usize, unit: &str) -> Result<Vec<Span>> {
-        let rows = self.rows()?;
-        let could_be_date = |row: &Row| {
-            let number = self.number(row, column, unit).ok().and_then(|text| text.parse().ok());
-            number.is_some_and(|days| SERIAL_DATES.contains(&days))
-        };
-        if rows.iter().all(could_be_date) {
-            return Err(rows[0].error(format!(
-                "`{}` is ambiguous: is it a spreadsheet's date, or seconds? Put `(days)` or `(s)` \
-                 after the column's name, or write dates such as 2024-02-01",
-                rows[0].cell(column)
-            )));
-        }
-        rows.iter().map(|row| self.time(row, column, unit)).collect()
-    }
-
-    fn time(&self, row: &Row, column: usize, unit: &str) -> Result<Span> {
-        let cell = row.cell(column);
-        let year_first = cell.get(..5).is_some_and(|start| start.ends_with(['-', '/']))
-            && cell.bytes().take(4).all(|byte| byte.is_ascii_digit());
-        if !year_first {
-            let span = self.parse::<Duration>(row, column, unit).map(|duration| duration.0);
-            let parts = cell.split(['/', '-', '.', ' ', ':']).count();
-            let fix =
-                "write a date as year-month-day, such as 2024-02-01, or a span such as 1h 30min";
-            let is_date = parts > 2
-                && (span.is_err()
-                    || cell.matches('.').count() > 1 && !cell.contains(char::is_alphabetic));
-            return if is_date {
-                Err(row.error(format!("`{cell}` is ambiguous; {fix}")))
-            } else {
-                span
-            };
-        }
-        let date = cell.trim_end_matches(" UTC").replace('/', "-");
-        let instant = date
-            .parse::<jiff::Timestamp>()
-            .or_else(|_| jiff::tz::Offset::UTC.to_timestamp(date.parse()?))
-            .map_err(|cause| row.error(format!("`{cell}` is not a date: {cause}")))?;
-        let nanos = u64::try_from(instant.as_nanosecond());
-        nanos.map(Span::from_nanos).map_err(|_| row.error(format!("`{cell}` is out of range")))
-    }
 }
 
 fn is_separator(c: char) -> bool {
@@ -109,7 +101,7 @@ fn split_digits(cell: &str) -> (&str, &str) {
 }
 
 /// The decimal mark that a number shows. `1,234` and `1.234` show none.
-pub(super) fn decimal_mark(cell: &str) -> Option<char> {
+fn decimal_mark(cell: &str) -> Option<char> {
     let (digits, _) = split_digits(cell);
     let (before, after) = digits.rsplit_once([',', '.'])?;
     let last = digits[before.len()..].chars().next()?;

@@ -1,25 +1,29 @@
-//! The one reader of CSV tables, as people save them.
+//! The one reader of tables, as people save them.
 
 mod cells;
+mod records;
 mod row;
+mod times;
 
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use crate::{Place, Result, read_text};
-use cells::decimal_mark;
+use crate::{Place, Result, Value, ending, read_text};
+use cells::Marks;
 pub use row::Row;
+pub use times::DateOrder;
 
 /// How far down a header may lie, and how many rows decide the delimiter.
 const OPENING_ROWS: usize = 50;
 
-/// The rows of a file whose cells are separated by commas, semicolons or tabs.
+/// The rows of a file whose cells are separated by commas, semicolons or tabs, or the records of
+/// a JSON file.
 pub struct Table {
     place: Place,
+    titles: Vec<Row>,
     rows: Vec<Row>,
     header_width: Option<usize>,
-    /// The decimal mark, if the file shows which it uses.
-    decimal_mark: Option<char>,
+    marks: Marks,
 }
 
 impl Table {
@@ -28,20 +32,43 @@ impl Table {
         Self::read_up_to(path, usize::MAX)
     }
 
-    /// Reads a file, unless more than `most` of its lines hold a number.
+    /// A table that is made from a format with decimal points.
+    pub fn from_rows(place: Place, rows: Vec<Row>) -> Self {
+        let marks = Marks::of_rows(&rows, true);
+        Self { place, titles: Vec::new(), rows, header_width: None, marks }
+    }
+
+    /// Reads only as far as a header may lie.
+    pub fn read_opening(path: &Path) -> Result<Self> {
+        Self::from_text(&read_text(path)?, path, OPENING_ROWS)
+    }
+
+    /// Reads a file, unless it has more than `most` rows.
     pub fn read_up_to(path: &Path, most: usize) -> Result<Self> {
-        let (text, place) = (read_text(path)?, Place::file(path));
+        let text = read_text(path)?;
         let mut lines =
             text.split(['\r', '\n']).filter(|line| line.bytes().any(|b| b.is_ascii_digit()));
-        if text.len() > most && lines.nth(most).is_some() {
-            return Err(place.error(format!("the table passes the limit of {most} rows")));
+        // A record of JSON takes several lines.
+        if text.len() > most && ending(path) != "json" && lines.nth(most).is_some() {
+            return Err(
+                Place::file(path).error(format!("the table passes the limit of {most} rows"))
+            );
+        }
+        Self::from_text(&text, path, usize::MAX)
+    }
+
+    fn from_text(text: &str, path: &Path, wanted: usize) -> Result<Self> {
+        let place = Place::file(path);
+        if ending(path) == "json" {
+            let rows = records::rows(&Value::from_yaml(text, &place)?)?;
+            return Ok(Self::from_rows(place, rows));
         }
         // On a tie the comma loses, as it may be a decimal mark.
         let delimiter = [b',', b'|', b';', b'\t']
             .into_iter()
-            .max_by_key(|&delimiter| regularity(rows(&text, delimiter, &place).take(OPENING_ROWS)))
+            .max_by_key(|&delimiter| regularity(rows(text, delimiter, &place).take(OPENING_ROWS)))
             .unwrap_or(b',');
-        let mut rows: Vec<Row> = rows(&text, delimiter, &place).collect();
+        let mut rows: Vec<Row> = rows(text, delimiter, &place).take(wanted).collect();
         let width = rows.iter().map(|row| row.cells.len()).max();
         let mut is_used = vec![false; width.ok_or_else(|| place.error("the table is empty"))?];
         for row in &rows {
@@ -51,26 +78,36 @@ impl Table {
             let mut is_used = is_used.iter();
             row.cells.retain(|_| is_used.next() == Some(&true));
         }
-        let shown = rows.iter().flat_map(|row| &row.cells).find_map(|cell| decimal_mark(cell));
-        let decimal_mark = shown.or((delimiter == b',').then_some('.'));
-        Ok(Self { place, rows, header_width: None, decimal_mark })
+        let marks = Marks::of_rows(&rows, delimiter == b',');
+        Ok(Self { place, titles: Vec::new(), rows, header_width: None, marks })
     }
 
-    /// Removes and returns the first row that `is_header`, and drops the titles above it.
+    /// The file.
+    pub fn place(&self) -> &Place {
+        &self.place
+    }
+
+    /// The rows above the header or, with none, above the data.
+    pub fn titles(&self) -> &[Row] {
+        &self.titles
+    }
+
+    /// Removes and returns the first row that `is_header`. Those above it are titles.
     pub fn take_header(&mut self, is_header: impl Fn(&Row) -> bool) -> Option<Row> {
         let index = self.rows.iter().take(OPENING_ROWS).position(is_header)?;
-        let header = self.rows.drain(..=index).next_back()?;
-        self.header_width = Some(header.cells.len());
-        Some(header)
+        self.titles.extend(self.rows.drain(..=index));
+        self.titles.pop().inspect(|header| self.header_width = Some(header.cells.len()))
     }
 
-    /// Drops the leading rows that hold no data: those with one cell, or with no number.
-    /// Returns the last of them that has several cells, as the header.
+    /// Takes the leading rows that hold no data for titles: those with one cell, or with no
+    /// number. Returns the last of them that has several cells, as the header.
     pub fn take_unknown_header(&mut self) -> Option<Row> {
         let is_data =
             |row: &Row| row.filled() > 1 && (0..row.cells.len()).any(|c| row.is_numeric(c));
         let titles = self.rows.iter().position(is_data).unwrap_or(self.rows.len());
-        self.rows.drain(..titles).rfind(|row| row.filled() > 1)
+        self.titles.extend(self.rows.drain(..titles));
+        let header = self.titles.iter().rposition(|row| row.filled() > 1)?;
+        Some(self.titles.remove(header))
     }
 
     /// Removes and returns the header of a square table: the first row that names a column by
@@ -93,6 +130,11 @@ impl Table {
     /// Whether any row has a number in a column. Remarks have none.
     pub fn has_numbers(&self, column: usize) -> bool {
         self.rows.iter().any(|row| row.is_numeric(column))
+    }
+
+    /// One of the [`rows`](Self::rows).
+    pub fn row(&self, index: usize) -> &Row {
+        &self.rows[index]
     }
 
     /// The rows that are left. None at all is an error, and so is one wider than the header.

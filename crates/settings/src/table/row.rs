@@ -10,6 +10,11 @@ pub struct Row {
 }
 
 impl Row {
+    /// A row of a table that is made from another format.
+    pub fn new(place: &Place, cells: Vec<String>) -> Self {
+        Self { place: place.clone(), cells }
+    }
+
     /// The cell in a column; empty if the row is shorter.
     pub fn cell(&self, column: usize) -> &str {
         self.cells.get(column).map_or("", String::as_str)
@@ -49,6 +54,11 @@ impl Row {
         names.iter().find_map(|name| self.find(name))
     }
 
+    /// The columns of the two ends, if this is the header of a list of links.
+    pub fn find_ends(&self) -> Option<[usize; 2]> {
+        ENDS.iter().find_map(|[from, to]| Some([self.find(from)?, self.find(to)?]))
+    }
+
     /// The unit that a header gives a column, as in `delay (ms)` or `delay_ms`; empty if none.
     pub fn unit(&self, column: usize) -> &str {
         split_unit(self.cell(column)).1
@@ -64,10 +74,27 @@ impl Row {
         Ok(column)
     }
 
-    pub(super) fn filled(&self) -> usize {
+    /// How many cells are not empty.
+    pub fn filled(&self) -> usize {
         self.cells.iter().filter(|cell| !cell.is_empty()).count()
     }
 }
+
+const ENDS: [[&str; 2]; 13] = [
+    ["source", "target"],
+    ["from", "to"],
+    ["source", "destination"],
+    ["origin", "destination"],
+    ["src", "dst"],
+    ["src", "dest"],
+    ["sender", "receiver"],
+    ["node1", "node2"],
+    ["node-1", "node-2"],
+    ["node-a", "node-b"],
+    ["node", "peer"],
+    ["from-node", "to-node"],
+    ["from-region", "to-region"],
+];
 
 /// Not `m` or `min`, which may as well mean metres or a minimum.
 const UNITS_AS_ENDINGS: [&str; 18] = [
