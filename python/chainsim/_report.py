@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 
 from . import _native
 from ._scenario import Folder
+from ._signals import ending_in_good_order
 
 
 @dataclass(frozen=True, repr=False)
@@ -43,8 +44,9 @@ def report(*folders: Folder) -> Report:
 
 @contextmanager
 def folder_or_temporary(out: Folder | None) -> Iterator[str]:
-    if out is None:
-        with TemporaryDirectory() as place:
-            yield place
-    else:
-        yield os.fspath(out)
+    with ending_in_good_order():
+        if out is None:
+            with TemporaryDirectory() as place:
+                yield place
+        else:
+            yield os.fspath(out)

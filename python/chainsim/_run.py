@@ -11,6 +11,7 @@ import pandas as pd
 
 from ._report import Report, folder_or_temporary
 from ._scenario import Folder, Overrides, Source, load, warn
+from ._signals import ending_in_good_order
 
 ESTIMATE = ["mean", "sd", "ci95_low", "ci95_high"]
 
@@ -80,13 +81,15 @@ def run(
     seed: int | None = None,
     runs: int | None = None,
     threads: int | None = None,
+    max_memory: int | str | None = None,
     out: Folder | None = None,
     force: bool = False,
 ) -> Result:
     """Runs a file, a preset or a dict. The options are those of `chainsim run`."""
     folder = None if out is None else os.fspath(out)
-    loaded = load(scenario, set, seed=seed, runs=runs)
-    summary, figures, text, notices = json.loads(loaded.run(threads, folder, force))
+    loaded = load(scenario, set, max_memory, seed=seed, runs=runs)
+    with ending_in_good_order():
+        summary, figures, text, notices = json.loads(loaded.run(threads, folder, force))
     warn(notices)
     saved = None if folder is None else Report.of(folder)
 

@@ -31,12 +31,15 @@ def as_text(value: Any) -> str:
     return json.dumps(value, default=plain, ensure_ascii=False)
 
 
-def load(source: Source, overrides: Overrides, **flags: int | None) -> _native.Scenario:
+def load(
+    source: Source, overrides: Overrides, max_memory: int | str | None = None, **flags: int | None
+) -> _native.Scenario:
     given = {name: value for name, value in flags.items() if value is not None}
     typed = [(path, as_text(value)) for path, value in {**(overrides or {}), **given}.items()]
+    memory = None if max_memory is None else str(max_memory)
     if isinstance(source, Mapping):
-        return _native.Scenario(as_text(source), True, typed)
-    return _native.Scenario(os.fspath(source), False, typed)
+        return _native.Scenario(as_text(source), True, typed, memory)
+    return _native.Scenario(os.fspath(source), False, typed, memory)
 
 
 def warn(notices: Iterable[str]) -> None:

@@ -1,8 +1,7 @@
 """Sweeps, here or on an executor."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from concurrent.futures import Executor, as_completed
+from concurrent.futures import Executor
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,11 +10,10 @@ from typing import Any
 import pandas as pd
 
 from . import _native
+from ._executor import hand_out
 from ._report import Report, folder_or_temporary
 from ._scenario import Folder, Overrides, Source, as_text, load, warn
 
-# Beyond this many runs, a task takes several, so that a scheduler is not swamped.
-TASKS = 1000
 TABLES = ["summary", "runs", "series", "differences", "findings"]
 
 
@@ -55,31 +53,6 @@ class RunsFailed(RuntimeError):
         self.result = result
 
 
-def run_task(parcel: "_native._Parcel", point: int, runs: list[int]) -> list[str]:
-    return _native.run_parcel(parcel, point, runs)
-
-
-def hand_out(folder: _native.Sweep, executor: Executor) -> None:
-    while missing := folder.missing():
-        by_point = defaultdict(list)
-        for point, run in missing:
-            by_point[point].append(run)
-        size = 1 + len(missing) // TASKS
-        waiting = set()
-        try:
-            for point, runs in by_point.items():
-                parcel = folder.parcel(point)
-                for at in range(0, len(runs), size):
-                    waiting.add(executor.submit(run_task, parcel, point, runs[at : at + size]))
-            for task in as_completed(waiting):
-                waiting.remove(task)
-                for line in task.result():
-                    folder.add(line)
-        finally:
-            for task in waiting:
-                task.cancel()
-
-
 def read_table(path: Path) -> pd.DataFrame:
     names: dict[Any, Any] = {"window": "str", "node": "str"}
     return pd.read_csv(path, dtype=names, keep_default_na=False, na_values=[""])
@@ -94,6 +67,7 @@ def sweep(
     seed: int | None = None,
     runs: int | None = None,
     threads: int | None = None,
+    max_memory: int | str | None = None,
     until: tuple[str, float | str] | None = None,
     max_runs: int = 10_000,
     node: str | None = None,
@@ -110,7 +84,7 @@ def sweep(
         for path, values in (vary or {}).items()
     ]
     precision = None if until is None else (until[0], str(until[1]), max_runs, node, window)
-    loaded = load(scenario, set, seed=seed, runs=runs)
+    loaded = load(scenario, set, max_memory, seed=seed, runs=runs)
     with (
         folder_or_temporary(out) as place,
         closing(_native.Sweep(loaded, varied, place, threads, precision)) as folder,

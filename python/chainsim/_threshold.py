@@ -40,12 +40,13 @@ def threshold(
     seed: int | None = None,
     runs: int | None = None,
     threads: int | None = None,
+    max_memory: int | str | None = None,
     out: Folder | None = None,
     force: bool = False,
 ) -> Crossing:
     """Searches the values of `path` between two ends, as `chainsim threshold` does."""
     low, high = between
-    loaded, vary = load(scenario, set, seed=seed, runs=runs), (path, f"{low}..{high}")
+    loaded, vary = load(scenario, set, max_memory, seed=seed, runs=runs), (path, f"{low}..{high}")
     with folder_or_temporary(out) as place:
         figures = (metric, str(crosses))
         answer = loaded.threshold(vary, figures, (node, window), threads, (place, force))

@@ -5,8 +5,10 @@ import subprocess
 import sys
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import dask
 import numpy as np
 import pandas as pd
 import pytest
@@ -96,6 +98,8 @@ def test_the_command_python_and_dask_with_a_killed_worker_write_the_same_bytes(t
 
     loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     with (
+        # The scheduler then gives a task up with its worker, and does not retry it itself.
+        dask.config.set({"distributed.scheduler.allowed-failures": 0}),
         LocalCluster(n_workers=2, threads_per_worker=1, **loopback) as cluster,
         Client(cluster) as client,
     ):
@@ -108,6 +112,36 @@ def test_the_command_python_and_dask_with_a_killed_worker_write_the_same_bytes(t
             len({(tmp_path / way / table).read_bytes() for way in ["cli", "python", "dask"]}) == 1
         )
         assert not pd.read_csv(tmp_path / "cli" / table).empty
+
+
+def test_few_tasks_are_out_at_once_and_a_lost_one_spares_the_rest(tmp_path):
+    tasks = []
+
+    def die():
+        raise OSError("the worker died")
+
+    class Unlucky(ThreadPoolExecutor):
+        def submit(self, work, parcel, point, runs):
+            assert sum(not task.done() for task in tasks) < 4
+            is_lost = (point, runs) == (0, [3])
+            tasks.append(super().submit(*([die] if is_lost else [work, parcel, point, runs])))
+            return tasks[-1]
+
+    with Unlucky(2) as executor, pytest.raises(chainsim.RunsFailed, match="run 3 failed") as raised:
+        chainsim.sweep(TINY, {"seed": [1, 2]}, runs=20, out=tmp_path, executor=executor)
+    assert len(raised.value.result.runs) == 39
+    assert len(chainsim.sweep(TINY, {"seed": [1, 2]}, runs=20, out=tmp_path).runs) == 40
+
+
+def test_a_time_limit_keeps_what_there_is(tmp_path):
+    script = f"import chainsim; chainsim.run({ENDLESS!r}, out={str(tmp_path)!r})"
+    with subprocess.Popen([sys.executable, "-c", script]) as process:
+        while not list(tmp_path.glob("partial-*/blocks.csv")):
+            assert process.poll() is None
+            time.sleep(0.005)
+        process.terminate()
+    assert process.returncode == 130
+    assert json.loads((tmp_path / "summary.json").read_text())["interrupted"]
 
 
 def test_the_example_draws_its_plot(tmp_path):

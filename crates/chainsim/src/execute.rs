@@ -12,6 +12,7 @@ use chainsim_model::{
     AnyObserver, Figures, Focus, Measurements, Position, RunSetup, Scene, StopReason, Trace,
 };
 
+use crate::memory::{Budget, Shortage, Watch};
 use crate::output::{Outputs, lock};
 use crate::summary::Fold;
 use crate::{Error, Results, RunResult, Study};
@@ -37,6 +38,8 @@ pub(crate) struct Outcome {
     pub(crate) stop: StopReason,
     pub(crate) end: Position,
     pub(crate) measured: Measurements,
+    /// The limit of memory that ended it, if that did.
+    pub(crate) memory_limit: Option<u64>,
 }
 
 #[derive(Default)]
@@ -73,11 +76,15 @@ pub(crate) fn all(study: &Study) -> Result<Results, Error> {
         traces_apart: study.trace.is_some() && study.threads.map_or_else(cores, usize::from) > 1,
         ..Execution::new(study, Outputs::create(study)?)
     };
-    side_by_side(study.threads, study.driver.plan.runs as usize, |run| execution.make(run as u32))?;
+    let budget = Budget::new(study.max_memory);
+    side_by_side(study.threads, study.driver.plan.runs as usize, |run| {
+        execution.make(run as u32, &budget)
+    })?;
     let gathered = std::mem::take(&mut *lock(&execution.gathered));
     let fold = if gathered.finished.runs > 0 { gathered.finished } else { gathered.interrupted };
     let summary = fold.summary(study);
-    let mut results = Results { summary, runs: gathered.runs, incomplete_trace: None };
+    let mut results =
+        Results { summary, runs: gathered.runs, incomplete_trace: None, kept_apart: Vec::new() };
     execution.outputs.finish(study, &mut results, &fold)?;
     Ok(results)
 }
@@ -137,15 +144,22 @@ pub(crate) fn side_by_side(
     lock(&failure).take().map_or(Ok(()), Err)
 }
 
+/// What one of several runs that write no files is given.
+pub(crate) struct Task<'a> {
+    /// Its place in the order in which they start.
+    pub(crate) number: usize,
+    pub(crate) series: bool,
+    pub(crate) threads: Threads,
+    pub(crate) interrupt: &'a AtomicBool,
+    pub(crate) budget: &'a Budget,
+}
+
 /// Makes one run, and writes no files.
-pub(crate) fn measure(
-    study: &Study,
-    run: u32,
-    (series, threads): (bool, Threads),
-    interrupt: &AtomicBool,
-) -> Result<Outcome, Error> {
-    Execution { series, threads, interrupt, ..Execution::new(study, Outputs::default()) }
-        .simulate(run, &mut [])
+pub(crate) fn measure(study: &Study, run: u32, task: Task<'_>) -> Result<Outcome, Error> {
+    let Task { number, series, threads, interrupt, budget } = task;
+    let execution =
+        Execution { series, threads, interrupt, ..Execution::new(study, Outputs::default()) };
+    budget.run(number, |watch| execution.simulate(run, &mut [], watch))
 }
 
 /// Makes one run for the sake of its scene. If it `ends_early`, only what the focus names is whole.
@@ -162,12 +176,12 @@ pub(crate) fn scene(
         threads,
         ..Execution::new(study, Outputs::default())
     };
-    Ok(execution.simulate(run, &mut [])?.measured.scene)
+    Ok(execution.alone(run, &mut [])?.measured.scene)
 }
 
 /// Makes one run for the sake of an observer.
 pub(crate) fn one(study: &Study, run: u32, observer: Box<dyn AnyObserver>) -> Result<(), Error> {
-    Execution::new(study, Outputs::default()).simulate(run, &mut [observer]).map(drop)
+    Execution::new(study, Outputs::default()).alone(run, &mut [observer]).map(drop)
 }
 
 impl<'a> Execution<'a> {
@@ -194,25 +208,41 @@ impl<'a> Execution<'a> {
     }
 
     /// Says whether to go on. A run that has a number is made, so that the gathered have no gap.
-    fn make(&self, run: u32) -> Result<bool, Error> {
-        let mut observers: Vec<_> = self.study.observers.iter().map(|make| make(run)).collect();
-        let outcome = self.simulate(run, &mut observers);
-        self.gather(run, outcome.inspect_err(|_| self.has_failed.store(true, Relaxed))?);
+    fn make(&self, run: u32, budget: &Budget) -> Result<bool, Error> {
+        let outcome = budget.run(run as usize, |watch| {
+            let mut observers: Vec<_> = self.study.observers.iter().map(|make| make(run)).collect();
+            let outcome = self.simulate(run, &mut observers, watch);
+            if watch.shortage == Some(Shortage::GivesWay) {
+                self.outputs.retract(run);
+            }
+            outcome
+        });
+        let outcome = outcome.inspect_err(|_| self.has_failed.store(true, Relaxed))?;
+        self.outputs.end_run(run, &outcome.stop, outcome.end.time);
+        self.gather(run, outcome);
         Ok(!self.must_end())
     }
 
-    fn simulate(&self, run: u32, observers: &mut [Box<dyn AnyObserver>]) -> Result<Outcome, Error> {
+    fn alone(&self, run: u32, observers: &mut [Box<dyn AnyObserver>]) -> Result<Outcome, Error> {
+        Budget::new(self.study.max_memory).run(0, |watch| self.simulate(run, observers, watch))
+    }
+
+    fn simulate(
+        &self,
+        run: u32,
+        observers: &mut [Box<dyn AnyObserver>],
+        watch: &mut Watch<'_>,
+    ) -> Result<Outcome, Error> {
         let simulate = || {
             let mut outcome = std::thread::scope(|scope| match self.outputs.trace(run) {
                 Some(trace) if self.traces_apart => {
-                    self.drive(run, Some(trace.on_own_thread(scope)), observers)
+                    self.drive(run, Some(trace.on_own_thread(scope)), observers, watch)
                 }
-                trace => self.drive(run, trace, observers),
+                trace => self.drive(run, trace, observers, watch),
             });
             for observer in observers {
                 add_users_figures(&mut **observer, &mut outcome.measured.metrics)?;
             }
-            self.outputs.end_run(run, &outcome.stop, outcome.end.time);
             Ok(outcome)
         };
         catch_unwind(AssertUnwindSafe(simulate)).unwrap_or_else(|panic| {
@@ -228,6 +258,7 @@ impl<'a> Execution<'a> {
         run: u32,
         trace: Option<Trace<'run>>,
         observers: &'run mut [Box<dyn AnyObserver>],
+        watch: &mut Watch<'_>,
     ) -> Outcome {
         let Study { model, driver, .. } = self.study;
         let mut simulation = model.start(RunSetup {
@@ -249,13 +280,25 @@ impl<'a> Execution<'a> {
                 position.time > focus.to
                     && focus.height.is_none_or(|height| position.height > height)
             };
-            !(self.must_end() || self.ends_early && self.focus.is_some_and(has_passed))
+            !(self.must_end()
+                || self.ends_early && self.focus.is_some_and(has_passed)
+                || watch.is_short())
         });
+        let (stop, memory_limit) = match watch.shortage {
+            Some(Shortage::Full(limit)) => {
+                let gigabytes = (limit as f64 / 1e7).round() / 100.0;
+                let cause = format!(
+                    "it neared the limit of {gigabytes} GB of memory, which `--max-memory` sets"
+                );
+                (StopReason::Overloaded(cause), Some(limit))
+            }
+            _ => (stop, None),
+        };
         let end = simulation.position();
         let mut measured = simulation.finish();
         measured.findings.extend(stop.finding(end));
         measured.scene.timeline = timeline;
-        Outcome { stop, end, measured }
+        Outcome { stop, end, measured, memory_limit }
     }
 
     fn gather(&self, run: u32, outcome: Outcome) {
@@ -265,7 +308,7 @@ impl<'a> Execution<'a> {
         while let Some(entry) = gathered.waiting.first_entry()
             && *entry.key() as usize == gathered.runs.len()
         {
-            let (run, Outcome { stop, end, measured }) = entry.remove_entry();
+            let (run, Outcome { stop, end, measured, .. }) = entry.remove_entry();
             let is_whole = stop != StopReason::Interrupted;
             let fold = if is_whole { &mut gathered.finished } else { &mut gathered.interrupted };
             fold.add(run, &stop, &measured);

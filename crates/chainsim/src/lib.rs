@@ -25,6 +25,7 @@
 pub mod custom;
 mod error;
 mod execute;
+mod memory;
 mod output;
 mod presets;
 mod registry;
@@ -42,6 +43,8 @@ mod threshold;
 pub use chainsim_model::{Figures, Finding, Observer, PendingMessage, StopReason};
 pub use error::Error;
 pub use execute::Status;
+#[doc(hidden)]
+pub use memory::memory_in_use;
 pub use output::TraceFormat;
 #[doc(hidden)]
 pub use output::write_file;

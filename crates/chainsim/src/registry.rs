@@ -1,5 +1,7 @@
 //! The protocol families that scenarios can choose from.
 
+use std::sync::LazyLock;
+
 use chainsim_bft::Bft;
 use chainsim_leios::Leios;
 use chainsim_model::Family;
@@ -7,21 +9,31 @@ use chainsim_pow::Pow;
 use chainsim_settings::{Result, Value, closest, same_key, unknown};
 
 use crate::custom::{Custom, CustomFamily};
+use crate::output::Checksum;
+
+/// A digest of the source that decides the results of the built-in families.
+pub(crate) const SOURCE: &str = env!("CHAINSIM_SOURCE");
 
 /// Protocol families, by name. The default holds the built-in ones.
-pub struct Registry(Vec<Box<dyn Family>>);
+pub struct Registry {
+    families: Vec<Box<dyn Family>>,
+    is_built_in: bool,
+}
 
 impl Default for Registry {
     fn default() -> Self {
-        Self(vec![Box::new(Pow::default()), Box::new(Bft::default()), Box::new(Leios::default())])
+        let families: Vec<Box<dyn Family>> =
+            vec![Box::new(Pow::default()), Box::new(Bft::default()), Box::new(Leios::default())];
+        Self { families, is_built_in: true }
     }
 }
 
 impl Registry {
     /// Puts a [`Pow`] or a [`Bft`] with rules of your own in place of the plain one.
     pub fn with(mut self, family: impl Family + 'static) -> Self {
-        self.0.retain(|known| known.name() != family.name());
-        self.0.push(Box::new(family));
+        self.families.retain(|known| known.name() != family.name());
+        self.families.push(Box::new(family));
+        self.is_built_in = false;
         self
     }
 
@@ -33,7 +45,17 @@ impl Registry {
     /// All families.
     #[doc(hidden)]
     pub fn families(&self) -> impl Iterator<Item = &dyn Family> {
-        self.0.iter().map(|family| &**family)
+        self.families.iter().map(|family| &**family)
+    }
+
+    /// Tells apart programs whose results may differ. The source of a user's rules is unknown, so
+    /// with those the program's own file counts.
+    pub(crate) fn build(&self) -> String {
+        static PROGRAM: LazyLock<String> = LazyLock::new(|| {
+            let sum = std::env::current_exe().and_then(|path| Checksum::of_file(&path));
+            sum.map_or_else(|_| format!("process-{}", std::process::id()), |sum| sum.to_string())
+        });
+        if self.is_built_in { SOURCE.into() } else { format!("{SOURCE}+{}", *PROGRAM) }
     }
 
     /// The JSON Schema of a scenario.

@@ -7,7 +7,7 @@ use chainsim_engine::Time;
 use chainsim_model::{Figure, Focus};
 use serde_json::{Value as Json, json};
 
-use crate::output::{replace_file, scene_json};
+use crate::output::{replace_file, scenario_yaml, scene_json, without_folders};
 use crate::summary::FORMAT;
 use crate::{Error, Registry, Scenario, Study, execute};
 
@@ -120,28 +120,43 @@ impl<'a> Report<'a> {
 
     /// Writes the page. It replaces an earlier report, but no other file.
     pub fn save(&self, file: impl AsRef<Path>) -> Result<(), Error> {
-        let (file, mut start) = (file.as_ref(), Vec::new());
-        let opening = chainsim_report::OPENING.as_bytes();
-        if let Ok(old) = std::fs::File::open(file) {
-            old.take(opening.len() as u64).read_to_end(&mut start).map_err(Error::writing(file))?;
-        }
-        if !opening.starts_with(&start) {
-            return Err(Error::input(format!(
-                "{} exists and is no report; choose another place",
-                file.display()
-            )));
+        let file = file.as_ref();
+        if file.is_file() && !is_report(file) {
+            return Err(no_report(file));
         }
         std::fs::create_dir_all(file.parent().unwrap_or(file)).map_err(Error::writing(file))?;
         replace_file(file, self.to_html())
     }
 }
 
-/// Each folder's own name or, if two share one, the paths as given.
+fn no_report(file: &Path) -> Error {
+    Error::input(format!("{} exists and is no report; choose another place", file.display()))
+}
+
+/// An empty file counts too.
+pub(crate) fn is_report(file: &Path) -> bool {
+    let (opening, mut start) = (chainsim_report::OPENING.as_bytes(), Vec::new());
+    let read = std::fs::File::open(file)
+        .and_then(|old| old.take(opening.len() as u64).read_to_end(&mut start));
+    read.is_ok() && opening.starts_with(&start)
+}
+
+/// Each folder's own name or, if two share one, the paths from where they part.
 fn names(paths: &[PathBuf]) -> Vec<String> {
     let own: indexmap::IndexSet<_> = paths.iter().filter_map(|path| path.file_name()).collect();
     match own.len() == paths.len() {
         true => own.iter().map(|name| name.to_string_lossy().into_owned()).collect(),
-        false => paths.iter().map(|path| path.to_string_lossy().into_owned()).collect(),
+        false => {
+            let is_shared = |part: &usize| {
+                paths.iter().all(|path| path.iter().nth(*part) == paths[0].iter().nth(*part))
+            };
+            let shared =
+                (0..paths[0].iter().count().saturating_sub(1)).take_while(is_shared).count();
+            let own = |path: &PathBuf| {
+                path.iter().skip(shared).collect::<PathBuf>().to_string_lossy().into_owned()
+            };
+            paths.iter().map(own).collect()
+        }
     }
 }
 
@@ -159,13 +174,17 @@ pub(crate) fn about(study: &Study, command: Option<Vec<String>>, interrupted: bo
     json!({
         "format": FORMAT,
         "protocol": study.protocol,
-        "scenario": study.resolved(),
-        "command": command.map(shell_words::join),
+        "scenario": scenario_yaml(study, |path| path.file_name().unwrap_or_default().into()),
+        "command": command.map(|words| shell_words::join(words.iter().map(|word| without_folders(word, 1)))),
         "interrupted": interrupted,
     })
 }
 
 /// Writes the report of a sweep or a search into its folder.
 pub(crate) fn add_to(folder: &Path, study: &Study) -> Result<(), Error> {
-    replace_file(&folder.join(REPORT), page_of(folder, study.figures)?)
+    let file = folder.join(REPORT);
+    match file.exists() && !is_report(&file) {
+        true => Err(no_report(&file)),
+        false => replace_file(&file, page_of(folder, study.figures)?),
+    }
 }

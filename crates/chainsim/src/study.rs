@@ -28,6 +28,7 @@ pub struct Study {
     pub(crate) model: Box<dyn Model>,
     pub(crate) driver: Driver,
     pub(crate) threads: Option<NonZero<usize>>,
+    pub(crate) max_memory: Option<u64>,
     pub(crate) plain: bool,
     pub(crate) saves_tables_only: bool,
     /// Where to count the work of threads inside a run, and whether to use them at any cost.
@@ -71,6 +72,7 @@ impl Study {
             driver: Driver::new(plan, model.roster(), family, &tree)?,
             model,
             threads: None,
+            max_memory: None,
             plain: false,
             saves_tables_only: false,
             gauge: None,
@@ -108,6 +110,13 @@ impl Study {
     /// that are left over go inside them. Results never depend on it.
     pub fn threads(mut self, threads: NonZero<usize>) -> Self {
         self.threads = Some(threads);
+        self
+    }
+
+    /// The most bytes that the process may hold. A run that nears it alone ends as `overloaded`.
+    /// By default, nine tenths of the machine's or the container's memory.
+    pub fn max_memory(mut self, bytes: u64) -> Self {
+        self.max_memory = Some(bytes);
         self
     }
 

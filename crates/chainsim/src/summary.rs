@@ -86,8 +86,11 @@ pub struct Results {
     pub summary: Summary,
     /// Each run, in order, interrupted ones too.
     pub runs: Vec<RunResult>,
-    /// Where a bare trace was kept, if its run was cut short.
+    /// Where a trace was kept that was cut short, if it is a bare one or another was in its place.
     pub incomplete_trace: Option<PathBuf>,
+    /// Where the results or the trace went instead, so as not to replace whole results with a part,
+    /// or a file that appeared meanwhile.
+    pub kept_apart: Vec<PathBuf>,
 }
 
 /// Moments by name, in the order first seen.

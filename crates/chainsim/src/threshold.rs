@@ -2,25 +2,29 @@
 
 use std::collections::HashMap;
 use std::num::NonZero;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex};
 
 use chainsim_model::Scale;
+use chainsim_settings::in_base_unit;
 use serde::Serialize;
 use serde_json::json;
 
-use crate::execute::{side_by_side, threads_inside};
-use crate::output::{lock, refuse_to_overwrite, replace_file};
+use crate::execute::{Task, side_by_side, threads_inside};
+use crate::memory::Budget;
+use crate::output::{Claim, lock, refuse_to_overwrite};
 use crate::report::{self, REPORT};
 use crate::statistics::Estimator;
 use crate::sweep::record::{Record, Sample};
 use crate::sweep::values::{Range, rounded};
-use crate::{Error, Estimate, Registry, Scenario, Scope, Study};
+use crate::{Error, Estimate, Registry, Scenario, Scope, Status, Study, sweep};
 
-const FILE: &str = "threshold.json";
+pub(crate) const FILE: &str = "threshold.json";
 const SCAN_STEPS: u32 = 8;
 const HALVINGS: u32 = 9;
+/// For the crossing, and for each end of its interval.
+const NARROWINGS: u32 = 3 * HALVINGS;
 /// For a scenario of one run, which has no interval.
 const DEFAULT_RUNS: u32 = 20;
 
@@ -33,7 +37,9 @@ pub struct Threshold {
     metric: String,
     target: String,
     threads: Option<NonZero<usize>>,
+    max_memory: Option<u64>,
     interrupt: Arc<AtomicBool>,
+    progress: Option<Box<dyn Fn(Status) + Send + Sync>>,
     folder: Option<PathBuf>,
     overwrite: bool,
 }
@@ -60,6 +66,10 @@ struct Search<'a> {
     takes_fractions: bool,
     tried: HashMap<u64, Estimate>,
     runs: u32,
+    /// The most that are still to be tried.
+    values_left: u32,
+    /// Runs, and their simulated seconds.
+    made: Mutex<(u32, f64)>,
 }
 
 /// 1 or -1 if a difference is beyond the noise, and else 0.
@@ -67,8 +77,21 @@ fn side(difference: Estimate) -> i8 {
     difference.ci95.map_or(0, |[low, high]| i8::from(low > 0.0) - i8::from(high < 0.0))
 }
 
+/// A level such as `5%` or `500ms` as a number in the figure's own unit. A name stays as it is.
+fn plain_level(target: &str, metric: &str) -> Result<String, Error> {
+    let units = [("%", ""), ("s", "_s"), ("B", "_bytes"), ("1/s", "_tps"), ("H/s", "_hs")];
+    match in_base_unit(&[target]) {
+        None | Some(("", _)) => Ok(target.to_owned()),
+        Some((unit, level)) if units.iter().any(|own| own.0 == unit && metric.ends_with(own.1)) => {
+            Ok(rounded(level[0] / if unit == "%" { 100.0 } else { 1.0 }, 14).to_string())
+        }
+        Some(_) => Err(Error::input(format!("`{target}` is not in a unit of `{metric}`"))),
+    }
+}
+
 impl Threshold {
-    /// Varies `path` over a range such as `1s..20s`. `target` is a number or a figure's name.
+    /// Varies `path` over a range such as `1s..20s`. `target` is a number, which may have a unit, or
+    /// a figure's name.
     pub fn new(
         scenario: &Scenario,
         (path, range): (&str, &str),
@@ -83,9 +106,11 @@ impl Threshold {
             range: Range::parse(range).unwrap_or_else(expected).map_err(Error::input)?,
             scope,
             metric: metric.to_owned(),
-            target: target.trim().to_owned(),
+            target: plain_level(target.trim(), metric)?,
             threads: None,
+            max_memory: None,
             interrupt: Arc::default(),
+            progress: None,
             folder: None,
             overwrite: false,
         })
@@ -94,6 +119,19 @@ impl Threshold {
     /// How many threads to use. By default, one for each core. Results never depend on it.
     pub fn threads(mut self, threads: NonZero<usize>) -> Self {
         self.threads = Some(threads);
+        self
+    }
+
+    /// The most bytes that the process may hold. A run that nears it alone ends as `overloaded`.
+    /// By default, nine tenths of the machine's or the container's memory.
+    pub fn max_memory(mut self, bytes: u64) -> Self {
+        self.max_memory = Some(bytes);
+        self
+    }
+
+    /// Calls `report` after each run. A search may end before the runs that it foresees.
+    pub fn on_progress(mut self, report: impl Fn(Status) + Send + Sync + 'static) -> Self {
+        self.progress = Some(Box::new(report));
         self
     }
 
@@ -118,21 +156,25 @@ impl Threshold {
     /// Scans the range, and narrows the first crossing by halving.
     pub fn find(&self, registry: &Registry) -> Result<Crossing, Error> {
         let Some(folder) = &self.folder else { return self.search(registry) };
-        let holds = |name| folder.join(name).exists();
-        let taken = if holds("sweep.json") || holds(FILE) { FILE } else { REPORT };
-        if holds("summary.json") || folder.is_file() {
-            let problem = "is a file, or holds the results of a run; choose another place";
-            return Err(Error::input(format!("{} {problem}", folder.display())));
-        } else if holds(taken) && !self.overwrite {
+        let first = self.study_at(self.range.from, registry)?;
+        let claim = Claim::take(folder, false)?;
+        if claim.holds("summary.json") {
+            return Err(Error::input(format!(
+                "{} holds the results of a run; choose another folder",
+                folder.display()
+            )));
+        }
+        claim.refuse_strangers(&[FILE, REPORT])?;
+        let taken = if claim.holds("sweep.json") || claim.holds(FILE) { FILE } else { REPORT };
+        if claim.holds(taken) && !self.overwrite {
             return Err(refuse_to_overwrite(&folder.join(taken)));
         }
-        std::fs::create_dir_all(folder).map_err(Error::writing(folder))?;
         let found = self.search(registry)?;
-        self.save(&found, folder, &self.study_at(self.range.from, registry)?)?;
+        self.save(&found, &claim, &first)?;
         Ok(found)
     }
 
-    fn save(&self, found: &Crossing, folder: &Path, first: &Study) -> Result<(), Error> {
+    fn save(&self, found: &Crossing, claim: &Claim, first: &Study) -> Result<(), Error> {
         let Self { path, range, scope, metric, target, .. } = self;
         let vary = format!("{path}={}..{}", range.text_at(range.from), range.text_at(range.to));
         let flags = ["--vary", &vary, "--metric", metric, "--crosses", target].map(String::from);
@@ -152,8 +194,11 @@ impl Threshold {
             Scope::Window(name) => saved["window"] = json!(name),
         }
         saved["about"] = report::about(first, command, false);
-        replace_file(&folder.join(FILE), format!("{saved:#}\n"))?;
-        report::add_to(folder, first)
+        claim.replace(
+            &[(FILE, format!("{saved:#}\n").into_bytes())],
+            &[&sweep::FILES[..], &[FILE]].concat(),
+        )?;
+        report::add_to(&claim.folder, first)
     }
 
     fn search(&self, registry: &Registry) -> Result<Crossing, Error> {
@@ -162,8 +207,15 @@ impl Threshold {
         self.study_at(to, registry)?;
         let takes_fractions =
             !self.range.has_whole_ends() || self.study_at(from + 0.5, registry).is_ok();
-        let mut search =
-            Search { threshold: self, registry, takes_fractions, tried: HashMap::new(), runs: 0 };
+        let mut search = Search {
+            threshold: self,
+            registry,
+            takes_fractions,
+            tried: HashMap::new(),
+            runs: 0,
+            values_left: SCAN_STEPS + 1 + NARROWINGS,
+            made: Mutex::default(),
+        };
         let (mut last_sure, mut bracket) = (None, None);
         for step in 0..=SCAN_STEPS {
             let value =
@@ -178,6 +230,7 @@ impl Threshold {
             }
         }
         let Some((ends, before)) = bracket else { return Ok(search.no_crossing()) };
+        search.values_left = NARROWINGS;
         let is_before = |found: Estimate| found.mean.is_some_and(|m| m * f64::from(before) > 0.0);
         let [below, above] = search.narrow(ends, is_before)?;
         let low = search.narrow([ends[0], above], |found| side(found) == before)?[0];
@@ -207,6 +260,7 @@ impl Search<'_> {
     }
 
     fn difference(&mut self, value: f64) -> Result<Estimate, Error> {
+        self.values_left = self.values_left.saturating_sub(1);
         if let Some(&known) = self.tried.get(&value.to_bits()) {
             return Ok(known);
         }
@@ -218,10 +272,18 @@ impl Search<'_> {
         let inside = threads_inside(&study, *threads, self.runs as usize);
         let scale = if level.is_some() { study.scales.of(metric) } else { Scale::Signed };
         let mut sample = Sample::new(scale, row);
+        let budget = Budget::new(self.threshold.max_memory);
         let values = Mutex::new(vec![(None, None); self.runs as usize]);
         side_by_side(*threads, self.runs as usize, |run| {
-            let record = Record::make(&study, (0, run as u32), (false, inside.clone()), interrupt);
-            let record = record.ok_or(Error::Interrupted)?;
+            let task = Task {
+                number: run,
+                series: false,
+                threads: inside.clone(),
+                interrupt,
+                budget: &budget,
+            };
+            let record = Record::make(&study, (0, run as u32), task).ok_or(Error::Interrupted)?;
+            self.report(record.simulated_s);
             if let Some(failure) = &record.failure {
                 let message = format!("{failure} (at {}={value})", self.threshold.path);
                 return Err(Error::Run { run: run as u32, message });
@@ -238,6 +300,15 @@ impl Search<'_> {
             Estimate { mean: found.mean.map(less), ci95: found.ci95.map(|c| c.map(less)), ..found };
         self.tried.insert(value.to_bits(), found);
         Ok(found)
+    }
+
+    fn report(&self, run_s: f64) {
+        let Some(report) = &self.threshold.progress else { return };
+        let (runs_done, simulated_s) = &mut *lock(&self.made);
+        (*runs_done, *simulated_s) = (*runs_done + 1, *simulated_s + run_s);
+        let runs = (self.tried.len() as u32 + 1 + self.values_left).saturating_mul(self.runs);
+        let done = f64::from(*runs_done) / f64::from(runs);
+        report(Status { runs_done: *runs_done, runs, done, simulated_s: *simulated_s });
     }
 
     /// Moves two values together, keeping one for which `is_left` holds and one for which not.

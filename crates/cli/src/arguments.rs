@@ -3,6 +3,7 @@
 use std::num::NonZero;
 use std::path::PathBuf;
 
+use chainsim::settings::Bytes;
 use chainsim::{Error, Registry, Scenario, Study};
 use clap::{Args, Parser, Subcommand};
 
@@ -108,10 +109,30 @@ pub(crate) struct Repeats {
 }
 
 #[derive(Args)]
-pub(crate) struct RunOptions {
+pub(crate) struct Resources {
     /// How many threads to use; results do not depend on it [default: one for each core]
     #[arg(long, value_name = "N")]
     pub(crate) threads: Option<NonZero<usize>>,
+    /// End a run as overloaded before the process holds this much, as in 8GB [default: 90 % of the machine's or the container's]
+    #[arg(long, value_name = "SIZE", value_parser = memory)]
+    pub(crate) max_memory: Option<u64>,
+}
+
+/// Schedulers and containers write `8G` for 8 GiB.
+fn memory(text: &str) -> Result<u64, String> {
+    let is_short = text.ends_with(['M', 'G', 'T', 'm', 'g', 't']);
+    let Bytes(bytes) = if is_short { format!("{text}iB").parse() } else { text.parse() }?;
+    if bytes < 1e7 {
+        Err("expected at least 10 MB, with a unit, such as 8GB".into())
+    } else {
+        Ok(bytes as u64)
+    }
+}
+
+#[derive(Args)]
+pub(crate) struct RunOptions {
+    #[command(flatten)]
+    pub(crate) resources: Resources,
     /// Save the summary, the resolved scenario, CSV tables and report.html in this folder
     #[arg(long, value_name = "DIR")]
     pub(crate) out: Option<PathBuf>,

@@ -7,6 +7,7 @@ mod leios;
 mod progress;
 mod report;
 mod saving;
+mod signals;
 mod studies;
 mod topology;
 
@@ -14,7 +15,6 @@ use std::ffi::OsString;
 use std::io::{self, BufWriter, StdoutLock, Write};
 use std::process::ExitCode;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use chainsim::{Error, PRESETS, Preset, Registry, Study};
 use clap::{CommandFactory, Parser};
@@ -83,13 +83,16 @@ fn execute(command: Command, registry: &Registry) -> Result<u8, Error> {
 }
 
 fn run(mut study: Study, options: &RunOptions, length: Length) -> Result<u8, Error> {
-    if let Some(threads) = options.threads {
+    if let Some(threads) = options.resources.threads {
         study = study.threads(threads);
+    }
+    if let Some(bytes) = options.resources.max_memory {
+        study = study.max_memory(bytes);
     }
     if let Some(folder) = &options.out {
         study = study.save_to(folder);
     }
-    study = study.overwrite(options.force).interrupt_on(on_ctrl_c());
+    study = study.overwrite(options.force).interrupt_on(signals::interrupt_flag());
     let gauge = Arc::<chainsim_engine::Gauge>::default();
     if options.gauge {
         study = study.gauged(gauge.clone(), false);
@@ -110,10 +113,21 @@ fn run(mut study: Study, options: &RunOptions, length: Length) -> Result<u8, Err
             path.display()
         ));
     }
+    for path in &results.kept_apart {
+        tell(&format!(
+            "warning: what was there before stays, and the new results are in {}",
+            path.display()
+        ));
+    }
     let summary = &results.summary;
     print(&if options.json { summary.to_json() } else { study.describe(summary) })?;
-    options.out.iter().for_each(|folder| point_to_report(folder));
-    Ok(if summary.interrupted { INTERRUPTED } else { DONE })
+    let apart = results.kept_apart.iter().find(|path| path.is_dir());
+    apart.or(options.out.as_ref()).inspect(|folder| point_to_report(folder));
+    Ok(match (summary.interrupted, results.kept_apart.is_empty()) {
+        (true, _) => INTERRUPTED,
+        (false, true) => DONE,
+        (false, false) => FAILED,
+    })
 }
 
 /// On a terminal only, so that what scripts read stays the same with and without a folder.
@@ -121,20 +135,6 @@ fn point_to_report(folder: &std::path::Path) {
     if io::IsTerminal::is_terminal(&io::stderr()) {
         tell(&format!("\nThe report is {}.", folder.join("report.html").display()));
     }
-}
-
-/// A flag that the first Ctrl-C sets. The second ends the process at once.
-fn on_ctrl_c() -> Arc<AtomicBool> {
-    let flag = Arc::new(AtomicBool::new(false));
-    let set = flag.clone();
-    let handler = move || {
-        if set.swap(true, Ordering::Relaxed) {
-            std::process::exit(INTERRUPTED.into());
-        }
-    };
-    // This fails only if the host program has a handler of its own.
-    ctrlc::set_handler(handler).ok();
-    flag
 }
 
 fn print(text: &str) -> Result<(), Error> {

@@ -1,9 +1,10 @@
 //! The progress bar, shown on a terminal only.
 
 use std::io::IsTerminal;
+use std::time::Duration;
 
 use chainsim::Status;
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::{DecimalBytes, ProgressBar, ProgressState, ProgressStyle};
 
 const STEPS: f64 = 10_000.0;
 
@@ -19,10 +20,19 @@ pub(crate) fn bar(length: Length) -> Option<ProgressBar> {
         return None;
     }
     let style = ProgressStyle::with_template(match length {
-        Length::Known => "{bar:24} {percent:>3}% {msg}, {eta} left",
-        Length::UntilInterrupted => "{msg}; Ctrl-C ends it",
+        Length::Known => "{bar:24} {percent:>3}% {msg}, {eta} left{memory}",
+        Length::UntilInterrupted => "{msg}{memory}; Ctrl-C ends it",
     });
-    Some(ProgressBar::new(STEPS as u64).with_style(style.expect("the template is valid")))
+    let memory = |_: &ProgressState, text: &mut dyn std::fmt::Write| {
+        if let Some(bytes) = chainsim::memory_in_use() {
+            write!(text, ", {} in use", DecimalBytes(bytes)).ok();
+        }
+    };
+    let style = style.expect("the template is valid").with_key("memory", memory);
+    let bar = ProgressBar::new(STEPS as u64).with_style(style);
+    // Memory grows between the reports of a sweep, too.
+    bar.enable_steady_tick(Duration::from_millis(200));
+    Some(bar)
 }
 
 pub(crate) fn reporter(bar: &ProgressBar) -> impl Fn(Status) + use<> {

@@ -1,14 +1,14 @@
 //! `chainsim sweep` and `chainsim threshold`.
 
-use std::num::NonZero;
 use std::path::PathBuf;
 
 use chainsim::{Error, Registry, Scope, Sweep, SweepResults, Threshold};
 use clap::Args;
 
-use crate::arguments::{ScenarioArguments, path_and_value};
+use crate::arguments::{Resources, ScenarioArguments, path_and_value};
 use crate::progress::{self, Length};
-use crate::{DONE, FAILED, INTERRUPTED, on_ctrl_c, point_to_report, print, tell};
+use crate::signals::interrupt_flag;
+use crate::{DONE, FAILED, INTERRUPTED, point_to_report, print, tell};
 
 #[derive(Args)]
 struct ScopeArguments {
@@ -36,9 +36,8 @@ pub(crate) struct SweepArguments {
     /// The folder for the results; the same command resumes it
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
-    /// How many threads to use; results do not depend on it [default: one for each core]
-    #[arg(long, value_name = "N")]
-    threads: Option<NonZero<usize>>,
+    #[command(flatten)]
+    resources: Resources,
     /// Add runs until a figure is known to within a margin, as in stale_rate=0.001 or stale_rate=2%
     #[arg(long, value_name = "FIGURE=MARGIN", value_parser = path_and_value)]
     until: Option<(String, String)>,
@@ -64,8 +63,11 @@ impl SweepArguments {
     pub(crate) fn execute(self, registry: &Registry) -> Result<u8, Error> {
         let mut sweep = Sweep::new(&self.scenario.load()?, &self.vary, registry)?;
         sweep.notices().iter().for_each(|notice| tell(notice));
-        if let Some(threads) = self.threads {
+        if let Some(threads) = self.resources.threads {
             sweep = sweep.threads(threads);
+        }
+        if let Some(bytes) = self.resources.max_memory {
+            sweep = sweep.max_memory(bytes);
         }
         if let Some((index, count)) = self.part {
             sweep = sweep.part(index, count)?;
@@ -84,10 +86,12 @@ impl SweepArguments {
         if let Some(bar) = &bar {
             sweep = sweep.on_progress(progress::reporter(bar));
         }
-        let results = sweep.interrupt_on(on_ctrl_c()).open(&self.out).and_then(|mut folder| {
-            self.merge.iter().try_for_each(|other| folder.merge(other))?;
-            folder.run()
-        });
+        let results =
+            sweep.interrupt_on(interrupt_flag()).open(&self.out).and_then(|mut folder| {
+                self.merge.iter().try_for_each(|other| folder.merge(other))?;
+                folder.notices().iter().for_each(|notice| tell(notice));
+                folder.run()
+            });
         bar.inspect(|bar| bar.finish_and_clear());
         let results = results?;
         let folder = self.out.display();
@@ -127,14 +131,13 @@ pub(crate) struct ThresholdArguments {
     /// The figure to watch
     #[arg(long, value_name = "FIGURE")]
     metric: String,
-    /// The level, or the other figure, that it should cross
+    /// The level, such as 0.02, 5% or 500ms, or the other figure, that it should cross
     #[arg(long, value_name = "LEVEL|FIGURE", allow_negative_numbers = true)]
     crosses: String,
     #[command(flatten)]
     scope: ScopeArguments,
-    /// How many threads to use; results do not depend on it [default: one for each core]
-    #[arg(long, value_name = "N")]
-    threads: Option<NonZero<usize>>,
+    #[command(flatten)]
+    resources: Resources,
     /// Print the result, and every value tried, as JSON
     #[arg(long)]
     json: bool,
@@ -156,13 +159,22 @@ impl ThresholdArguments {
             &self.metric,
             &self.crosses,
         )?;
-        if let Some(threads) = self.threads {
+        if let Some(threads) = self.resources.threads {
             search = search.threads(threads);
+        }
+        if let Some(bytes) = self.resources.max_memory {
+            search = search.max_memory(bytes);
         }
         if let Some(folder) = &self.out {
             search = search.save_to(folder).overwrite(self.force);
         }
-        let found = search.interrupt_on(on_ctrl_c()).find(registry)?;
+        let bar = progress::bar(Length::Known);
+        if let Some(bar) = &bar {
+            search = search.on_progress(progress::reporter(bar));
+        }
+        let found = search.interrupt_on(interrupt_flag()).find(registry);
+        bar.inspect(|bar| bar.finish_and_clear());
+        let found = found?;
         self.out.iter().for_each(|folder| point_to_report(folder));
         print(
             &(if self.json { format!("{:#}", serde_json::json!(found)) } else { found.text }

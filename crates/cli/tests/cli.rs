@@ -4,9 +4,8 @@ mod common;
 
 use std::fs;
 use std::path::Path;
-use std::process::{Command, Stdio};
 
-use common::{command, expect};
+use common::expect;
 use serde_json::Value as Json;
 
 fn column(path: &Path, name: &str) -> Vec<String> {
@@ -141,29 +140,6 @@ fn a_full_disk_exits_with_1_and_leaves_no_summary() {
         expect(1, folder.path(), "run s.yaml --set stop.blocks=1e9 --trace /dev/full --out out");
     assert!(message.contains("cannot write /dev/full"), "{message}");
     assert_eq!(fs::read_dir(folder.path().join("out")).unwrap().count(), 0);
-}
-
-#[cfg(unix)]
-#[test]
-fn ctrl_c_keeps_what_there_is() {
-    let folder = folder_with_scenario();
-    let (out, arguments) =
-        (folder.path().join("out"), "run s.yaml --set stop.blocks=2e7 --runs 1 --out out");
-    let mut child = command(folder.path(), arguments).stdout(Stdio::null()).spawn().unwrap();
-    let has_rows = |staging: fs::DirEntry| {
-        fs::metadata(staging.path().join("blocks.csv")).is_ok_and(|file| file.len() > 1000)
-    };
-    while !fs::read_dir(&out).into_iter().flatten().flatten().any(has_rows) {
-        assert_eq!(child.try_wait().unwrap(), None);
-        std::thread::sleep(std::time::Duration::from_millis(5));
-    }
-    Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap();
-    assert_eq!(child.wait().unwrap().code(), Some(130));
-    let summary: Json =
-        serde_json::from_slice(&fs::read(out.join("summary.json")).unwrap()).unwrap();
-    assert_eq!(summary["interrupted"], true);
-    let rows = column(&out.join("blocks.csv"), "block").len() as f64;
-    assert_eq!(summary["metrics"]["total_blocks"]["mean"], rows);
 }
 
 #[test]

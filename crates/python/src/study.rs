@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use chainsim::model::Event;
+use chainsim::settings::Bytes;
 use chainsim::{Error, Figures, Registry, Scope, Study, Threshold, bft, leios, pow};
 use pyo3::prelude::*;
 use serde_json::{Value as Json, json};
@@ -13,8 +14,9 @@ use serde_json::{Value as Json, json};
 use crate::interrupt::interruptibly;
 use crate::{InputError, raise};
 
+/// With the most memory that its runs may take.
 #[pyclass(frozen)]
-pub(crate) struct Scenario(pub(crate) chainsim::Scenario);
+pub(crate) struct Scenario(pub(crate) chainsim::Scenario, pub(crate) Option<u64>);
 
 pub(crate) fn scope(node: Option<String>, window: Option<String>) -> PyResult<Scope> {
     if node.is_some() && window.is_some() {
@@ -37,7 +39,12 @@ fn events<E: Event>(study: &Study, run: u32, kinds: &[String]) -> Result<String,
 #[pymethods]
 impl Scenario {
     #[new]
-    fn new(source: String, is_text: bool, overrides: Vec<(String, String)>) -> PyResult<Self> {
+    fn new(
+        source: String,
+        is_text: bool,
+        overrides: Vec<(String, String)>,
+        max_memory: Option<String>,
+    ) -> PyResult<Self> {
         let scenario = if is_text {
             chainsim::Scenario::from_text(&source, "scenario")
         } else {
@@ -45,7 +52,11 @@ impl Scenario {
         };
         let mut scenario = scenario.map_err(raise)?;
         overrides.iter().try_for_each(|(path, value)| scenario.set(path, value)).map_err(raise)?;
-        Ok(Self(scenario))
+        let bytes = max_memory
+            .map(|text| text.parse::<Bytes>())
+            .transpose()
+            .map_err(InputError::new_err)?;
+        Ok(Self(scenario, bytes.map(|bytes| bytes.0 as u64)))
     }
 
     fn run(
@@ -61,12 +72,21 @@ impl Scenario {
             if let Some(threads) = threads {
                 study = study.threads(threads);
             }
+            if let Some(bytes) = self.1 {
+                study = study.max_memory(bytes);
+            }
             if let Some(out) = out {
                 study = study.save_to(out);
             }
             let results = study.run()?;
             let runs: Vec<_> = results.runs.iter().map(|run| figures(&run.metrics)).collect();
-            let (text, notices) = (study.describe(&results.summary), study.notices());
+            let (text, mut notices) = (study.describe(&results.summary), study.notices());
+            notices.extend(
+                results
+                    .kept_apart
+                    .iter()
+                    .map(|path| format!("the new results are in {}", path.display())),
+            );
             Ok(json!([results.summary, runs, text, notices]).to_string())
         })
     }
@@ -100,6 +120,9 @@ impl Scenario {
                     .overwrite(out.1);
             if let Some(threads) = threads {
                 search = search.threads(threads);
+            }
+            if let Some(bytes) = self.1 {
+                search = search.max_memory(bytes);
             }
             Ok(json!(search.interrupt_on(flag.clone()).find(&Registry::default())?).to_string())
         })

@@ -13,7 +13,7 @@ use crate::interrupt::interruptibly;
 use crate::raise;
 use crate::study::{Scenario, scope};
 
-/// A version, and files.
+/// A build, and files.
 type Packed = (String, Vec<(String, Vec<u8>)>);
 /// A figure, a margin, the most runs, a node and a window.
 type Until = (String, String, u32, Option<String>, Option<String>);
@@ -52,8 +52,13 @@ impl Sweep {
         if let Some((metric, margin, max_runs, node, window)) = until {
             sweep = sweep.until(scope(node, window)?, &metric, &margin, max_runs).map_err(raise)?;
         }
-        let notices = sweep.notices();
-        Ok(Self { folder: Some(py.detach(|| sweep.open(out)).map_err(raise)?), flag, notices })
+        if let Some(bytes) = scenario.1 {
+            sweep = sweep.max_memory(bytes);
+        }
+        let mut notices = sweep.notices();
+        let folder = interruptibly(py, &flag, || sweep.open(out))?;
+        notices.extend_from_slice(folder.notices());
+        Ok(Self { folder: Some(folder), flag, notices })
     }
 
     fn missing(&mut self) -> PyResult<Vec<(usize, u32)>> {
@@ -61,11 +66,15 @@ impl Sweep {
     }
 
     fn parcel(&mut self, point: usize) -> PyResult<Packed> {
-        self.folder()?.parcel(point).map(|parcel| (parcel.version, parcel.files)).map_err(raise)
+        self.folder()?.parcel(point).map(|parcel| (parcel.build, parcel.files)).map_err(raise)
     }
 
     fn add(&mut self, line: &str) -> PyResult<()> {
         self.folder()?.add(line).map_err(raise)
+    }
+
+    fn fail(&mut self, point: usize, run: u32, message: String) -> PyResult<()> {
+        self.folder().map(|folder| folder.fail(point, run, message))
     }
 
     /// The description, the failures and the imprecise points.
@@ -87,6 +96,6 @@ pub(crate) fn run_parcel(
     point: usize,
     runs: Vec<u32>,
 ) -> PyResult<Vec<String>> {
-    let (flag, (version, files)) = (AtomicBool::default(), parcel);
-    interruptibly(py, &flag, || Parcel { version, files }.run(point, &runs, &flag))
+    let (flag, (build, files)) = (AtomicBool::default(), parcel);
+    interruptibly(py, &flag, || Parcel { build, files }.run(point, &runs, &flag))
 }

@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 use std::fs::{self, File};
+use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use chainsim_model::Cell;
@@ -40,6 +41,34 @@ pub(crate) fn versioned<T: DeserializeOwned>(path: &Path) -> Result<T> {
     }
 }
 
+/// Refuses a folder in which a table or the scenario is shorter than it was written.
+pub(crate) fn check_lengths(folder: &Path) -> Result<()> {
+    let inventory: Json = versioned(&folder.join(crate::INVENTORY)).unwrap_or_default();
+    let drawn =
+        ["summary.csv", "findings.csv", "series.csv", "delays.csv", "blocks.csv", "scenario.yaml"];
+    for name in drawn {
+        let (path, written) = (folder.join(name), inventory["files"][name]["bytes"].as_u64());
+        if let (Ok(found), Some(written)) = (fs::metadata(&path), written)
+            && found.len() < written
+        {
+            return Err(cut_off(&path, format!("it has {} of its {written} bytes", found.len())));
+        }
+    }
+    Ok(())
+}
+
+pub(crate) fn cut_off(path: &Path, sign: impl Display) -> Error {
+    let is_of_sweep = path.with_file_name("sweep.json").exists();
+    let fix = if is_of_sweep { "; the sweep's command writes it again" } else { "" };
+    damaged(path, format!("it is cut off, as {sign}{fix}"))
+}
+
+fn last_byte(path: &Path) -> io::Result<u8> {
+    let (mut file, mut last) = (File::open(path)?, [0]);
+    file.seek(SeekFrom::End(-1))?;
+    file.read_exact(&mut last).map(|()| last[0])
+}
+
 /// One of our own CSV files, as a stream of rows.
 pub(crate) struct Rows {
     path: PathBuf,
@@ -51,6 +80,9 @@ pub(crate) struct Rows {
 impl Rows {
     pub(crate) fn open(path: PathBuf) -> Result<Self> {
         let mut reader = csv::Reader::from_path(&path).map_err(|cause| damaged(&path, cause))?;
+        if last_byte(&path).ok() != Some(b'\n') {
+            return Err(cut_off(&path, "its last line has no end"));
+        }
         let header = reader.headers().map_err(|cause| damaged(&path, cause))?.clone();
         Ok(Self { path, reader, header, row: StringRecord::new() })
     }

@@ -18,6 +18,9 @@ use serde_json::{Value as Json, json};
 /// How every report starts.
 pub const OPENING: &str = "<!DOCTYPE html>\n<!-- A chainsim report -->\n";
 
+/// The file that lists what chainsim wrote in a folder.
+pub const INVENTORY: &str = "files.json";
+
 macro_rules! page {
     ($($name:literal),*) => { concat!($(include_str!(concat!("../page/", $name))),*) };
 }
@@ -25,6 +28,7 @@ macro_rules! page {
 /// What the page needs of a folder of a run, a sweep or a threshold.
 pub fn read(folder: &Path) -> Result<Json> {
     let holds = |name| folder.join(name).is_file();
+    files::check_lengths(folder)?;
     if !folder.is_dir() {
         Err(Error::new(format!("there is no folder {}", folder.display())))
     } else if holds("summary.json") {

@@ -3,10 +3,7 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use chainsim_settings::{
-    Amount, Bandwidth, Bytes, Duration, Error, Fraction, HashRate, Hashes, Place, Rate, Result,
-    Value,
-};
+use chainsim_settings::{Error, Result, in_base_unit};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
@@ -48,30 +45,11 @@ struct Threshold {
     tried: Vec<(f64, Estimate)>,
 }
 
-/// Labels as numbers in one base unit, if they are all quantities of one kind.
-fn quantities(labels: &[&str]) -> Option<(&'static str, Vec<f64>)> {
-    type Read = fn(&Value) -> Result<f64>;
-    let kinds: [(&str, Read); 8] = [
-        ("", |value| value.parse().map(|Amount(number)| number).or_else(|_| value.parse())),
-        ("%", |value| value.parse().map(|Fraction(share)| share * 100.0)),
-        ("s", |value| value.parse().map(|Duration(span)| span.secs())),
-        ("B", |value| value.parse().map(|Bytes(bytes)| bytes)),
-        ("B/s", |value| value.parse().map(|Bandwidth(bytes)| bytes)),
-        ("1/s", |value| value.parse().map(|Rate(rate)| rate)),
-        ("H/s", |value| value.parse().map(|HashRate(rate)| rate)),
-        ("hashes", |value| value.parse().map(|Hashes(hashes)| hashes)),
-    ];
-    kinds.into_iter().find_map(|(unit, read)| {
-        let number = |label: &&str| read(&Value::scalar(*label, Place::text(""))).ok();
-        Some((unit, labels.iter().map(number).collect::<Option<_>>()?))
-    })
-}
-
 pub(crate) fn read(folder: &Path) -> Result<Json> {
     let mut found = json!({"kind": "threshold"});
     if folder.join("threshold.json").exists() {
         let threshold: Threshold = files::versioned(&folder.join("threshold.json"))?;
-        found["scale"] = json!(quantities(&[&format!("1{}", threshold.unit)]));
+        found["scale"] = json!(in_base_unit(&[&format!("1{}", threshold.unit)]));
         (found["protocol"], found["about"]) =
             (json!(threshold.about.protocol), json!(threshold.about));
         found["threshold"] = json!(threshold);
@@ -106,7 +84,7 @@ impl Manifest {
         let labels: indexmap::IndexSet<&str> =
             self.points.iter().map(|point| &*point.0[axis]).collect();
         let labels = Vec::from_iter(labels);
-        let (unit, values) = quantities(&labels).unzip();
+        let (unit, values) = in_base_unit(&labels).unzip();
         json!({"name": self.axes[axis], "labels": labels, "unit": unit, "values": values})
     }
 
@@ -123,6 +101,7 @@ impl Manifest {
             self.points.iter().map(|point| point.0.iter().map(|label| plain(label)).collect());
         let places: HashMap<Vec<String>, usize> = points.zip(0..).collect();
         let mut figures = IndexMap::<[String; 3], Vec<Option<Vec<Option<f64>>>>>::new();
+        let mut last_place = None;
         while rows.advance()? {
             let labels: Vec<_> =
                 (0..self.axes.len().min(window)).map(|axis| plain(rows.text(axis))).collect();
@@ -133,6 +112,7 @@ impl Manifest {
                 )
             };
             let place = *places.get(&labels).ok_or_else(stranger)?;
+            last_place = Some(place);
             let key = [window, node, metric].map(|column| rows.text(column).to_owned());
             if figures.contains_key(&key)
                 || figures.len() < (MAX_ESTIMATES / self.points.len()).max(12)
@@ -142,6 +122,20 @@ impl Manifest {
                 figures.entry(key).or_insert_with(|| vec![None; self.points.len()])[place] =
                     Some(estimate);
             }
+        }
+        // Both tables go through the points in order, so they end at the same one.
+        let (mut runs, mut last_with_runs) = (Rows::open(folder.join("runs.csv"))?, None);
+        let [run] = runs.columns(["run"])?;
+        while runs.advance()? {
+            let labels: Vec<_> =
+                (0..self.axes.len().min(run)).map(|axis| plain(runs.text(axis))).collect();
+            last_with_runs = places.get(&labels).copied();
+        }
+        if last_place < last_with_runs {
+            return Err(files::cut_off(
+                &folder.join("summary.csv"),
+                "it lacks points that runs.csv has",
+            ));
         }
         let figure = |([window, node, metric], values): ([String; 3], _)| json!({"window": window, "node": node, "metric": metric, "values": values});
         Ok(figures.into_iter().map(figure).collect())

@@ -1,8 +1,9 @@
 //! Single files, which get their names only when they are whole.
 
+use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use tempfile::TempPath;
 
@@ -13,11 +14,40 @@ pub(crate) fn refuse_to_overwrite(path: &Path) -> Error {
     Error::input(format!("{} already exists; {fix}", path.display()))
 }
 
+pub(super) fn has_content(path: &Path) -> bool {
+    fs::metadata(path).is_ok_and(|found| found.is_file() && found.len() > 0)
+}
+
+pub(super) fn has_ending(path: &Path, ending: &str) -> bool {
+    path.extension().is_some_and(|found| found == ending)
+}
+
+pub(super) fn without_gz(path: &Path) -> PathBuf {
+    if has_ending(path, "gz") { path.with_extension("") } else { path.to_owned() }
+}
+
+/// A free name with a word in it, such as `trace.incomplete.jsonl.gz`, whose endings still tell
+/// the format.
+pub(super) fn free_name(path: &Path, word: &str) -> PathBuf {
+    let unzipped = without_gz(path);
+    let gz = path.extension().filter(|_| has_ending(path, "gz"));
+    let numbered = |number: u32| {
+        let mut name = OsString::from(unzipped.file_stem().unwrap_or_default());
+        name.push(if number == 1 { format!(".{word}") } else { format!(".{word}-{number}") });
+        for ending in unzipped.extension().into_iter().chain(gz) {
+            name.push(".");
+            name.push(ending);
+        }
+        path.with_file_name(name)
+    };
+    (1..).map(numbered).find(|name| !name.exists()).expect("some name is free")
+}
+
 /// Opens a draft of the file at `path`, and gives the draft's name. A pipe, a device or a link has
 /// none, and is written as it is.
 pub(super) fn open_draft(path: &Path, overwrite: bool) -> Result<(File, Option<TempPath>), Error> {
     let existing = fs::metadata(path).ok();
-    if !overwrite && existing.as_ref().is_some_and(|found| found.is_file() && found.len() > 0) {
+    if !overwrite && has_content(path) {
         return Err(refuse_to_overwrite(path));
     }
     let open = || {
@@ -50,4 +80,24 @@ pub fn write_file(
 
 pub(crate) fn replace_file(path: &Path, bytes: impl AsRef<[u8]>) -> Result<(), Error> {
     write_file(path, true, |file| file.write_all(bytes.as_ref()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_incomplete_trace_keeps_its_endings_and_replaces_nothing() {
+        let folder = tempfile::tempdir().unwrap();
+        let at = |name: &str| folder.path().join(name);
+        std::fs::write(at("taken.incomplete.cbor"), "").unwrap();
+        for (asked, kept) in [
+            ("trace.jsonl.gz", "trace.incomplete.jsonl.gz"),
+            ("cip-0.2.jsonl", "cip-0.2.incomplete.jsonl"),
+            ("log", "log.incomplete"),
+            ("taken.cbor", "taken.incomplete-2.cbor"),
+        ] {
+            assert_eq!(free_name(&at(asked), "incomplete"), at(kept));
+        }
+    }
 }

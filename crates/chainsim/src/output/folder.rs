@@ -8,20 +8,18 @@ use chainsim_model::{
     Axis, Cell, Delays, Figures, Measurements, Roster, Scale, TableLayout, TableWriter,
 };
 use indexmap::IndexSet;
-use tempfile::TempDir;
 
 use super::ordered::Ordered;
-use super::scenario::INPUTS;
-use super::{portable_scenario, refuse_to_overwrite, scene_json, workbook};
+use super::staging::{SUMMARY, Staging};
+use super::{portable_scenario, scene_json, workbook};
 use crate::report::{self, REPORT};
 use crate::statistics::{Estimator, Scales};
 use crate::summary::Fold;
 use crate::{Error, Results, Study};
 
-const SUMMARY: &str = "summary.json";
 const WORKBOOK: &str = "results.xlsx";
 /// What every family may write, besides its own tables.
-const COMMON: [&str; 11] = [
+const COMMON: [&str; 10] = [
     SUMMARY,
     "scenario.yaml",
     "runs.csv",
@@ -32,35 +30,25 @@ const COMMON: [&str; 11] = [
     "scene.json",
     REPORT,
     WORKBOOK,
-    INPUTS,
 ];
 
 pub(super) struct Folder {
-    path: PathBuf,
-    /// Inside `path`, so that moving the files out of it cannot fail halfway for lack of room.
-    staging: TempDir,
-    names: Vec<String>,
     tables: Vec<Ordered<File>>,
     nodes: Ordered<File>,
+    staging: Staging,
 }
 
 impl Folder {
     pub(super) fn create(path: &Path, study: &Study) -> Result<Self, Error> {
         let own = study.tables.iter().map(|table| table.file_name());
-        let names: Vec<String> = COMMON.map(String::from).into_iter().chain(own).collect();
-        if path.exists() && !path.is_dir() {
-            return Err(Error::input(format!("{} is not a folder", path.display())));
-        }
-        let taken = names.iter().map(|name| path.join(name)).find(|file| file.exists());
-        if let Some(taken) = taken.filter(|_| !study.overwrite) {
-            return Err(refuse_to_overwrite(&taken));
-        }
-        Self::open(path, names, study).map_err(Error::writing(path))
+        let names = COMMON.map(String::from).into_iter().chain(own).collect();
+        let (scenario, inputs) = portable_scenario(study);
+        let staging = Staging::open(path, names, inputs.iter(), study.overwrite)?;
+        Self::open(staging, &scenario, study).map_err(Error::writing(path))
     }
 
-    fn open(path: &Path, names: Vec<String>, study: &Study) -> io::Result<Self> {
-        fs::create_dir_all(path)?;
-        let staging = TempDir::with_prefix_in("partial-", path)?;
+    fn open(staging: Staging, scenario: &str, study: &Study) -> io::Result<Self> {
+        fs::write(staging.path().join("scenario.yaml"), scenario)?;
         let mut tables = Vec::new();
         for table in study.tables {
             let mut file = File::create(staging.path().join(table.file_name()))?;
@@ -68,7 +56,11 @@ impl Folder {
             tables.push(Ordered::new(file));
         }
         let nodes = Ordered::new(File::create(staging.path().join("nodes.csv"))?);
-        Ok(Self { path: path.to_owned(), staging, names, tables, nodes })
+        Ok(Self { tables, nodes, staging })
+    }
+
+    pub(super) fn retract(&self, run: u32) {
+        self.tables.iter().for_each(|table| table.retract(run));
     }
 
     pub(super) fn tables(&self, run: u32) -> Vec<TableWriter<'_>> {
@@ -84,7 +76,7 @@ impl Folder {
     }
 
     pub(super) fn check(&self) -> Result<(), Error> {
-        self.files().try_for_each(Ordered::check).map_err(Error::writing(&self.path))
+        self.files().try_for_each(Ordered::check).map_err(Error::writing(self.staging.folder()))
     }
 
     pub(super) fn end_run(&self, run: u32) {
@@ -106,14 +98,23 @@ impl Folder {
         }
     }
 
-    pub(super) fn finish(self, study: &Study, results: &Results, fold: &Fold) -> Result<(), Error> {
-        self.write(study, results, fold)
-            .and_then(|()| self.publish())
-            .map_err(Error::writing(&self.path))
+    /// Returns where the results are, if not in the folder itself.
+    pub(super) fn finish(
+        self,
+        study: &Study,
+        results: &Results,
+        fold: &Fold,
+    ) -> Result<Option<PathBuf>, Error> {
+        let Self { tables, nodes, staging } = self;
+        // Windows moves no folder that has an open file.
+        drop((tables, nodes));
+        Self::write(staging.path(), study, results, fold)
+            .map_err(Error::writing(staging.folder()))?;
+        staging.publish(!results.summary.interrupted)
     }
 
-    fn write(&self, study: &Study, results: &Results, fold: &Fold) -> io::Result<()> {
-        let staged = |name: &str| self.staging.path().join(name);
+    fn write(draft: &Path, study: &Study, results: &Results, fold: &Fold) -> io::Result<()> {
+        let staged = |name: &str| draft.join(name);
         let runs = results.runs.iter().map(|run| (run.run, run.stop.name(), &run.metrics));
         fs::write(staged("runs.csv"), figures_table("stop", runs))?;
         let windows = results.runs.iter().flat_map(|run| {
@@ -131,15 +132,6 @@ impl Folder {
                 fs::remove_file(file)?;
             }
         }
-        let (scenario, inputs) = portable_scenario(study);
-        for (original, copy) in inputs {
-            fs::create_dir_all(staged(INPUTS))?;
-            io::copy(
-                &mut File::open(original)?,
-                &mut File::create(self.staging.path().join(copy))?,
-            )?;
-        }
-        fs::write(staged("scenario.yaml"), scenario)?;
         if fold.delays.values().any(|(_, percentiles)| percentiles[0].count > 0) {
             fs::write(staged("delays.csv"), delays_table(fold))?;
         }
@@ -149,26 +141,9 @@ impl Folder {
         if study.saves_tables_only {
             return Ok(());
         }
-        workbook::write(&staged(WORKBOOK), self.staging.path(), study.tables, &results.summary)?;
-        let page = report::page_of(self.staging.path(), study.figures).map_err(io::Error::other)?;
+        workbook::write(&staged(WORKBOOK), draft, study.tables, &results.summary)?;
+        let page = report::page_of(draft, study.figures).map_err(io::Error::other)?;
         fs::write(staged(REPORT), page)
-    }
-
-    /// The summary goes first and comes last, so a folder that has one is whole.
-    fn publish(&self) -> io::Result<()> {
-        let files = || self.names.iter().filter(|name| *name != INPUTS);
-        for old in files().map(|name| self.path.join(name)).filter(|old| old.exists()) {
-            fs::remove_file(old)?;
-        }
-        for input in fs::read_dir(self.staging.path().join(INPUTS)).into_iter().flatten() {
-            let input = input?;
-            fs::create_dir_all(self.path.join(INPUTS))?;
-            fs::rename(input.path(), self.path.join(INPUTS).join(input.file_name()))?;
-        }
-        for name in files().rev().filter(|name| self.staging.path().join(name).exists()) {
-            fs::rename(self.staging.path().join(name), self.path.join(name))?;
-        }
-        Ok(())
     }
 }
 

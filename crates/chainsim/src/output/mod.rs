@@ -1,10 +1,15 @@
 //! The files of a study: its results folder and its trace.
 
+mod claim;
 mod file;
 mod folder;
+mod inventory;
+mod locks;
 mod ordered;
+mod paths;
 mod scenario;
 mod scene;
+mod staging;
 mod trace;
 mod workbook;
 
@@ -15,9 +20,13 @@ use chainsim_model::{Measurements, Roster, StopReason, TableWriter, Trace};
 
 use crate::summary::Fold;
 use crate::{Error, Results, Study};
+pub(crate) use claim::Claim;
 pub use file::write_file;
 pub(crate) use file::{refuse_to_overwrite, replace_file};
 use folder::Folder;
+pub(crate) use inventory::Checksum;
+pub(crate) use locks::Lock;
+pub(crate) use paths::without_folders;
 pub(crate) use scenario::{portable_scenario, scenario_yaml};
 pub(crate) use scene::scene_json;
 use trace::TraceFile;
@@ -65,6 +74,12 @@ impl Outputs {
         self.trace.iter().for_each(|trace| trace.end_run(run, stop, end));
     }
 
+    /// Takes back what a run wrote while an earlier one was still under way.
+    pub(crate) fn retract(&self, run: u32) {
+        self.folder.iter().for_each(|folder| folder.retract(run));
+        self.trace.iter().for_each(|trace| trace.retract(run));
+    }
+
     /// Call it in the order of the runs.
     pub(crate) fn add_nodes(&self, run: u32, roster: &Roster, measured: &Measurements) {
         self.folder.iter().for_each(|folder| folder.add_nodes(run, roster, measured));
@@ -78,8 +93,9 @@ impl Outputs {
     ) -> Result<(), Error> {
         // A failed file has cut the runs short, so neither output may then be kept.
         self.folder.iter().try_for_each(Folder::check)?;
-        results.incomplete_trace =
-            self.trace.map_or(Ok(None), |trace| trace.finish(&results.runs))?;
-        self.folder.map_or(Ok(()), |folder| folder.finish(study, results, fold))
+        self.trace.map_or(Ok(()), |trace| trace.finish(study.overwrite, results))?;
+        let apart = self.folder.map_or(Ok(None), |folder| folder.finish(study, results, fold))?;
+        results.kept_apart.extend(apart);
+        Ok(())
     }
 }

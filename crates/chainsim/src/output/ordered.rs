@@ -64,6 +64,11 @@ impl<W: Write + Send> Ordered<W> {
         });
     }
 
+    /// Forgets what a run has written ahead of its turn.
+    pub(super) fn retract(&self, run: u32) {
+        lock(&self.state).spools.remove(&run);
+    }
+
     pub(super) fn has_failed(&self) -> bool {
         self.has_failed.load(Relaxed)
     }

@@ -1,6 +1,5 @@
 //! The trace file, in our format or in that of sim-rs.
 
-use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -12,10 +11,10 @@ use flate2::write::GzEncoder;
 use serde_json::json;
 use tempfile::TempPath;
 
-use super::file::open_draft;
+use super::file::{free_name, has_content, has_ending, open_draft, without_gz};
 use super::ordered::Ordered;
 use crate::summary::FORMAT;
-use crate::{Error, RunResult, Study};
+use crate::{Error, Results, Study};
 
 /// What a trace file holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,6 +32,10 @@ pub enum TraceFormat {
 }
 
 impl TraceFormat {
+    fn is_cut_by(self, stop: &StopReason) -> bool {
+        *stop == StopReason::Interrupted && self != Self::Bare { open_ended: true }
+    }
+
     /// Whether a trace that ends for this reason would pass for a whole one, though it is not.
     fn hides(self, stop: &StopReason) -> bool {
         match (self, stop) {
@@ -134,13 +137,23 @@ impl TraceFile {
         self.file.end_run(run);
     }
 
-    /// Returns where the trace is, if it is a bare one that was cut short.
-    pub(super) fn finish(self, runs: &[RunResult]) -> Result<Option<PathBuf>, Error> {
-        let is_cut_short = runs.iter().any(|run| self.format.hides(&run.stop));
-        let path = match is_cut_short && self.partial.is_some() {
-            true => incomplete_name(&self.path),
-            false => self.path.clone(),
-        };
+    pub(super) fn retract(&self, run: u32) {
+        self.file.retract(run);
+    }
+
+    /// A trace gets another name if it would pass for a whole one, or replace one that must stay.
+    pub(super) fn finish(self, overwrite: bool, results: &mut Results) -> Result<(), Error> {
+        let stops = || results.runs.iter().map(|run| &run.stop);
+        let is_taken = has_content(&self.path);
+        let is_cut_short =
+            stops().any(|stop| self.format.hides(stop) || is_taken && self.format.is_cut_by(stop));
+        let mut path = self.path.clone();
+        if self.partial.is_some() && is_cut_short {
+            path = free_name(&path, "incomplete");
+        } else if self.partial.is_some() && is_taken && !overwrite {
+            path = free_name(&path, "kept");
+            results.kept_apart.push(path.clone());
+        }
         let close = || {
             if let Sink::Gzip(mut encoder, piece) = self.file.into_output()? {
                 encoder.write_all(&piece)?;
@@ -149,50 +162,7 @@ impl TraceFile {
             self.partial.map_or(Ok(()), |partial| Ok(partial.persist(&path)?))
         };
         close().map_err(Error::writing(&self.path))?;
-        Ok(is_cut_short.then_some(path))
-    }
-}
-
-fn has_ending(path: &Path, ending: &str) -> bool {
-    path.extension().is_some_and(|found| found == ending)
-}
-
-fn without_gz(path: &Path) -> PathBuf {
-    if has_ending(path, "gz") { path.with_extension("") } else { path.to_owned() }
-}
-
-/// A free name such as `trace.incomplete.jsonl.gz`, whose endings still tell the format.
-fn incomplete_name(path: &Path) -> PathBuf {
-    let unzipped = without_gz(path);
-    let gz = path.extension().filter(|_| has_ending(path, "gz"));
-    let numbered = |number: u32| {
-        let mut name = OsString::from(unzipped.file_stem().unwrap_or_default());
-        name.push(if number == 1 { ".incomplete".into() } else { format!(".incomplete-{number}") });
-        for ending in unzipped.extension().into_iter().chain(gz) {
-            name.push(".");
-            name.push(ending);
-        }
-        path.with_file_name(name)
-    };
-    (1..).map(numbered).find(|name| !name.exists()).expect("some name is free")
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn an_incomplete_trace_keeps_its_endings_and_replaces_nothing() {
-        let folder = tempfile::tempdir().unwrap();
-        let at = |name: &str| folder.path().join(name);
-        std::fs::write(at("taken.incomplete.cbor"), "").unwrap();
-        for (asked, kept) in [
-            ("trace.jsonl.gz", "trace.incomplete.jsonl.gz"),
-            ("cip-0.2.jsonl", "cip-0.2.incomplete.jsonl"),
-            ("log", "log.incomplete"),
-            ("taken.cbor", "taken.incomplete-2.cbor"),
-        ] {
-            assert_eq!(incomplete_name(&at(asked)), at(kept));
-        }
+        results.incomplete_trace = is_cut_short.then_some(path);
+        Ok(())
     }
 }

@@ -1,20 +1,20 @@
 //! Making the runs that a sweep's folder lacks.
 
 use std::collections::BTreeMap;
-use std::fs;
 use std::path::Path;
 use std::sync::Mutex;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::journal::{Journal, Manifest};
+use super::journal::{JOURNALS, Journal, SavedRuns};
+use super::manifest::{MANIFEST, Manifest};
 use super::record::{Record, Sample};
-use super::tables::{SweepPoint, Tables};
-use super::{Parcel, Precision, Sweep, VERSION};
-use crate::execute::{side_by_side, threads_inside};
-use crate::output::{lock, replace_file};
+use super::tables::{self, FILES, SweepPoint};
+use super::{Parcel, Precision, Sweep, replay};
+use crate::execute::side_by_side;
+use crate::memory::Budget;
+use crate::output::{Claim, lock};
 use crate::statistics::Estimator;
-use crate::summary::FORMAT;
-use crate::{Error, Status, report};
+use crate::{Error, Status};
 
 /// With fewer, an interval is too often narrow by chance.
 const LEAST_RUNS_TO_JUDGE: u32 = 10;
@@ -23,7 +23,10 @@ const MAX_RUNS: u64 = 10_000_000;
 /// A sweep and its folder, which no other sweep can write to meanwhile.
 pub struct SweepFolder {
     sweep: Sweep,
+    manifest: Manifest,
     journal: Journal,
+    claim: Claim,
+    notices: Vec<String>,
     /// How many runs each point should have.
     wanted: Vec<u32>,
     failures: BTreeMap<(usize, u32), String>,
@@ -55,20 +58,42 @@ impl SweepFolder {
         if wanted.iter().map(|&runs| u64::from(runs)).sum::<u64>() > MAX_RUNS {
             return Err(Error::input(format!("a sweep has at most {MAX_RUNS} runs")));
         }
-        let digests = points.iter().map(|p| Ok((p.labels.clone(), Parcel::of(&p.study)?.digest())));
-        let manifest = Manifest {
-            format: FORMAT,
-            version: VERSION.to_owned(),
-            axes: sweep.grid.axes.clone(),
-            points: digests.collect::<Result<_, Error>>()?,
-        };
-        let journal = Journal::open(folder, manifest, sweep.part)?;
-        Ok(Self { sweep, journal, wanted, failures: BTreeMap::new(), imprecise: Vec::new() })
+        let (manifest, claim) = (Manifest::of(&sweep)?, Claim::take(folder, sweep.part.is_some())?);
+        if claim.holds("summary.json") || !claim.holds(MANIFEST) && claim.holds(JOURNALS) {
+            let problem = "holds results that are not a sweep's; choose another folder";
+            return Err(Error::input(format!("{} {problem}", folder.display())));
+        }
+        claim.refuse_strangers(&FILES)?;
+        if !claim.holds(MANIFEST) {
+            manifest.write(folder)?;
+        }
+        let mut notices = Vec::new();
+        if let Some(found) = manifest.other_build_in(folder)? {
+            notices.extend(take_over(&sweep, &claim, &found)?);
+            manifest.write(folder)?;
+        }
+        let journal = Journal::open(&claim, sweep.part, || sweep.memory_limit())?;
+        let (failures, imprecise) = Default::default();
+        Ok(Self { sweep, manifest, journal, claim, notices, wanted, failures, imprecise })
+    }
+
+    /// What the user should know about the runs that were found.
+    pub fn notices(&self) -> &[String] {
+        &self.notices
     }
 
     /// Copies in the runs that another folder of the same sweep holds.
     pub fn merge(&mut self, other: impl AsRef<Path>) -> Result<(), Error> {
-        self.journal.merge(other.as_ref())
+        let other = other.as_ref();
+        let found = self.manifest.other_build_in(other)?;
+        let mut saved = SavedRuns::find(other, || self.sweep.memory_limit())?;
+        if let Some(found) = found {
+            if let Some(difference) = replay::first_difference(&self.sweep, &mut saved)? {
+                return Err(refuse_to_mix(other, &found, &difference));
+            }
+            self.notices.push(agreement(other, &found));
+        }
+        self.journal.merge(saved)
     }
 
     /// Makes the missing runs, and writes the tables and the report.
@@ -80,16 +105,11 @@ impl SweepFolder {
                 return self.finish();
             }
             let (sweep, runs) = (&self.sweep, made + missing.len() as u32);
+            let budget = Budget::new(sweep.max_memory);
             let shared =
                 Mutex::new((&mut self.journal, &mut self.failures, &mut made, &mut simulated_s));
             side_by_side(sweep.threads, missing.len(), |task| {
-                let study = &sweep.grid.points[missing[task].0].study;
-                let threads = threads_inside(study, sweep.threads, missing.len());
-                let Some(record) =
-                    Record::make(study, missing[task], (true, threads), &sweep.interrupt)
-                else {
-                    return Ok(false);
-                };
+                let Some(record) = sweep.make(&missing, task, &budget) else { return Ok(false) };
                 let line = record.to_line();
                 let (journal, failures, made, simulated_s) = &mut *lock(&shared);
                 keep(&record, &line, journal, failures)?;
@@ -113,7 +133,7 @@ impl SweepFolder {
             let all = all.flat_map(|(point, &runs)| (0..runs).map(move |run| (point, run)));
             let own = all.skip(index as usize - 1).step_by(count as usize);
             let is_made = |key: &(usize, u32)| {
-                self.journal.has(key.0, key.1) || self.failures.contains_key(key)
+                self.journal.saved.has(key.0, key.1) || self.failures.contains_key(key)
             };
             let mut missing: Vec<_> = own.filter(|key| !is_made(key)).collect();
             missing.sort_by_key(|&(_, run)| run);
@@ -153,7 +173,7 @@ impl SweepFolder {
         let row = precision.scope.row(study)?;
         let mut sample = Sample::new(study.scales.of(&precision.metric), row);
         for run in 0..self.wanted[point] {
-            if let Some(record) = self.journal.read(point, run)? {
+            if let Some(record) = self.journal.saved.read(point, run)? {
                 sample.add(record.figure(row, &precision.metric)?, sample.exposure_in(&record));
             }
         }
@@ -177,23 +197,27 @@ impl SweepFolder {
         keep(&record, line, &mut self.journal, &mut self.failures)
     }
 
+    /// Notes a run that another machine could not make.
+    #[doc(hidden)]
+    pub fn fail(&mut self, point: usize, run: u32, message: String) {
+        self.failures.insert((point, run), message);
+    }
+
     fn finish(&mut self) -> Result<SweepResults, Error> {
         let interrupted = !self.missing()?.is_empty();
         let (grid, mut points) = (&self.sweep.grid, Vec::new());
         if self.sweep.part.is_none() {
-            let mut tables = Tables::new(grid);
-            for (point, &wanted) in self.wanted.iter().enumerate() {
-                points.push(tables.add_point(point, wanted, &mut self.journal)?);
-            }
-            let (folder, first) = (&self.journal.folder, &grid.points[0].study);
-            tables.write(folder)?;
-            let about = report::about(first, self.sweep.command.clone(), interrupted);
-            replace_file(&folder.join("about.json"), format!("{about:#}\n"))?;
-            report::add_to(folder, first)?;
+            points = tables::write(
+                &self.sweep,
+                &self.claim,
+                &mut self.journal.saved,
+                &self.wanted,
+                interrupted,
+            )?;
         }
         let failure = |(&(point, run), message): (&(usize, u32), &String)| {
-            let path = self.journal.folder.join(format!("failed-point-{point}.yaml"));
-            fs::write(&path, grid.points[point].study.resolved()).map_err(Error::writing(&path))?;
+            let folder = self.claim.folder.join(format!("failed-point-{point}"));
+            let path = Parcel::of(&grid.points[point].study)?.unpack(&folder)?;
             let path = path.to_string_lossy();
             let replay = format!("chainsim run {} --only-run {run}", shell_words::quote(&path));
             Ok(format!(
@@ -209,6 +233,46 @@ impl SweepFolder {
             interrupted,
         })
     }
+}
+
+fn agreement(folder: &Path, found: &Manifest) -> String {
+    format!(
+        "note: another build of chainsim ({}) made the runs in {}; this one repeated a tenth of them exactly, and goes on from them",
+        found.version,
+        folder.display()
+    )
+}
+
+fn refuse_to_mix(folder: &Path, found: &Manifest, difference: &str) -> Error {
+    Error::input(format!(
+        "{0} holds runs of another build of chainsim ({1}) or of another scenario, and they are not \
+         mixed with this one's: {difference}. They stay as they are, and `chainsim report {0}` shows \
+         them; give this sweep another folder",
+        folder.display(),
+        found.version
+    ))
+}
+
+/// Lets this build go on from another's runs, if it repeats them. If not, it sees that they open.
+fn take_over(sweep: &Sweep, claim: &Claim, found: &Manifest) -> Result<Option<String>, Error> {
+    let folder = &claim.folder;
+    if sweep.part.is_some() {
+        return Err(Error::input(format!(
+            "another build of chainsim ({}) writes to {}; give this part a folder of its own, and --merge them",
+            found.version,
+            folder.display()
+        )));
+    }
+    let mut saved = SavedRuns::find(folder, || 0)?;
+    let Some(difference) = replay::first_difference(sweep, &mut saved)? else {
+        return Ok((!saved.is_empty()).then(|| agreement(folder, found)));
+    };
+    if !claim.holds("summary.csv") {
+        let count = |point| saved.runs_of(point).next_back().map_or(0, |(_, run)| run + 1);
+        let counts: Vec<u32> = (0..sweep.grid.points.len()).map(count).collect();
+        tables::write(sweep, claim, &mut saved, &counts, true)?;
+    }
+    Err(refuse_to_mix(folder, found, &difference))
 }
 
 /// A failure is not saved, so the same command tries that run again.

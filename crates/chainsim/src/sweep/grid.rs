@@ -1,9 +1,11 @@
 //! The axes of a sweep, and the checked scenario at each of their combinations.
 
 use chainsim_settings::{Place, Value, same_key};
+use indexmap::IndexSet;
 
 use super::tables::OWN_COLUMNS;
 use super::values::{MAX_POINTS, expand};
+use crate::output::without_folders;
 use crate::{Error, Registry, Scenario, Study};
 
 /// One value of an axis: what the tables call it, and what it sets.
@@ -29,7 +31,16 @@ pub(super) struct Grid {
 }
 
 impl Axis {
-    fn new(name: &str, cases: Vec<Case>, place: &Place) -> Result<Self, Error> {
+    fn new(name: &str, mut cases: Vec<Case>, place: &Place) -> Result<Self, Error> {
+        // A path in a label keeps as few of its folders as tell the cases apart.
+        let shortened =
+            |kept| cases.iter().map(|case| without_folders(&case.label, kept)).collect();
+        let labels =
+            (1..32).map(shortened).find(|labels: &IndexSet<_>| labels.len() == cases.len());
+        cases
+            .iter_mut()
+            .zip(labels.into_iter().flatten())
+            .for_each(|(case, label)| case.label = label);
         let mut seen = std::collections::HashSet::new();
         let problem = match cases.iter().find(|case| !seen.insert(&case.label)) {
             Some(case) => format!("`{}` is given twice", case.label),

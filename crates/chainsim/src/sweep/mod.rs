@@ -3,8 +3,10 @@
 mod folder;
 mod grid;
 mod journal;
+mod manifest;
 mod parcel;
 pub(crate) mod record;
+mod replay;
 mod tables;
 pub(crate) mod values;
 
@@ -13,15 +15,16 @@ use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
+use crate::execute::{Task, threads_inside};
+use crate::memory::Budget;
 use crate::{Error, Registry, Scenario, Status};
 pub use folder::{SweepFolder, SweepResults};
 use grid::Grid;
 pub use parcel::Parcel;
+use record::Record;
 pub use record::Scope;
+pub(crate) use tables::FILES;
 pub use tables::SweepPoint;
-
-/// Runs of different versions never share a folder.
-const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 /// How narrow one figure's interval must be at every point.
 #[derive(Clone)]
@@ -39,7 +42,9 @@ pub struct Sweep {
     grid: Grid,
     /// The command that repeats it, without its folder.
     command: Option<Vec<String>>,
+    build: String,
     part: Option<(u32, u32)>,
+    max_memory: Option<u64>,
     precision: Option<Precision>,
     threads: Option<NonZero<usize>>,
     interrupt: Arc<AtomicBool>,
@@ -60,7 +65,17 @@ impl Sweep {
             varied.iter().flat_map(|(path, values)| ["--vary".into(), format!("{path}={values}")]);
         let command =
             scenario.command("sweep").map(|words| words.into_iter().chain(vary).collect());
-        Ok(Self { grid, command, part, precision, threads, interrupt, progress })
+        Ok(Self {
+            grid,
+            command,
+            build: registry.build(),
+            part,
+            max_memory: None,
+            precision,
+            threads,
+            interrupt,
+            progress,
+        })
     }
 
     /// What the user should know about how the scenarios were read.
@@ -116,6 +131,13 @@ impl Sweep {
         self
     }
 
+    /// The most bytes that the process may hold. A run that nears it alone ends as `overloaded`.
+    /// By default, nine tenths of the machine's or the container's memory.
+    pub fn max_memory(mut self, bytes: u64) -> Self {
+        self.max_memory = Some(bytes);
+        self
+    }
+
     /// Ends the sweep soon after `flag` is set. Finished runs are kept.
     pub fn interrupt_on(mut self, flag: Arc<AtomicBool>) -> Self {
         self.interrupt = flag;
@@ -135,5 +157,20 @@ impl Sweep {
             return Err(Error::input(format!("a part cannot judge a point's interval; {fix}")));
         }
         SweepFolder::open(self, folder.as_ref())
+    }
+
+    fn memory_limit(&self) -> u64 {
+        Budget::new(self.max_memory).limit()
+    }
+
+    /// Makes one of some runs that go side by side. None if it was interrupted.
+    fn make(&self, runs: &[(usize, u32)], number: usize, budget: &Budget) -> Option<Record> {
+        let study = &self.grid.points[runs[number].0].study;
+        let threads = threads_inside(study, self.threads, runs.len());
+        Record::make(
+            study,
+            runs[number],
+            Task { number, series: true, threads, interrupt: &self.interrupt, budget },
+        )
     }
 }

@@ -1,22 +1,25 @@
 //! A point of a sweep, packed for a machine that shares no disk with this one.
 
 use std::fs;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicBool;
 
 use chainsim_engine::Threads;
 use sha2::{Digest, Sha256};
 
-use super::VERSION;
 use super::record::Record;
-use crate::{Error, Registry, Scenario, Study, output};
+use crate::execute::Task;
+use crate::memory::Budget;
+use crate::registry::SOURCE;
+use crate::{Error, Scenario, Study, output};
 
 const SCENARIO: &str = "scenario.yaml";
 
 /// A resolved scenario with its input files.
 #[doc(hidden)]
 pub struct Parcel {
-    /// The version of chainsim that packed it.
-    pub version: String,
+    /// The build of chainsim that packed it.
+    pub build: String,
     /// Names and contents.
     pub files: Vec<(String, Vec<u8>)>,
 }
@@ -33,13 +36,21 @@ impl Parcel {
             })?;
             files.push((copy.to_string_lossy().into_owned(), bytes));
         }
-        Ok(Self { version: VERSION.to_owned(), files })
+        Ok(Self { build: SOURCE.into(), files })
     }
 
     pub(super) fn digest(&self) -> String {
         let mut hash = Sha256::new();
         self.files.iter().for_each(|(_, bytes)| hash.update(Sha256::digest(bytes)));
         hash.finalize().iter().map(|byte| format!("{byte:02x}")).collect()
+    }
+
+    /// Writes its files, and returns the scenario's path.
+    pub(super) fn unpack(&self, folder: &Path) -> Result<PathBuf, Error> {
+        for (name, bytes) in &self.files {
+            output::replace_file(&folder.join(name), bytes)?;
+        }
+        Ok(folder.join(SCENARIO))
     }
 
     /// Makes runs of the point, as lines for [`SweepFolder::add`](super::SweepFolder::add).
@@ -49,21 +60,22 @@ impl Parcel {
         runs: &[u32],
         interrupt: &AtomicBool,
     ) -> Result<Vec<String>, Error> {
-        if self.version != VERSION {
-            let theirs = &self.version;
-            return Err(Error::input(format!("a worker has chainsim {VERSION}, not {theirs}")));
+        if self.build != SOURCE {
+            let theirs = &self.build;
+            return Err(Error::input(format!(
+                "a worker has the build {SOURCE} of chainsim, not {theirs}; install the same source on all"
+            )));
         }
         let folder = tempfile::tempdir().map_err(Error::writing(&std::env::temp_dir()))?;
-        for (name, bytes) in &self.files {
-            let path = folder.path().join(name);
-            let made = fs::create_dir_all(path.parent().unwrap_or(&path));
-            made.and_then(|()| fs::write(&path, bytes)).map_err(Error::writing(&path))?;
-        }
-        let scenario = Scenario::load(folder.path().join(SCENARIO))?;
-        let study = Study::with_registry(&scenario, &Registry::default())?;
-        let records = runs
-            .iter()
-            .map_while(|&run| Record::make(&study, (point, run), (true, Threads::ONE), interrupt));
+        let study = Study::new(&Scenario::load(self.unpack(folder.path())?)?)?;
+        let budget = &Budget::default();
+        let records = runs.iter().map_while(|&run| {
+            Record::make(
+                &study,
+                (point, run),
+                Task { number: 0, series: true, threads: Threads::ONE, interrupt, budget },
+            )
+        });
         Ok(records.map(|record| record.to_line()).collect())
     }
 }

@@ -1,14 +1,13 @@
 //! What is kept of one run, and finding a figure in it.
 
-use std::sync::atomic::AtomicBool;
+use std::collections::HashMap;
 
-use chainsim_engine::Threads;
 use chainsim_model::{Axis, Figures, Finding, Scale, StopReason};
 use chainsim_settings::unknown;
 use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 
-use crate::execute::{self, Outcome};
+use crate::execute::{self, Outcome, Task};
 use crate::statistics::{Estimator, Moments};
 use crate::{Error, Estimate, Study};
 
@@ -49,8 +48,11 @@ pub(crate) struct Record {
     pub(super) run: u32,
     /// Why it has no figures.
     pub(crate) failure: Option<String>,
+    /// The limit of memory that ended it, if that did.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) memory_limit: Option<u64>,
     pub(super) stop: String,
-    pub(super) simulated_s: f64,
+    pub(crate) simulated_s: f64,
     pub(super) findings: Vec<Finding>,
     pub(super) whole: Table,
     pub(super) windows: Table,
@@ -62,13 +64,9 @@ pub(crate) struct Record {
 
 impl Record {
     /// Makes a run. None if it was interrupted.
-    pub(crate) fn make(
-        study: &Study,
-        (point, run): (usize, u32),
-        setup: (bool, Threads),
-        interrupt: &AtomicBool,
-    ) -> Option<Self> {
-        let Outcome { stop, end, measured } = match execute::measure(study, run, setup, interrupt) {
+    pub(crate) fn make(study: &Study, (point, run): (usize, u32), task: Task<'_>) -> Option<Self> {
+        let Outcome { stop, end, measured, memory_limit } = match execute::measure(study, run, task)
+        {
             Ok(outcome) => outcome,
             Err(error) => {
                 let message = if let Error::Run { message, .. } = error {
@@ -87,6 +85,7 @@ impl Record {
             point,
             run,
             failure: None,
+            memory_limit,
             stop: stop.name().to_owned(),
             simulated_s: end.time.secs(),
             findings: measured.findings.clone(),
@@ -101,6 +100,31 @@ impl Record {
                 Axis::Height(width) => ("height".to_owned(), width as f64),
             }),
             bins: Table::of(&measured.bins),
+        })
+    }
+
+    /// What is not the same in a run that was made again. That may have more figures.
+    pub(super) fn difference_from(&self, new: &Self) -> Option<String> {
+        if self.stop != new.stop {
+            return Some(format!("stopped by `{}`, and now by `{}`", self.stop, new.stop));
+        }
+        let tables = [
+            (&self.whole, &new.whole),
+            (&self.windows, &new.windows),
+            (&self.nodes, &new.nodes),
+            (&self.bins, &new.bins),
+        ];
+        let shown = |value: Option<f64>| value.map_or("none".into(), |value| value.to_string());
+        tables.into_iter().find_map(|(old, new)| {
+            (0..old.rows.len().max(new.rows.len())).find_map(|row| {
+                let found: HashMap<_, _> = new.row(row).collect();
+                old.row(row).find_map(|(name, was)| {
+                    let is = found.get(name).copied().flatten().filter(|value| value.is_finite());
+                    (was != is).then(|| {
+                        format!("had {} for {name}, and now has {}", shown(was), shown(is))
+                    })
+                })
+            })
         })
     }
 

@@ -3,15 +3,25 @@
 use chainsim_model::{Cell, Finding, Scale, TableWriter};
 use indexmap::{IndexMap, IndexSet};
 
+use super::Sweep;
 use super::grid::Grid;
-use super::journal::Journal;
+use super::journal::SavedRuns;
 use super::record::{Record, Table};
-use crate::output::replace_file;
+use crate::output::Claim;
+use crate::report::{self, REPORT};
 use crate::statistics::{Estimator, Moments};
 use crate::{Error, Estimate, Estimates};
 
-pub(super) const FILES: [&str; 5] =
-    ["runs.csv", "series.csv", "differences.csv", "findings.csv", "summary.csv"];
+/// All that follows from the journal, in the order of its writing.
+pub(crate) const FILES: [&str; 7] = [
+    "runs.csv",
+    "series.csv",
+    "differences.csv",
+    "findings.csv",
+    "summary.csv",
+    "about.json",
+    REPORT,
+];
 const ESTIMATE: [&str; 6] = ["metric", "runs", "mean", "sd", "ci95_low", "ci95_high"];
 pub(super) const OWN_COLUMNS: [&str; 15] = [
     "run",
@@ -115,7 +125,7 @@ fn cells<'a>(keys: Vec<Cell<'a>>, metric: &'a str, runs: u32, found: Estimate) -
 /// A run's figures, each with the number of its column.
 type RunFigures = Vec<(usize, Option<f64>)>;
 
-pub(super) struct Tables<'a> {
+struct Tables<'a> {
     grid: &'a Grid,
     estimator: Estimator,
     summary: Sheet,
@@ -144,7 +154,7 @@ pub struct SweepPoint {
 }
 
 impl<'a> Tables<'a> {
-    pub(super) fn new(grid: &'a Grid) -> Self {
+    fn new(grid: &'a Grid) -> Self {
         let sheet = |keys: &[&str]| Sheet::new(grid, &[keys, &ESTIMATE].concat());
         Self {
             grid,
@@ -159,15 +169,15 @@ impl<'a> Tables<'a> {
         }
     }
 
-    pub(super) fn add_point(
+    fn add_point(
         &mut self,
         point: usize,
         wanted: u32,
-        journal: &mut Journal,
+        saved: &mut SavedRuns,
     ) -> Result<SweepPoint, Error> {
         let (mut fold, first) = (PointFold::default(), self.runs.len());
         for run in 0..wanted {
-            if let Some(record) = journal.read(point, run)? {
+            if let Some(record) = saved.read(point, run)? {
                 fold.add(&record);
                 self.add_run(record);
             }
@@ -280,11 +290,26 @@ impl<'a> Tables<'a> {
         }
         sheet
     }
+}
 
-    pub(super) fn write(self, folder: &std::path::Path) -> Result<(), Error> {
-        let sheets =
-            [self.runs_sheet(), self.series, self.differences, self.findings, self.summary];
-        let mut files = FILES.iter().zip(sheets);
-        files.try_for_each(|(name, Sheet(bytes))| replace_file(&folder.join(name), bytes))
-    }
+/// Writes the tables of each point's first `wanted` runs, and the report.
+pub(super) fn write(
+    sweep: &Sweep,
+    claim: &Claim,
+    saved: &mut SavedRuns,
+    wanted: &[u32],
+    interrupted: bool,
+) -> Result<Vec<SweepPoint>, Error> {
+    let (mut tables, first) = (Tables::new(&sweep.grid), &sweep.grid.points[0].study);
+    let points =
+        wanted.iter().enumerate().map(|(point, &runs)| tables.add_point(point, runs, saved));
+    let points = points.collect::<Result<_, _>>()?;
+    let about = format!("{:#}\n", report::about(first, sweep.command.clone(), interrupted));
+    let sheets =
+        [tables.runs_sheet(), tables.series, tables.differences, tables.findings, tables.summary];
+    let contents = sheets.into_iter().map(|sheet| sheet.0).chain([about.into_bytes()]);
+    let files: Vec<_> = FILES.into_iter().zip(contents).collect();
+    claim.replace(&files, &[&FILES[..], &[crate::threshold::FILE]].concat())?;
+    report::add_to(&claim.folder, first)?;
+    Ok(points)
 }

@@ -1,8 +1,10 @@
 //! Lists and ranges of values, as typed: `1s,2s`, `10..40:5` or `1..1000:x10`.
 
+use chainsim_settings::in_base_unit;
+
 pub(crate) const MAX_POINTS: usize = 10_000;
 
-/// Two numbers in one unit.
+/// Two numbers, in the unit of the first.
 pub(crate) struct Range {
     pub(crate) from: f64,
     pub(crate) to: f64,
@@ -20,19 +22,26 @@ pub(crate) fn rounded(number: f64, digits: usize) -> f64 {
     format!("{number:.*e}", digits - 1).parse().unwrap_or(number)
 }
 
+/// A number in another unit of its kind.
+fn convert(number: f64, unit: &str, wanted: &str) -> Option<f64> {
+    if unit == wanted {
+        return Some(number);
+    }
+    let (_, sizes) = in_base_unit(&[&format!("1{unit}"), &format!("1{wanted}")])?;
+    Some(rounded(number * sizes[0] / sizes[1], 14))
+}
+
 impl Range {
     /// None if the text is no range.
     pub(crate) fn parse(text: &str) -> Option<Result<Self, String>> {
         let (from, to) = text.split_once("..")?;
         let ((from, first_unit), (to, unit)) = (number_and_unit(from)?, number_and_unit(to)?);
-        Some(if unit.contains([':', '.', ',']) {
-            Err(format!("`{text}` is not FROM..TO"))
-        } else if !first_unit.is_empty() && first_unit != unit {
-            Err(format!("the ends of `{text}` need the same unit"))
-        } else if from > to {
-            Err(format!("`{text}` must go upwards"))
-        } else {
-            Ok(Self { from, to, unit: unit.to_owned() })
+        let wanted = if first_unit.is_empty() { unit } else { first_unit };
+        Some(match convert(to, unit, wanted).filter(|_| unit.is_empty() == wanted.is_empty()) {
+            _ if unit.contains([':', '.', ',']) => Err(format!("`{text}` is not FROM..TO")),
+            None => Err(format!("the ends of `{text}` need units of the same kind")),
+            Some(to) if from > to => Err(format!("`{text}` must go upwards")),
+            Some(to) => Ok(Self { from, to, unit: wanted.to_owned() }),
         })
     }
 
@@ -49,9 +58,15 @@ impl Range {
         let step = step.ok_or("the range needs a step, as in 0.1..0.5:0.1")?.trim();
         let factor = step.strip_prefix(['x', 'X']);
         let least = if factor.is_some() { 1.0 } else { 0.0 };
-        let (size, _) = number_and_unit(factor.unwrap_or(step))
-            .filter(|&(size, unit)| size > least && (unit.is_empty() || unit == self.unit))
-            .ok_or(format!("the step `{step}` must be above {least}, in the unit of the range"))?;
+        let size = number_and_unit(factor.unwrap_or(step))
+            .and_then(|(size, unit)| match unit {
+                "" => Some(size),
+                _ => convert(size, unit, &self.unit).filter(|_| factor.is_none()),
+            })
+            .filter(|&size| size > least)
+            .ok_or(format!(
+                "the step `{step}` must be above {least}, in a unit of the range's kind"
+            ))?;
         if factor.is_some() && self.from <= 0.0 {
             return Err("a range that multiplies must start above 0".into());
         }
@@ -106,12 +121,13 @@ mod tests {
             ("-0.2..0.1:0.1", "-0.2|-0.1|0|0.1"),
             ("1 kB/s..120 kB/s:x10", "1kB/s|10kB/s|100kB/s"),
             ("2..4s", "2s|3s|4s"),
+            ("500ms..1.5s:0.5s", "500ms|1000ms|1500ms"),
+            ("1 Mb/s..1 MB/s:x2", "1Mb/s|2Mb/s|4Mb/s|8Mb/s"),
             ("{a: 1, b: [2, 3]},'x,y',../up.csv", "{a: 1, b: [2, 3]}|'x,y'|../up.csv"),
         ] {
             assert_eq!(expand(text).unwrap().join("|"), values);
         }
-        for bad in
-            ["1s..2min", "5..1", "1..2:0", "0..9:x2", "0.5..2", "1,,2", "1..1e9", "1s..3s:1ms"]
+        for bad in ["1s..2kB", "5..1", "1..2:0", "0..9:x2", "0.5..2", "1,,2", "1..1e9", "1s..3s:1B"]
         {
             assert!(expand(bad).is_err(), "{bad}");
         }

@@ -60,3 +60,48 @@ fn stored_results_open_whole() {
     }
     assert!(sweep.contains("network.latency"));
 }
+
+#[test]
+fn stored_results_can_be_replaced_and_a_stored_sweep_loses_no_run() {
+    let copy = |name: &str| {
+        let folder = tempfile::tempdir().unwrap();
+        for inner in
+            ["", "inputs", "journal"].into_iter().filter(|inner| fixture(name).join(inner).is_dir())
+        {
+            std::fs::create_dir_all(folder.path().join(inner)).unwrap();
+            for file in std::fs::read_dir(fixture(name).join(inner))
+                .unwrap()
+                .flatten()
+                .filter(|file| file.path().is_file())
+            {
+                std::fs::copy(file.path(), folder.path().join(inner).join(file.file_name()))
+                    .unwrap();
+            }
+        }
+        folder
+    };
+    let results = copy("pow/results");
+    let again =
+        || study(&Scenario::load(fixture("pow/scenario.yaml")).unwrap()).save_to(results.path());
+    assert!(again().run().unwrap_err().to_string().contains("--force"));
+    assert!(again().overwrite(true).run().unwrap().kept_apart.is_empty());
+
+    let (folder, journal) = (copy("sweep"), "journal/all.jsonl");
+    let read =
+        |name| serde_json::from_slice::<Json>(&std::fs::read(fixture(name)).unwrap()).unwrap();
+    let (about, manifest) = (read("sweep/about.json"), read("sweep/sweep.json"));
+    let labels =
+        manifest["points"].as_array().unwrap().iter().map(|point| point[0][0].as_str().unwrap());
+    let varied = [("network.latency".into(), labels.collect::<Vec<_>>().join(","))];
+    let longer = with(scenario(about["scenario"].as_str().unwrap()), &[("runs", "9")]);
+    let resumed =
+        chainsim::Sweep::new(&longer, &varied, &Registry::default()).unwrap().open(folder.path());
+    let [stored, kept] =
+        [&fixture("sweep"), folder.path()].map(|at| std::fs::read(at.join(journal)).unwrap());
+    assert!(stored == kept);
+    match resumed {
+        Ok(mut resumed) => assert_eq!(resumed.run().unwrap().points[0].runs, 9),
+        Err(refusal) => assert!(refusal.to_string().contains("not mixed"), "{refusal}"),
+    }
+    Report::open([folder.path()], &Registry::default()).unwrap();
+}

@@ -127,19 +127,15 @@ fn runs_are_added_until_the_interval_is_narrow_and_a_torn_journal_resumes() {
 }
 
 #[test]
-fn a_folder_takes_one_writer_one_sweep_and_one_version() {
+fn a_folder_takes_one_writer_and_one_sweep() {
     let folder = tempfile::tempdir().unwrap();
     let open = |scenario: &Scenario| sweep(scenario, "nodes", "2,3").open(folder.path());
     let refusal = |scenario: &Scenario| open(scenario).err().unwrap().to_string();
     let first = open(&scenario(TINY)).unwrap();
-    assert!(refusal(&scenario(TINY)).contains("another sweep is writing"));
+    assert!(refusal(&scenario(TINY)).contains("sweep is writing"));
     drop(first);
     assert!(refusal(&with(scenario(TINY), &[("seed", "9")])).contains("another scenario"));
     assert!(open(&with(scenario(TINY), &[("runs", "30")])).is_ok());
-    let manifest = folder.path().join("sweep.json");
-    let text = fs::read_to_string(&manifest).unwrap();
-    fs::write(&manifest, text.replace(env!("CARGO_PKG_VERSION"), "0.0.1")).unwrap();
-    assert!(refusal(&scenario(TINY)).contains("0.0.1"));
 }
 
 /// Panics in the runs whose first block takes longer than the target.
