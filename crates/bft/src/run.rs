@@ -361,7 +361,7 @@ impl Run for BftRun<'_> {
         }
         self.sim.parts_mut().0.pause_at = (goal.height, goal.transactions);
         let (due, nodes) = (self.agenda.due(), self.sim.node_count() as u64);
-        let full = self.sim.shared().load.overloaded_by(self.sim.now());
+        let full = self.sim.shared().load.next_look(self.sim.now());
         let before = due.min(goal.before).min(full);
         match self.sim.run_before(before, goal.events.min(EVENTS_PER_SLICE + 64 * nodes)) {
             Halt::Empty if !self.agenda.may_wake() => Progress::Halted(Halt::Empty),

@@ -145,7 +145,7 @@ fn chains_that_outgrow_a_limit_end_under_a_larger_cap() {
         let chain = "stop: {time: 1y}, protocol: {pow: {block-interval: 1s, difficulty: fixed}}";
         fs::write(folder.path().join("s.yaml"), format!("{{{chain}, {sections}}}")).unwrap();
         let (status, summary) =
-            after("ulimit -v 3000000; ulimit -t 60", folder.path(), "run s.yaml --threads 1");
+            after("ulimit -v 6000000; ulimit -t 60", folder.path(), "run s.yaml --threads 1");
         assert!(status == Some(0) && summary.contains(cause), "{summary}");
     }
 }

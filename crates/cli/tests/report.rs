@@ -37,7 +37,7 @@ fn a_damaged_foreign_or_newer_folder_is_named_as_such() {
         ("summary.json", |_| "{\"score\": 3}".into(), "is not a file of chainsim"),
         ("scene.json", |text| text.replace("\"0\":", "\"99\":"), "has no node 0"),
         ("series.csv", |text| text.replacen("height,1,", "height,one,", 1), "line 2 has `one`"),
-        ("series.csv", |_| String::new(), "no column `axis`"),
+        ("series.csv", |_| String::new(), "it is cut off"),
         ("blocks.csv", |text| text[..text.len() - 30].into(), "is damaged"),
     ];
     for (name, damage, cause) in cases {

@@ -230,7 +230,7 @@ impl LatencyTable {
     }
 
     pub(crate) fn error(&self, cause: String) -> chainsim_settings::Error {
-        self.table.place().error(cause)
+        self.heading.error(cause)
     }
 }
 

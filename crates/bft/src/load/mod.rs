@@ -19,6 +19,7 @@ pub(crate) use source::Source;
 
 /// The most transactions that may wait.
 pub(crate) const MAX_WAITING_TXS: usize = 50_000_000;
+const TXS_PER_LOOK: usize = 100_000;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Tx {
@@ -111,9 +112,9 @@ impl<'a> Load<'a> {
         self.txs.len() + self.unrecorded_rejections.borrow().len() > MAX_WAITING_TXS
     }
 
-    /// About when that will be, if none leaves. The run looks then, so that it ends there.
-    pub(crate) fn overloaded_by(&self, now: Time) -> Time {
-        let room = MAX_WAITING_TXS.saturating_sub(self.txs.len()) as f64;
+    /// When the run must next look at that, and at its memory.
+    pub(crate) fn next_look(&self, now: Time) -> Time {
+        let room = MAX_WAITING_TXS.saturating_sub(self.txs.len()).min(TXS_PER_LOOK) as f64;
         now.max(self.source.due()) + Span::from_secs_f64((room + 1e3) / self.source.rate())
     }
 

@@ -156,7 +156,12 @@ fn series_drive_miners_hash_power_and_latency() {
         );
     }
     let header = "time,miners,power,delay\n";
-    assert_refused(&from_file, &format!("{header}5,1,1,1\n4,1,1,1\n"), "t.csv:3", "not later");
+    assert_refused(
+        &from_file,
+        &format!("{header}3,1,1,1\n5,1,1,1\n4,1,1,1\n"),
+        "t.csv:4",
+        "not later",
+    );
     assert_refused(&from_file, &format!("{header}01/02/2024,1,1,1\n"), "t.csv:2", "ambiguous");
     assert_refused(&from_file, &format!("{header}0,1,1,1\n9,1,-1,1\n"), "t.csv:3", "negative");
     assert_refused(

@@ -126,11 +126,11 @@ impl RegionFiles {
         let is_name = &|cell: &str| find(regions, cell).is_ok();
         let shape = Shape { is_name, unnamed: &[], part: Some(("year", year.as_deref())) };
         let table = LatencyTable::read(&self.latency_file.0, &shape)?;
-        let labels = regions.iter().map(|region| table.labels_of(&region.name));
-        let labels: Vec<_> = labels.collect::<Result<_>>()?;
         for row in &table.senders {
             find(regions, &row.name).map_err(|cause| row.place.error(cause))?;
         }
+        let labels = regions.iter().map(|region| table.labels_of(&region.name));
+        let labels: Vec<_> = labels.collect::<Result<_>>()?;
         let latency = table.one_way(self.round_trip, [self.latency_unit.as_deref(), Some("ms")])?;
         for (region, [from, _]) in regions.iter_mut().zip(&labels) {
             region.latencies =

@@ -156,6 +156,9 @@ fn is_of_sim_rs(path: &Path) -> Result<bool> {
     struct Outline {
         #[serde(rename = "nodes")]
         _nodes: HashMap<String, IgnoredAny>,
+        /// Without it, serde would take a list for this struct too.
+        #[serde(flatten)]
+        _rest: HashMap<String, IgnoredAny>,
     }
     Ok(match &*ending(path) {
         "json" => serde_json::from_str::<Outline>(&read_text(path)?)

@@ -102,7 +102,10 @@ fn split_digits(cell: &str) -> (&str, &str) {
 
 /// The decimal mark that a number shows. `1,234` and `1.234` show none.
 fn decimal_mark(cell: &str) -> Option<char> {
-    let (digits, _) = split_digits(cell);
+    let (digits, rest) = split_digits(cell);
+    let has_exponent = rest.strip_prefix(['e', 'E']).is_some_and(|power| {
+        power.trim_start_matches(['-', '+']).starts_with(|digit: char| digit.is_ascii_digit())
+    });
     let (before, after) = digits.rsplit_once([',', '.'])?;
     let last = digits[before.len()..].chars().next()?;
     let other = if last == ',' { '.' } else { ',' };
@@ -113,6 +116,6 @@ fn decimal_mark(cell: &str) -> Option<char> {
         (after.len() == 3).then_some(other)
     } else {
         let could_group = (1..=3).contains(&leading.len()) && !leading.starts_with('0');
-        (after.len() != 3 || !could_group).then_some(last)
+        (after.len() != 3 || !could_group || has_exponent).then_some(last)
     }
 }

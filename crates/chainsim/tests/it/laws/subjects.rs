@@ -101,7 +101,9 @@ fn pow_symmetric(rng: &mut Rng) -> Symmetric {
             5000,
         ),
         _ => {
-            let selfish = one_of(&["selfish", "{selfish: {gamma: 0.5}}"], rng);
+            let kinds = ["selfish", "{selfish: {gamma: 0.5}}"];
+            // GHOST takes no given `gamma`.
+            let selfish = one_of(&kinds[..2 - usize::from(rule == "ghost")], rng);
             let nodes = format!(", behaviour: {selfish}}}, honest: {{count: 5");
             (nodes, one_of(&["0s", "1s"], rng), 60_000, 60)
         }
