@@ -1,6 +1,6 @@
 # A recorded Tendermint workload: 1,000 transactions, all sent to the first node.
 nodes: 4
-network: {latency: 5ms, bandwidth: 1 MB/s}
+network: {latency: 5ms, bandwidth: 1 MB/s, contention: none}
 transactions: {file: ../data/bft/tendermint_5k_txs.csv}
 protocol:
   bft:

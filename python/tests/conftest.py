@@ -1,3 +1,4 @@
+import signal
 import subprocess
 import sys
 
@@ -15,3 +16,9 @@ def command(tmp_path):
         return done
 
     return run
+
+
+@pytest.fixture(autouse=True, scope="session")
+def ctrl_c_is_heard():
+    """A shell starts its background jobs with Ctrl-C ignored."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -71,35 +71,4 @@ impl Config {
     pub(crate) fn has(&self, node: NodeId) -> bool {
         self.members.binary_search(&node).is_ok()
     }
-
-    /// f: the most faulty nodes that are tolerated.
-    pub(crate) fn faults(&self) -> u32 {
-        (self.members.len() as u32 - 1) / 3
-    }
-
-    /// n − f. Any two quorums share an honest node.
-    pub(crate) fn quorum(&self) -> u32 {
-        self.members.len() as u32 - self.faults()
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn oracle_2_quorums() {
-        for (nodes, faults, quorum) in
-            [(4, 1, 3), (5, 1, 4), (6, 1, 5), (7, 2, 5), (16, 5, 11), (64, 21, 43)]
-        {
-            let members = NodeId::all(nodes).collect();
-            let config = Config {
-                algorithm: Algorithm::Pbft,
-                max_block_bytes: 0,
-                block_interval: Span::ZERO,
-                members,
-            };
-            assert_eq!((config.faults(), config.quorum()), (faults, quorum));
-        }
-    }
 }

@@ -1,20 +1,36 @@
 //! `protocol.bft` as a kind of scenario.
 
-use std::path::PathBuf;
+use std::sync::LazyLock;
 
-use chainsim_model::{Family, Figure, Input, Model, Nodes, TableLayout};
-use chainsim_network::Wan;
+use chainsim_engine::Span;
+use chainsim_ledger::Workload;
+use chainsim_model::{COMMON_FIGURES, Family, Figure, Input, Model, Nodes, TableLayout};
+use chainsim_network::{Customs, Network, Overlay};
 use chainsim_settings::{InputFile, Result, Value};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde_json::json;
 
-use crate::conditions::{Conditions, Script, read_set_up};
-use crate::load::{LoadSettings, Recorded, read_workload};
+use crate::conditions::{Script, read_set_up};
 use crate::model::BftModel;
-use crate::settings::{BftSettings, Conduct, ValidatorGroup};
+use crate::settings::{Behaviour, BftSettings, Conduct};
 use crate::switching::{self, Policies};
-use crate::{Policy, message, record};
+use crate::{Policy, load, message, notices, record};
+
+const CUSTOMS: Customs = Customs {
+    latency: Span::from_millis(5),
+    // Every node sends to every other, so the work grows with the square of this.
+    most_nodes: 20_000,
+    ..Customs::of(Overlay::Flood)
+};
+const OWN_CHANGEABLE: [&str; 5] = [
+    "nodes.*.count",
+    "nodes",
+    "protocol.bft.algorithm",
+    "protocol.bft.max-block-size",
+    "protocol.bft.block-interval",
+];
 
 /// The family of vote-based protocols, with the policies that its scenarios can name.
 pub struct Bft {
@@ -44,17 +60,11 @@ impl Bft {
     }
 }
 
-/// Reads the file that a setting names, if it names one.
-fn read_at<T>(
-    tree: &Value,
-    path: &str,
-    read: impl FnOnce(PathBuf) -> Result<T>,
-) -> Result<Option<T>> {
-    let file = tree.parse_at::<Option<InputFile>>(path)?;
-    file.map(|file| {
-        read(file.0).map_err(|error| error.or_at(tree.get(path).unwrap_or(tree).place()))
-    })
-    .transpose()
+/// Reads `conditions.file`, if there is one.
+fn read_conditions<T>(tree: &Value, read: impl FnOnce(Value) -> Result<T>) -> Result<Option<T>> {
+    let Some(named) = tree.get("conditions.file") else { return Ok(None) };
+    let file = Value::read(&tree.parse_at::<InputFile>("conditions.file")?.0);
+    file.and_then(read).map(Some).map_err(|error| error.or_at(named.place()))
 }
 
 impl Family for Bft {
@@ -63,15 +73,18 @@ impl Family for Bft {
     }
 
     fn sections(&self) -> &'static [&'static str] {
-        &["nodes", "network", "transactions", "conditions"]
+        &["nodes", "network", "transactions"]
     }
 
     fn schema(&self, section: &str, generator: &mut SchemaGenerator) -> Schema {
         match section {
-            "nodes" => Nodes::<ValidatorGroup>::schema(generator),
-            "network" => Wan::schema(generator),
-            "transactions" => generator.subschema_for::<LoadSettings>(),
-            "conditions" => generator.subschema_for::<Conditions>(),
+            "nodes" => Nodes::schema(generator, |group, generator| {
+                let behaviour = &mut group.ensure_object()["properties"]["behaviour"];
+                behaviour["anyOf"] =
+                    json!([generator.subschema_for::<Behaviour>(), {"type": "null"}]);
+            }),
+            "network" => Network::schema(generator),
+            "transactions" => Workload::schema(generator),
             _ => {
                 let mut schema = generator.subschema_for::<BftSettings>();
                 if let Some(Ok(switching)) =
@@ -85,19 +98,10 @@ impl Family for Bft {
     }
 
     fn changeable(&self) -> &'static [&'static str] {
-        &[
-            "nodes.*.count",
-            "nodes",
-            "network.latency",
-            "network.bandwidth",
-            "network.nodes.*.latency",
-            "network.nodes.*.bandwidth",
-            "transactions.rate",
-            "transactions.size",
-            "protocol.bft.algorithm",
-            "protocol.bft.max-block-size",
-            "protocol.bft.block-interval",
-        ]
+        static ALL: LazyLock<Vec<&str>> = LazyLock::new(|| {
+            [&OWN_CHANGEABLE[..], &Network::CHANGEABLE, &Workload::CHANGEABLE].concat()
+        });
+        &ALL
     }
 
     fn message_kinds(&self) -> &'static [&'static str] {
@@ -108,8 +112,14 @@ impl Family for Bft {
         true
     }
 
+    fn plays_condition_files(&self) -> bool {
+        true
+    }
+
     fn figures(&self) -> &'static [Figure] {
-        record::FIGURES
+        static ALL: LazyLock<Vec<Figure>> =
+            LazyLock::new(|| [COMMON_FIGURES, record::FIGURES].concat());
+        &ALL
     }
 
     fn tables(&self) -> &'static [TableLayout] {
@@ -119,65 +129,52 @@ impl Family for Bft {
     /// A file of conditions knows its nodes and its length. A workload ends with its last
     /// transaction.
     fn fill_in(&self, tree: &mut Value) -> Result<()> {
-        if let Some(file) = read_at(tree, "conditions.file", |path| Value::read(&path))? {
+        if let Some(file) = read_conditions(tree, Ok)? {
             for (path, value) in ["nodes", "stop.time"].into_iter().zip(read_set_up(&file)?) {
                 if tree.get(path).is_none() {
                     tree.set(path, value.clone())?;
                 }
             }
         }
-        if tree.get("stop.transactions").is_none()
-            && let Some(txs) =
-                read_at(tree, "transactions.file", |path| read_workload(&path, tree))?
-        {
-            tree.set(
-                "stop.transactions",
-                Value::scalar(txs.len().to_string(), tree.place().clone()),
-            )?;
-        }
-        Ok(())
+        Workload::fill_in(tree)
     }
 
-    fn prepare(&self, Input { tree, plan, assignments }: Input<'_>) -> Result<Box<dyn Model>> {
+    fn prepare(&self, input: Input<'_>) -> Result<Box<dyn Model>> {
+        let Input { tree, plan, assignments } = input;
         let mut settings = tree.parse_at::<BftSettings>("protocol.bft")?.resolved();
         let (policy, written) =
             self.policies.build(tree, "protocol.bft.switching.policy", "random", &())?;
         if settings.switching.every.is_some() {
             settings.switching.policy = written;
         }
-        let nodes = Nodes::<ValidatorGroup>::read(tree, assignments)?;
-        let roster = &nodes.roster;
-        let script =
-            read_at(tree, "conditions.file", |path| Script::read(&Value::read(&path)?, roster))?;
-        let workload = read_at(tree, "transactions.file", |path| {
-            Recorded::resolve(&read_workload(&path, tree)?, roster)
-        })?;
-        if script.is_some() && workload.is_some() {
-            return Err(tree.error_at(
-                "transactions.file",
-                "`conditions.file` already holds the transactions",
-            ));
+        let (mut nodes, mut network) = Network::read(input, CUSTOMS)?;
+        for site in &mut network.topology.sites {
+            site.cores = settings.cpu.cores.or(site.cores);
         }
-        let (mut script, has_script) =
-            script.map_or((Script::default(), false), |script| (script, true));
-        let conduct: Vec<_> = nodes
-            .groups
-            .iter()
-            .flat_map(|group| group.members().map(|_| Conduct::of(group.settings.behaviour)))
+        let behaviours = nodes.read_behaviours(|group| {
+            let behaviour: Behaviour = group.parse_at("behaviour")?;
+            Ok((behaviour, json!(behaviour)))
+        })?;
+        let groups = nodes.groups.iter().zip(behaviours);
+        let conduct = groups
+            .flat_map(|(group, behaviour)| group.members().map(move |_| Conduct::of(behaviour)))
             .collect();
+        let mut load = Workload::read(input, &nodes.roster, load::usual())?;
+        load.refuse_light(tree)?;
+        let mut script = read_conditions(tree, |file| Script::read(&file, &nodes.roster))?;
+        if let Some(script) = &mut script {
+            load.play(std::mem::take(&mut script.txs), tree, plan.conditions.workload.is_some())?;
+        }
         let mut model = BftModel {
-            identities: identities(&nodes),
-            network: Wan::read(tree, roster)?,
-            load: tree.parse_at("transactions")?,
-            recorded: workload.or(has_script.then(|| std::mem::take(&mut script.txs))),
-            conditions: tree.parse_at("conditions")?,
+            network,
+            load,
             watches_rounds: plan.watches_rounds(),
-            has_faults: plan.has_faults(),
             changes: Vec::new(),
+            notices: Vec::new(),
             settings,
             nodes,
             conduct,
-            script,
+            script: script.unwrap_or_default(),
             policy,
         };
         model.changes = assignments
@@ -185,18 +182,7 @@ impl Family for Bft {
             .map(|assignment| model.read_change(assignment))
             .collect::<Result<_>>()?;
         model.check(tree)?;
+        model.notices = notices::all(&model, input);
         Ok(Box::new(model))
     }
-}
-
-/// The first members are numbered in order, and a joiner by its group and its place in that.
-fn identities(nodes: &Nodes<ValidatorGroup>) -> Vec<u64> {
-    let (mut identities, mut first) = (Vec::new(), 0);
-    for (group, number) in nodes.groups.iter().zip(1u64..) {
-        identities.extend(first..first + u64::from(group.count));
-        identities
-            .extend((group.count..group.capacity).map(|place| number << 32 | u64::from(place)));
-        first += u64::from(group.count);
-    }
-    identities
 }

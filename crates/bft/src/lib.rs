@@ -4,6 +4,7 @@
 
 mod algorithms;
 mod block;
+mod committee;
 mod conditions;
 mod config;
 mod events;

@@ -57,6 +57,8 @@ pub(crate) struct Certificate {
 /// What a node reports when it asks for a round.
 #[derive(Clone, Default)]
 pub(crate) struct Report {
+    /// Its author's.
+    pub(crate) stake: u64,
     /// Its highest.
     pub(crate) certificate: Option<Certificate>,
     /// BigFoot: its vote in round 0. HotStuff: its last vote.
@@ -71,9 +73,12 @@ pub(crate) struct Payload {
     pub(crate) reports: Vec<Report>,
 }
 
-/// Which nodes a gossiped message has reached.
+/// How far a message has come that goes from peer to peer.
 pub(crate) struct Flood {
-    pub(crate) reached: Vec<Cell<bool>>,
+    /// By node: 0 if it has not come there, or else one more than its hops. Empty if it has a `goal`.
+    pub(crate) reached: Vec<Cell<u16>>,
+    /// The one node that it is for, to which it takes the quickest way.
+    pub(crate) goal: Option<NodeId>,
     pub(crate) bytes: u64,
 }
 
@@ -84,6 +89,8 @@ pub(crate) struct Message {
     pub(crate) face: Option<bool>,
     /// Its author is stuck, and would welcome a block that is already decided.
     pub(crate) is_plea: bool,
+    /// It announces a block and does not hold it, so it helps only those that have the proposal.
+    pub(crate) is_bare: bool,
     pub(crate) epoch: u32,
     pub(crate) round: u32,
     pub(crate) author: NodeId,

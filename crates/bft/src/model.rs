@@ -3,54 +3,49 @@
 use std::any::TypeId;
 
 use chainsim_engine::{NodeId, Span};
-use chainsim_model::{Assignment, Model, Nodes, Roster, Run, RunSetup, Sections};
-use chainsim_network::{Wan, WanChange};
-use chainsim_settings::{Bytes, Distribution, Duration, Rate, Result, Value};
+use chainsim_ledger::{LoadChange, Workload};
+use chainsim_model::{
+    Assignment, LEAST_PERIOD, Membership, Model, Nodes, Roster, Run, RunSetup, Sections,
+};
+use chainsim_network::{MAX_CORES, Network};
+use chainsim_settings::{Bytes, Duration, Result, Value};
 use serde_json::json;
 
-use crate::conditions::{Conditions, Script};
+use crate::block::Block;
+use crate::conditions::Script;
 use crate::config::Config;
-use crate::load::{LoadSettings, Tx};
 use crate::run::BftRun;
-use crate::settings::{BftSettings, Conduct, ValidatorGroup};
+use crate::settings::{BftSettings, Conduct};
 use crate::switching::MakePolicy;
-use crate::{Algorithm, Event, notices};
-
-const MAX_RATE: f64 = 1e7;
-const MAX_CORES: u32 = 1024;
-/// Of what repeats by itself.
-const LEAST_PERIOD: Span = Span::from_millis(1);
+use crate::{Algorithm, Event};
 
 /// One assignment of the timeline.
 pub(crate) enum Change {
-    Count { group: usize, count: u32 },
+    Count {
+        group: usize,
+        count: u32,
+    },
     Algorithm(Algorithm),
     MaxBlockSize(Bytes),
     BlockInterval(Duration),
-    Rate(Rate),
-    Size(Distribution<Bytes>),
-    Network(WanChange),
+    Load(LoadChange),
+    /// The network knows what it is.
+    Network,
 }
 
 pub(crate) struct BftModel {
     pub(crate) settings: BftSettings,
-    pub(crate) nodes: Nodes<ValidatorGroup>,
+    pub(crate) nodes: Nodes,
     /// By node.
     pub(crate) conduct: Vec<Conduct>,
-    /// By node: what its random streams are derived from. Unlike its id, that does not depend on
-    /// the nodes that join later.
-    pub(crate) identities: Vec<u64>,
-    pub(crate) network: Wan,
-    pub(crate) load: LoadSettings,
-    pub(crate) recorded: Option<Vec<Tx>>,
-    pub(crate) conditions: Conditions,
+    pub(crate) network: Network,
+    pub(crate) load: Workload,
     pub(crate) script: Script,
     pub(crate) policy: MakePolicy,
     pub(crate) changes: Vec<Change>,
     /// Whether the timeline waits for any round.
     pub(crate) watches_rounds: bool,
-    /// Whether it injects any fault.
-    pub(crate) has_faults: bool,
+    pub(crate) notices: Vec<String>,
 }
 
 impl BftModel {
@@ -71,8 +66,14 @@ impl BftModel {
             || self.settings.switching.may_choose(algorithm)
     }
 
-    pub(crate) fn quorum(&self, config: &Config) -> u32 {
-        self.settings.r#unsafe.quorum.unwrap_or(config.quorum())
+    pub(crate) fn members(&self) -> &Membership {
+        self.nodes.roster.membership()
+    }
+
+    /// The CPU time to validate a block.
+    pub(crate) fn check_time(&self, block: &Block) -> Span {
+        self.settings.cpu.block_check.0
+            + self.load.check.unwrap_or_default().0 * block.txs.len() as u64
     }
 
     /// The bytes of transactions that a block holds.
@@ -81,13 +82,11 @@ impl BftModel {
     }
 
     pub(crate) fn first_config(&self) -> Config {
-        let members =
-            self.nodes.groups.iter().flat_map(|group| group.members().take(group.count as usize));
         Config {
             algorithm: self.settings.algorithm,
             max_block_bytes: self.settings.max_block_size.0 as u64,
             block_interval: self.settings.block_interval.0,
-            members: members.collect(),
+            members: self.members().founders.clone(),
         }
     }
 
@@ -97,55 +96,44 @@ impl BftModel {
                 true => Err(assignment.error("at least one node must stay")),
                 false => Ok(Change::Count { group, count }),
             };
-        } else if let Some(change) = self.network.read_change(assignment, &self.nodes.roster)? {
-            return Ok(Change::Network(change));
-        } else if assignment.pattern.starts_with("transactions") && self.recorded.is_some() {
-            return Err(assignment.error("the transactions come from a file"));
+        } else if let Some(change) = self.load.read_change(assignment)? {
+            return Ok(Change::Load(change));
         }
-        let change = match assignment.pattern {
+        Ok(match assignment.pattern {
             "protocol.bft.algorithm" => Change::Algorithm(assignment.parse()?),
-            "protocol.bft.max-block-size" => Change::MaxBlockSize(assignment.parse()?),
             "protocol.bft.block-interval" => Change::BlockInterval(assignment.parse()?),
-            "transactions.rate" => Change::Rate(assignment.parse()?),
-            _ => Change::Size(assignment.parse()?),
-        };
-        match change {
-            Change::Rate(rate) if rate.0 > MAX_RATE => {
-                Err(assignment.error(format!("passes the limit of {MAX_RATE} a second")))
-            }
-            Change::MaxBlockSize(size) if size < self.settings.block_base_size => {
-                Err(assignment.error("is below `block-base-size`"))
-            }
-            _ => Ok(change),
-        }
+            "protocol.bft.max-block-size" => match assignment.parse()? {
+                size if size < self.settings.block_base_size => {
+                    return Err(assignment.error("is below `block-base-size`"));
+                }
+                size => Change::MaxBlockSize(size),
+            },
+            _ => Change::Network,
+        })
     }
 
     pub(crate) fn check(&self, tree: &Value) -> Result<()> {
-        let (settings, conditions, members) =
-            (&self.settings, &self.conditions, self.first_config().members);
+        let (settings, members) = (&self.settings, &self.members().founders);
         let periods = [
             ("protocol.bft.round-timeout", Some(settings.round_timeout.0.secs())),
             ("protocol.bft.snapshots", settings.snapshots.map(|every| every.0.secs())),
             ("protocol.bft.switching.every", settings.switching.every.map(|every| every.mean())),
-            ("conditions.network.every", conditions.network.map(|drift| drift.every.0.secs())),
-            ("conditions.workload.every", conditions.workload.map(|drift| drift.every.0.secs())),
-            (
-                "conditions.crashes.mean-up",
-                conditions.crashes.map(|crashes| crashes.mean_up.mean()),
-            ),
         ];
         if let Some((path, _)) =
             periods.iter().find(|(_, secs)| secs.is_some_and(|secs| secs < LEAST_PERIOD.secs()))
         {
             return Err(tree.error_at(path, "must be at least 1ms"));
         }
-        let weights = self.nodes.groups.iter().map(|group| group.settings.weight);
-        let is_generated = |key: &&str| tree.get(&format!("transactions.{key}")).is_some();
+        let stakes = self
+            .nodes
+            .groups
+            .iter()
+            .map(|group| f64::from(group.count) * group.settings.stake().mean());
         let timers = settings.tendermint;
         let (path, cause) = if !members.iter().any(|&node| self.is_honest(node)) {
             ("nodes", "at least one node must be honest from the start".to_owned())
-        } else if weights.clone().any(|weight| Some(weight) != weights.clone().next()) {
-            ("nodes", "every node has one vote, so their weights must be equal".into())
+        } else if !stakes.sum::<f64>().is_normal() {
+            ("nodes", "the stake of the first nodes must add up to a number above zero".into())
         } else if settings.fast_path_timeout >= Some(settings.round_timeout) {
             (
                 "protocol.bft.fast-path-timeout",
@@ -173,22 +161,6 @@ impl BftModel {
             && tree.get("protocol.bft.switching.policy").is_some()
         {
             ("protocol.bft.switching.policy", "give `every`, the time between its choices".into())
-        } else if self.load.rate.0.max(conditions.workload.map_or(0.0, |drift| drift.rate.reach()))
-            > MAX_RATE
-        {
-            ("transactions.rate", format!("passes the limit of {MAX_RATE} a second"))
-        } else if conditions.crashes.is_some_and(|crashes| crashes.nodes as usize > members.len()) {
-            ("conditions.crashes.nodes", format!("there are only {} nodes", members.len()))
-        } else if conditions.file_faults && conditions.file.is_none() {
-            ("conditions.file-faults", "there is no `file`".into())
-        } else if self.recorded.is_some()
-            && (conditions.workload.is_some()
-                || ["rate", "arrivals", "size", "base-size"].iter().any(is_generated))
-        {
-            (
-                "transactions",
-                "they come from a file, so their rate, arrivals and size cannot be set".into(),
-            )
         } else {
             return Ok(());
         };
@@ -202,21 +174,14 @@ impl Model for BftModel {
     }
 
     fn settings(&self) -> Sections {
-        let load = match self.recorded {
-            Some(_) => json!({"pool": self.load.pool, "file": self.load.file}),
-            None => json!(self.load),
-        };
-        Sections::from_iter([
-            ("nodes".into(), self.nodes.resolved.clone()),
-            ("network".into(), self.network.resolved.clone()),
-            ("transactions".into(), load),
-            ("protocol".into(), json!({"bft": self.settings})),
-            ("conditions".into(), json!(self.conditions)),
-        ])
+        let mut sections = self.network.sections(&self.nodes);
+        sections.insert("transactions".into(), self.load.resolved());
+        sections.insert("protocol".into(), json!({"bft": self.settings}));
+        sections
     }
 
     fn notices(&self) -> Vec<String> {
-        notices::all(self)
+        self.notices.clone()
     }
 
     fn event_type(&self) -> TypeId {

@@ -3,19 +3,20 @@
 use std::rc::Rc;
 
 use chainsim_engine::{Halt, NodeId, Rng, Simulation, Span, Time};
+use chainsim_ledger::LoadChange;
 use chainsim_model::{
-    Fault, Goal, Measurements, PendingMessage, Position, Progress, Run, RunSetup,
+    Drift, Fault, Goal, Measurements, PendingMessage, Position, Progress, Run, RunSetup,
 };
-use chainsim_network::Direct;
-use chainsim_settings::{Bandwidth, Bytes, Distribution};
+use chainsim_network::{Links, NetworkChange};
 use serde_json::{Value as Json, json};
 
 use crate::block::{self, Block};
 use crate::conditions::{Agenda, System};
-use crate::load::{Load, MAX_WAITING_TXS, Source};
+use crate::load::MAX_WAITING_TXS;
 use crate::model::{BftModel, Change};
 use crate::node::{Node, Phase, Replica};
-use crate::record::{Recorder, Seen, snapshot};
+use crate::record::{Fanout, Recorder, Seen, snapshot};
+use crate::settings::Conduct;
 use crate::world::World;
 use crate::{Policy, Reconfiguration, Snapshot};
 
@@ -32,16 +33,14 @@ const FUTILE_TIMEOUTS: [u64; 2] = [100, 5_000];
 
 /// Why a node is offline.
 const BY_TIMELINE: u8 = 1;
-const AT_RANDOM: u8 = 2;
-const BY_FILE: u8 = 4;
+const BY_FILE: u8 = 2;
 
 pub(crate) struct BftRun<'a> {
     model: &'a BftModel,
     sim: Simulation<Node<'a>>,
     agenda: Agenda,
     policy: Box<dyn Policy>,
-    /// For the network's drift, the workload's, and switching.
-    streams: [Rng; 3],
+    switching_draws: Rng,
     latest_snapshot: Option<Snapshot>,
     cities: Vec<Option<chainsim_model::Name>>,
     /// By node: how many of the file's outages it is in.
@@ -57,12 +56,15 @@ impl<'a> BftRun<'a> {
     pub(crate) fn new(model: &'a BftModel, setup: RunSetup<'a>) -> Self {
         let (seed, stop, plain, count) =
             (setup.seed, setup.plan.stop, setup.plain, model.conduct.len());
-        let network = model.network.start(seed, plain, &model.identities);
+        let mut network = model.network.links(seed, plain);
+        for node in NodeId::all(count).filter(|node| model.conduct[node.index()] == Conduct::Silent)
+        {
+            network.set_relaying(node, false);
+        }
         let genesis =
             Rc::new(Block { digest: seed.stream("genesis", 0).bits() | 1, ..Block::default() });
-        let source = Source::new(&model.load, model.recorded.as_deref(), seed);
-        let load = Load::new(source, model.load.pool, &model.identities, seed);
-        let mut world = World::new(model, &genesis, load, seed);
+        let agenda = Agenda::new(model, &setup.plan.conditions);
+        let mut world = World::new(model, &genesis, network.neighbours(), seed);
         world.is_watched =
             setup.trace.is_some() || !setup.observers.is_empty() || setup.focus.is_some();
         let nodes = NodeId::all(count).map(|node| Node::new(node, &genesis, &world)).collect();
@@ -70,25 +72,24 @@ impl<'a> BftRun<'a> {
             model,
             sim: Simulation::new(
                 nodes,
-                network.direct,
+                network,
                 world,
                 Recorder::new(model, &genesis, setup),
                 seed,
             ),
-            agenda: Agenda::new(model, seed),
+            agenda,
             policy: (model.policy)(),
-            streams: ["network drift", "workload drift", "switching"]
-                .map(|purpose| seed.stream(purpose, 0)),
+            switching_draws: seed.stream("switching", 0),
             latest_snapshot: None,
-            cities: network.cities,
+            cities: model.network.cities(seed),
             file_outages: vec![0; count],
             crashed_proposers: Vec::new(),
             has_stop_time: stop.time.is_some(),
             forgets: !plain,
             instant: (Time::ZERO, 0),
         };
-        for (node, &identity) in NodeId::all(count).zip(&model.identities) {
-            run.sim.act(node, |_, cx| *cx.rng() = seed.stream("protocol", identity));
+        for (node, rng) in NodeId::all(count).zip(model.members().streams(seed, "protocol")) {
+            run.sim.act(node, |_, cx| *cx.rng() = rng);
         }
         run.schedule_choice();
         run.for_each_online(|replica, cx| replica.rejoin(cx));
@@ -96,11 +97,11 @@ impl<'a> BftRun<'a> {
     }
 
     /// The links, for a change that holds for what is sent from now on.
-    fn network(&mut self) -> &mut Direct {
+    fn network(&mut self) -> &mut Links {
         let (now, load) = (self.sim.now(), &mut self.sim.parts_mut().0.load);
         load.generate_before(now);
         if load.has_used_links() {
-            let links = self.sim.network().idle_copy();
+            let links = self.sim.network().paths();
             self.sim.parts_mut().0.load.keep_links(links);
         }
         // Nodes read each other's tips and one pool at once, so there is only one group.
@@ -133,6 +134,8 @@ impl<'a> BftRun<'a> {
                 self.sim.parts_mut().1.mark(now, || format!("{action} {name}"));
             }
             self.sim.set_online(node, is_online);
+            let relays = self.sim.shared().speaks(node);
+            self.sim.networks_mut().for_each(|links| links.set_relaying(node, relays));
             self.sim.act(node, |node, cx| {
                 if cx.shared().has_joined(cx.node()) {
                     cx.observe(if is_online { Seen::Recovered } else { Seen::Crashed });
@@ -144,12 +147,13 @@ impl<'a> BftRun<'a> {
         }
     }
 
-    /// Changes the load from now on.
-    fn change_load(&mut self, change: impl FnOnce(&mut Source<'a>, Time)) {
+    fn change_load(&mut self, change: LoadChange) {
         let (now, load) = (self.sim.now(), &mut self.sim.parts_mut().0.load);
-        load.generate_before(now);
-        change(&mut load.source, now);
-        self.for_each_online(Replica::look_for_work);
+        if load.source.differs(change) {
+            load.generate_before(now);
+            load.source.change(change, now);
+            self.for_each_online(Replica::look_for_work);
+        }
     }
 
     fn reconfigure(&mut self, change: Reconfiguration) {
@@ -163,7 +167,10 @@ impl<'a> BftRun<'a> {
             return;
         }
         let (version, mut members) = (world.configs.len() as u32, config.members.clone());
+        let joiners: Vec<_> =
+            members.iter().copied().filter(|&node| !world.has_joined(node)).collect();
         world.publish(config, now);
+        joiners.into_iter().for_each(|node| self.network().admit(node));
         self.for_each_online(|replica, cx| {
             if replica.phase == Phase::Outside {
                 replica.rejoin(cx);
@@ -177,7 +184,7 @@ impl<'a> BftRun<'a> {
                 })
             });
         };
-        let rng = &mut self.streams[2];
+        let rng = &mut self.switching_draws;
         rng.shuffle(&mut members);
         members.truncate(spread.share.of_rounded_up(members.len() as u64).max(1) as usize);
         members.into_iter().for_each(|node| {
@@ -188,7 +195,7 @@ impl<'a> BftRun<'a> {
     fn schedule_choice(&mut self) {
         if let Some(every) = self.model.settings.switching.every {
             self.agenda
-                .add(self.sim.now() + every.sample_span(&mut self.streams[2]), System::Choose);
+                .add(self.sim.now() + every.sample_span(&mut self.switching_draws), System::Choose);
         }
     }
 
@@ -199,38 +206,15 @@ impl<'a> BftRun<'a> {
     }
 
     fn fire(&mut self, event: System) {
-        let (now, conditions) = (self.sim.now(), &self.model.conditions);
+        let now = self.sim.now();
         match event {
-            System::Flip { rank, is_down } => {
-                let node = self.agenda.flip(rank, is_down, now);
-                self.set_outages(&[node], AT_RANDOM, is_down);
-            }
             System::Outage { node, is_down } => {
                 let count = &mut self.file_outages[node.index()];
                 *count = if is_down { *count + 1 } else { *count - 1 };
                 self.set_outages(&[node], BY_FILE, self.file_outages[node.index()] > 0);
             }
             System::Bandwidth(node, bandwidth) => {
-                self.network().set_bandwidth(Some(&[node]), Some(Distribution::constant(bandwidth)))
-            }
-            System::DriftNetwork => {
-                let Some(drift) = conditions.network else { return };
-                let [mean, sd] = [drift.mean, drift.sd]
-                    .map(|law| Bandwidth(law.sample(&mut self.streams[0]).max(0.0)));
-                self.network().redraw_bandwidths(Distribution::normal(mean, sd));
-                self.agenda.add(now + drift.every.0, System::DriftNetwork);
-            }
-            System::DriftWorkload => {
-                let Some(drift) = conditions.workload else { return };
-                let (rate, size) = (
-                    drift.rate.sample(&mut self.streams[1]),
-                    drift.size.sample(&mut self.streams[1]),
-                );
-                self.change_load(|source, now| {
-                    source.size = Distribution::exponential(Bytes(size.abs()));
-                    source.set_rate(rate.max(0.0).trunc(), now);
-                });
-                self.agenda.add(now + drift.every.0, System::DriftWorkload);
+                self.network().change(&NetworkChange::bandwidth(node, bandwidth))
             }
             System::Snapshot => {
                 let snapshot = self.take_snapshot();
@@ -248,7 +232,7 @@ impl<'a> BftRun<'a> {
                     _ => self.take_snapshot(),
                 };
                 snapshot.algorithm = self.sim.shared().latest_config().algorithm;
-                let change = self.policy.choose(&snapshot, &mut self.streams[2]);
+                let change = self.policy.choose(&snapshot, &mut self.switching_draws);
                 self.reconfigure(change);
                 self.schedule_choice();
             }
@@ -303,7 +287,7 @@ impl<'a> BftRun<'a> {
         }
         if load.is_overloaded() {
             Some(format!("more than {MAX_WAITING_TXS} transactions were waiting"))
-        } else if load.generated() == 0 && load.rejected > MAX_REJECTED_AT_FIRST {
+        } else if load.generated() == 0 && load.refused > MAX_REJECTED_AT_FIRST {
             Some("no transaction fits in a block".into())
         } else if self.sim.network().stored_copies() + self.sim.pending_events()
             > MAX_COPIES_IN_FLIGHT
@@ -403,11 +387,13 @@ impl Run for BftRun<'_> {
                 Change::Algorithm(algorithm) => new.algorithm = Some(*algorithm),
                 Change::MaxBlockSize(size) => new.max_block_bytes = Some(size.0 as u64),
                 Change::BlockInterval(interval) => new.block_interval = Some(interval.0),
-                Change::Rate(rate) if rate.0 == self.sim.shared().load.source.rate() => {}
-                Change::Size(size) if *size == self.sim.shared().load.source.size => {}
-                Change::Rate(rate) => self.change_load(|source, now| source.set_rate(rate.0, now)),
-                Change::Size(size) => self.change_load(|source, _| source.size = *size),
-                Change::Network(change) => change.apply(self.network()),
+                Change::Load(change) => self.change_load(*change),
+                Change::Network => {
+                    self.model
+                        .network
+                        .change(index)
+                        .inspect(|change| self.network().change(change));
+                }
             }
         }
         self.reconfigure(new);
@@ -426,6 +412,16 @@ impl Run for BftRun<'_> {
             _ => return self.network().inject(fault),
         };
         self.set_outages(&nodes, BY_TIMELINE, is_down);
+    }
+
+    fn drift(&mut self, drift: Drift) {
+        match drift {
+            Drift::Bandwidths(law) => self.network().change(&NetworkChange::redraw(law)),
+            Drift::Load(rate, size) => {
+                self.change_load(LoadChange::Size(size));
+                self.change_load(LoadChange::Rate(rate));
+            }
+        }
     }
 
     fn describe(&self, node: NodeId) -> Json {
@@ -454,7 +450,15 @@ impl Run for BftRun<'_> {
         if end < Time::NEVER {
             self.sim.parts_mut().0.generate(end);
         }
+        let (links, world, proposer) =
+            (self.sim.network(), self.sim.shared(), self.sim.observer().front.proposer);
+        let peers = match self.model.network.has_hops() {
+            true => world.neighbours(proposer).len(),
+            false => world.latest_config().members.len() - 1,
+        };
+        let uplink = links.uplink(proposer).filter(|_| links.has_queues());
+        let (usage, fanout) = (links.usage(end), uplink.map(|uplink| Fanout { peers, uplink }));
         let (_, world, recorder) = self.sim.into_parts();
-        recorder.finish(end, &world)
+        recorder.finish(end, &world, usage, fanout)
     }
 }

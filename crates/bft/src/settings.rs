@@ -1,7 +1,6 @@
 //! What a scenario says about vote-based consensus.
 
 use chainsim_engine::Span;
-use chainsim_model::Group;
 use chainsim_settings::{Bytes, Distribution, Duration, Fraction, Shorthand};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -96,10 +95,12 @@ impl BftSettings {
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Proposer {
-    /// The members in turn.
+    /// The members in turn, as often as their stake says.
     RoundRobin,
     /// By the parent's digest, and then in turn.
     Hash,
+    /// The same one until a round fails, as in deployed PBFT.
+    Stable,
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize, JsonSchema)]
@@ -137,7 +138,7 @@ pub(crate) struct Costs {
     pub(crate) block_build: Duration,
     /// Also, for each transaction.
     pub(crate) block_build_per_tx: Duration,
-    /// How many messages a node checks at once. By default checks never wait for each other.
+    /// The same as `network.cores`, in whose place it stands.
     pub(crate) cores: Option<u32>,
 }
 
@@ -173,32 +174,10 @@ impl Default for SyncSettings {
 #[derive(Clone, Copy, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub(crate) struct Unsafe {
-    /// The votes that make a quorum, in place of n − f.
+    /// The votes that make a quorum, in place of n − f. They are of the mean stake.
     pub(crate) quorum: Option<u32>,
     /// A new round forgets what was locked or prepared.
     pub(crate) no_locks: bool,
-}
-
-/// A node, or a group of like nodes.
-#[derive(Default, Serialize, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub(crate) struct ValidatorGroup {
-    /// Makes this a group of that many nodes, called `NAME-0`, `NAME-1` and so on.
-    count: Option<u32>,
-    /// How it departs from the protocol. By default, `honest`.
-    pub(crate) behaviour: Option<Behaviour>,
-    /// The weight in a CSV file. Every node has one vote, so all weights must be equal.
-    pub(crate) weight: Option<chainsim_settings::HashRate>,
-}
-
-impl Group for ValidatorGroup {
-    const WEIGHT: &'static str = "weight";
-    /// Every node sends to every other, so the work grows with the square of this.
-    const MOST: u32 = 20_000;
-
-    fn count(&self) -> Option<u32> {
-        self.count
-    }
 }
 
 pub(crate) type Behaviour = Shorthand<Plain, Detailed>;

@@ -16,7 +16,9 @@ pub(crate) struct Sides<'a> {
 impl<'a> Sides<'a> {
     /// From one of the colluders on, the other nodes take turns.
     pub(crate) fn new(model: &'a BftModel, seed: Seed) -> Self {
-        let mut faces: Vec<_> = model.identities.iter().map(|id| id % 2 == 1).collect();
+        let mut faces: Vec<_> = NodeId::all(model.conduct.len())
+            .map(|node| model.members().label(node) % 2 == 1)
+            .collect();
         let mut members = model.first_config().members;
         let colluders: Vec<_> =
             (0..members.len()).filter(|&rank| model.colludes(members[rank])).collect();
@@ -45,7 +47,7 @@ impl<'a> Sides<'a> {
             return self.of(node).or(own_face) == Some(face);
         }
         let count = self.first_members;
-        let [to, from] = [node, author].map(|node| self.model.identities[node.index()] % count);
+        let [to, from] = [node, author].map(|node| self.model.members().label(node) % count);
         ((to + count - from) % count / 2).is_multiple_of(2) == face
     }
 }

@@ -1,11 +1,13 @@
 //! What all nodes of a run share.
 
+use std::borrow::Cow;
 use std::collections::VecDeque;
 use std::rc::Rc;
 
 use chainsim_engine::{NodeId, Seed, Span, Time};
 
 use crate::block::Block;
+use crate::committee::Committee;
 use crate::config::Config;
 use crate::load::Load;
 use crate::model::BftModel;
@@ -22,8 +24,6 @@ pub(crate) struct Peer {
     pub(crate) outages: u8,
     /// The chance that it fails a sync request.
     pub(crate) sync_failure: f64,
-    /// When each of its cores is free; empty if checks never wait.
-    cores: Vec<Time>,
 }
 
 pub(crate) struct World<'a> {
@@ -32,6 +32,12 @@ pub(crate) struct World<'a> {
     pub(crate) configs: Vec<Rc<Config>>,
     /// By version too.
     pub(crate) graphs: Vec<Rc<Graph>>,
+    pub(crate) committees: Vec<Rc<Committee>>,
+    /// Those of a mesh, among all nodes that may ever join.
+    links: Option<Graph>,
+    /// By node, as are the next two.
+    stakes: Cow<'a, [u64]>,
+    tx_weights: Vec<u64>,
     pub(crate) peers: Vec<Peer>,
     pub(crate) sides: Sides<'a>,
     seed: Seed,
@@ -52,31 +58,33 @@ impl<'a> World<'a> {
     pub(crate) fn new(
         model: &'a BftModel,
         genesis: &Rc<Block>,
-        load: Load<'a>,
+        links: Option<Graph>,
         seed: Seed,
     ) -> Self {
-        let cores = model.settings.cpu.cores;
-        let peer = |(conduct, &identity): (&Conduct, &u64)| Peer {
+        let peer = |(conduct, node): (&Conduct, NodeId)| Peer {
             tip: genesis.clone(),
             outages: 0,
             sync_failure: match conduct {
                 Conduct::BadSync(chance) => {
-                    chance.sample(&mut seed.stream("sync failures", identity))
+                    chance.sample(&mut seed.stream("sync failures", model.members().label(node)))
                 }
                 _ => 0.0,
             },
-            cores: vec![Time::ZERO; cores.unwrap_or(0) as usize],
         };
         let mut world = Self {
             model,
             configs: Vec::new(),
-            peers: model.conduct.iter().zip(&model.identities).map(peer).collect(),
+            peers: model.conduct.iter().zip(NodeId::all(model.conduct.len())).map(peer).collect(),
             graphs: Vec::new(),
+            committees: Vec::new(),
+            links,
+            stakes: model.nodes.roster.stakes(seed),
+            tx_weights: model.network.tx_weights(),
             sides: Sides::new(model, seed),
             seed,
-            load,
+            load: Load::new(&model.load, model.members(), seed),
             blocks: VecDeque::from([genesis.clone()]),
-            checks_apart: cores.is_some() || model.network.gossips(),
+            checks_apart: model.network.limits_cores() || model.network.has_hops(),
             is_watched: false,
             timeouts: 0,
             pause_at: (u64::MAX, u64::MAX),
@@ -90,23 +98,41 @@ impl<'a> World<'a> {
         self.load.generate_before(now);
         self.load.room = self.model.room(&config);
         let version = self.configs.len();
-        let graph = if self.configs.last().is_some_and(|last| last.members == config.members) {
-            self.graphs[version - 1].clone()
-        } else {
-            let rng = &mut self.seed.stream("neighbours", version as u64);
-            Rc::new(self.model.network.draw_neighbours(&config.members, rng))
-        };
-        self.graphs.push(graph);
+        let has_same_members =
+            self.configs.last().is_some_and(|last| last.members == config.members);
         self.configs.push(Rc::new(config));
+        if has_same_members {
+            self.graphs.push(self.graphs[version - 1].clone());
+            self.committees.push(self.committees[version - 1].clone());
+        } else {
+            let (members, quorum) =
+                (&self.configs[version].members, self.model.settings.r#unsafe.quorum);
+            self.committees.push(Rc::new(Committee::new(members, &self.stakes, quorum)));
+            self.graphs.push(Rc::new(self.graph_of(version)));
+        }
         self.choose_creators(now);
+    }
+
+    /// A node of a mesh still relays after it has left.
+    fn graph_of(&self, version: usize) -> Graph {
+        let Some(links) = &self.links else {
+            let rng = &mut self.seed.stream("neighbours", version as u64);
+            return self.model.network.draw_neighbours(&self.configs[version].members, rng);
+        };
+        let joined = |peers: &Vec<NodeId>| {
+            peers.iter().copied().filter(|&peer| self.has_joined(peer)).collect()
+        };
+        links.iter().map(joined).collect()
     }
 
     /// Clients send their transactions to members that answer, as long as there are any.
     pub(crate) fn choose_creators(&mut self, now: Time) {
         self.load.generate_before(now);
-        let members = &self.latest_config().members;
+        let members = &self.configs[self.configs.len() - 1].members;
         let live: Vec<_> = members.iter().copied().filter(|&node| self.speaks(node)).collect();
-        self.load.source.creators = if live.is_empty() { members.clone() } else { live };
+        self.load
+            .source
+            .set_creators(if live.is_empty() { members } else { &live }, &self.tx_weights);
     }
 
     /// Whether a node is online, and not silent. To the others, those two look the same.
@@ -158,12 +184,5 @@ impl<'a> World<'a> {
     pub(crate) fn forget(&mut self, height: u64, index: u64) {
         while self.blocks.pop_front_if(|block| block.height < height).is_some() {}
         self.load.forget_before(index);
-    }
-
-    /// When a check that a node starts now is done.
-    pub(crate) fn check(&mut self, node: NodeId, now: Time, work: Span) -> Time {
-        let Some(core) = self.peers[node.index()].cores.iter_mut().min() else { return now + work };
-        *core = now.max(*core) + work;
-        *core
     }
 }

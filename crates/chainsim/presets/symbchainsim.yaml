@@ -4,6 +4,7 @@ nodes: 16
 network:
   latency: 5ms                # or  cities: {file: cities.csv}
   bandwidth: 2 MB/s
+  contention: none            # every copy gets the whole bandwidth
   dissemination: gossip
 transactions:
   rate: 50/s

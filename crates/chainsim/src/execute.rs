@@ -261,8 +261,9 @@ impl<'a> Execution<'a> {
         watch: &mut Watch<'_>,
     ) -> Outcome {
         let Study { model, driver, .. } = self.study;
+        let seed = Seed::new(driver.plan.seed, u64::from(self.study.first_run) + u64::from(run));
         let mut simulation = model.start(RunSetup {
-            seed: Seed::new(driver.plan.seed, u64::from(self.study.first_run) + u64::from(run)),
+            seed,
             plan: &driver.plan,
             series: self.series,
             focus: self.focus,
@@ -274,7 +275,7 @@ impl<'a> Execution<'a> {
             observers,
         });
         let mut last_report = Instant::now();
-        let (stop, timeline) = driver.drive(&mut *simulation, |position| {
+        let (stop, timeline) = driver.drive(&mut *simulation, seed, |position| {
             self.report(run, position, &mut last_report);
             let has_passed = |focus: Focus| {
                 position.time > focus.to

@@ -22,6 +22,7 @@ macro_rules! presets {
 
 /// Every preset.
 pub const PRESETS: &[Preset] = presets![
+    "compare",
     "bitcoin",
     "bitcoin-fees",
     "bitcoin-gossip",
@@ -46,6 +47,7 @@ pub const PRESETS: &[Preset] = presets![
     "bft-switching",
     "bft-locks",
     "symbchainsim",
+    "praos",
     "leios",
     "leios-linear",
     "leios-short",

@@ -32,7 +32,8 @@ impl<'a> Stepper<'a> {
             trace: None,
             observers: &mut [],
         };
-        Self { study, run: study.model.start(setup), journey: study.driver.start(), stop: None }
+        let journey = study.driver.start(setup.seed);
+        Self { study, run: study.model.start(setup), journey, stop: None }
     }
 
     /// The time, the height and the confirmed transactions.

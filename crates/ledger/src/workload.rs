@@ -1,9 +1,51 @@
-//! The `transactions` section of a chain that has fees, and drawing transactions from it.
+//! The `transactions` section.
 
 use chainsim_engine::Rng;
-use chainsim_settings::{Amount, Bytes, Distribution, Duration, Rate, Result, Value};
-use schemars::JsonSchema;
+use chainsim_model::{Assignment, Input, MAX_RATE, Roster};
+use chainsim_settings::{
+    Amount, Bytes, DateOrder, Distribution, Duration, InputFile, Rate, Result, Shorthand, Value,
+};
+use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Deserialize, Serialize};
+use serde_json::{Value as Json, json};
+
+use crate::{LoadChange, Recorded, Submission, recorded};
+
+/// For [`Workload::idle_keys`], in a family with no fees.
+pub const KEYS_OF_FEES: (&[&str], &str) =
+    (&["fee", "fee-per-byte", "gas", "value", "delay"], "only `pow` reads it");
+/// The keys that a file of transactions stands in place of.
+const GENERATING_KEYS: [&str; 4] = ["rate", "arrivals", "size", "base-size"];
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Arrivals {
+    /// At random times.
+    Poisson,
+    /// At equal gaps.
+    Even,
+    /// Each second's together, at the whole second.
+    Burst,
+}
+
+/// Where transactions wait for a vote.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Pooling {
+    /// Its creator has a transaction at once, and each other node one link delay later.
+    Local,
+    /// All nodes have it one link delay after it is sent.
+    Shared,
+}
+
+/// The load that a family's users expect of keys that they leave out.
+#[derive(Clone, Copy)]
+pub struct UsualLoad {
+    /// Transactions a second.
+    pub rate: f64,
+    /// Their sizes.
+    pub size: Distribution<Bytes>,
+}
 
 /// How closely transactions are followed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -57,10 +99,22 @@ impl Default for Gas {
 pub struct Workload {
     /// How closely they are followed.
     pub model: TxModel,
-    /// How many are made, on average.
-    pub rate: Rate,
-    /// The size of each.
-    size: Distribution<Bytes>,
+    /// How many are made, on average. By default 10 a second, or 50 for the vote-based protocols.
+    rate: Option<Rate>,
+    /// How they are spread in time.
+    pub(crate) arrivals: Arrivals,
+    /// The size of each. By default 546 B, or exponential about 4 kB for the vote-based protocols.
+    size: Option<Distribution<Bytes>>,
+    /// Added to each size.
+    base_size: Bytes,
+    /// CPU time for each, at each node that validates it.
+    pub check: Option<Duration>,
+    /// A recorded workload, as JSON or CSV. It stands in place of the rate and the sizes.
+    file: Option<InputFile>,
+    /// What comes first in its dates, such as 03/04/2021, if no day above 12 shows it.
+    dates: Option<DateOrder>,
+    /// Where they wait, in the vote-based protocols.
+    pub pool: Pooling,
     /// The fee of each, whatever its size. By default there is none.
     fee: Option<Distribution<Amount>>,
     /// The price of a byte, in place of `fee`.
@@ -73,18 +127,27 @@ pub struct Workload {
     pub value: Distribution<Amount>,
     /// Their latency on the direct network, under `full`. By default, the network's.
     pub delay: Option<Distribution<Duration>>,
-    /// The most that a node's pool holds, under `full`. It evicts what would go in a block last.
-    pub(crate) max_pool_size: Option<Bytes>,
+    /// The most that a node's pool holds. It gives up what would go in a block last.
+    pub max_pool_size: Option<Bytes>,
     /// The same, as a count.
-    pub(crate) max_pool_txs: Option<u64>,
+    pub max_pool_txs: Option<u64>,
+    /// What a file holds.
+    #[serde(skip)]
+    pub recorded: Option<Vec<Submission>>,
 }
 
 impl Default for Workload {
     fn default() -> Self {
         Self {
             model: TxModel::Full,
-            rate: Rate(10.0),
-            size: Distribution::constant(Bytes(546.0)),
+            rate: None,
+            arrivals: Arrivals::Poisson,
+            size: None,
+            base_size: Bytes(0.0),
+            check: None,
+            file: None,
+            dates: None,
+            pool: Pooling::Local,
             fee: None,
             fee_per_byte: None,
             gas: None,
@@ -93,6 +156,7 @@ impl Default for Workload {
             delay: None,
             max_pool_size: None,
             max_pool_txs: None,
+            recorded: None,
         }
     }
 }
@@ -113,14 +177,33 @@ pub struct Tx {
     pub(crate) priority: f64,
 }
 
+impl Default for UsualLoad {
+    fn default() -> Self {
+        Self { rate: 10.0, size: Distribution::constant(Bytes(546.0)) }
+    }
+}
+
 impl Workload {
-    /// Reads the section, if there is one.
-    pub fn read(tree: &Value) -> Result<Option<Self>> {
-        let Some(section) = tree.get("transactions") else { return Ok(None) };
-        let mut workload = match section.text() {
+    /// The paths of the section that may change during a run.
+    pub const CHANGEABLE: [&str; 2] = ["transactions.rate", "transactions.size"];
+
+    /// Whether a scenario asks for transactions.
+    pub fn is_given(Input { tree, plan, .. }: Input<'_>) -> bool {
+        tree.get("transactions").is_some() || plan.conditions.workload.is_some()
+    }
+
+    /// Reads the section, or the defaults if there is none.
+    pub fn read(
+        Input { tree, plan, .. }: Input<'_>,
+        roster: &Roster,
+        usual: UsualLoad,
+    ) -> Result<Self> {
+        let mut workload = match tree.get("transactions").and_then(Value::text) {
             Some(_) => Self { model: tree.parse_at("transactions")?, ..Self::default() },
             None => tree.parse_at("transactions")?,
         };
+        let rate = *workload.rate.get_or_insert(Rate(usual.rate));
+        workload.size.get_or_insert(usual.size);
         let prices = [
             (workload.fee.is_some(), Order::Fee),
             (workload.fee_per_byte.is_some(), Order::FeePerByte),
@@ -130,44 +213,144 @@ impl Workload {
             prices.into_iter().filter_map(|(is_given, order)| is_given.then_some(order));
         let order = *workload.fill_by.get_or_insert(given.clone().next().unwrap_or(Order::Fee));
         if given.nth(1).is_some() {
-            Err(tree.error_at("transactions", "give only one of `fee`, `fee-per-byte` and `gas`"))
+            return Err(
+                tree.error_at("transactions", "give only one of `fee`, `fee-per-byte` and `gas`")
+            );
         } else if order == Order::GasPrice && !workload.has_gas() {
-            Err(tree.error_at("transactions.fill-by", "these transactions have no `gas`"))
-        } else {
-            Ok(Some(workload))
+            return Err(tree.error_at("transactions.fill-by", "these transactions have no `gas`"));
         }
+        check_rate(rate).map_err(|cause| tree.error_at("transactions.rate", cause))?;
+        if let Some(txs) = recorded::read(tree)? {
+            workload.play(
+                Recorded::resolve(&txs, roster)?,
+                tree,
+                plan.conditions.workload.is_some(),
+            )?;
+        }
+        Ok(workload)
+    }
+
+    /// Takes the transactions of a file in place of drawn ones.
+    pub fn play(&mut self, txs: Vec<Submission>, tree: &Value, drifts: bool) -> Result<()> {
+        let is_given = |key: &&str| tree.get(&format!("transactions.{key}")).is_some();
+        let cause = if self.recorded.replace(txs).is_some() {
+            "`conditions.file` already holds the transactions"
+        } else if drifts || GENERATING_KEYS.iter().any(is_given) {
+            "they come from a file, so their rate, arrivals and size cannot be set"
+        } else if self.model == TxModel::Light {
+            "they come from a file, so their `model` must be `full`"
+        } else {
+            return Ok(());
+        };
+        Err(tree.error_at("transactions", cause))
+    }
+
+    /// Has a run end with the last transaction of a file, unless it has such a stop.
+    pub fn fill_in(tree: &mut Value) -> Result<()> {
+        if tree.get("stop.transactions").is_none()
+            && let Some(txs) = recorded::read(tree)?
+        {
+            let count = Value::scalar(txs.len().to_string(), tree.place().clone());
+            tree.set("stop.transactions", count)?;
+        }
+        Ok(())
+    }
+
+    /// Reads an assignment to one of [`Self::CHANGEABLE`]; `None` for others.
+    pub fn read_change(&self, assignment: &Assignment) -> Result<Option<LoadChange>> {
+        Ok(Some(match assignment.pattern {
+            pattern if !Self::CHANGEABLE.contains(&pattern) => return Ok(None),
+            _ if self.recorded.is_some() => {
+                return Err(assignment.error("the transactions come from a file"));
+            }
+            "transactions.size" => LoadChange::Size(assignment.parse()?),
+            _ => {
+                LoadChange::Rate(check_rate(assignment.parse()?).map_err(|e| assignment.error(e))?)
+            }
+        }))
+    }
+
+    /// The schema of the section.
+    pub fn schema(generator: &mut SchemaGenerator) -> Schema {
+        generator.subschema_for::<Shorthand<TxModel, Self>>()
+    }
+
+    /// The section with defaults filled in.
+    pub fn resolved(&self) -> Json {
+        let mut section = json!(self);
+        if self.recorded.is_some() {
+            GENERATING_KEYS.iter().for_each(|key| section[key] = Json::Null);
+        }
+        section
+    }
+
+    /// How many are made, on average, at the start.
+    pub fn rate(&self) -> Rate {
+        self.rate.filter(|_| self.model != TxModel::Off).unwrap_or(Rate(0.0))
+    }
+
+    /// The size of each, at the start.
+    pub fn size(&self) -> Distribution<Bytes> {
+        self.size.unwrap_or_default()
+    }
+
+    /// The size of each, if all have the same.
+    pub fn constant_bytes(&self) -> Option<u64> {
+        self.size()
+            .as_constant()
+            .filter(|_| self.recorded.is_none())
+            .map(|size| self.whole_bytes(size.0))
+    }
+
+    /// Whether pools have a limit.
+    pub fn has_cap(&self) -> bool {
+        self.max_pool_size.is_some() || self.max_pool_txs.is_some()
+    }
+
+    /// Those of some keys that differ from their defaults.
+    pub fn changed_keys(&self, keys: &[&str], usual: UsualLoad) -> Vec<String> {
+        let (rate, size) = (Some(Rate(usual.rate)), Some(usual.size));
+        let usual = json!(Self { rate, size, fill_by: self.fill_by, ..Self::default() });
+        let given = json!(self);
+        let changed = keys.iter().filter(|key| given[key] != usual[key]);
+        changed.map(|key| format!("transactions.{key}")).collect()
     }
 
     /// The keys that differ from their defaults and have no effect, each with the reason.
-    pub fn idle_keys(&self) -> Vec<(&'static str, &'static str)> {
-        let usual = Self::default();
-        let has_price = self.fee.is_some() || self.fee_per_byte.is_some() || self.has_gas();
-        let for_both = [
-            ("transactions.rate", self.rate.0 != usual.rate.0),
-            ("transactions.size", self.size != usual.size),
-            ("transactions.fee", self.fee.is_some()),
-            ("transactions.fee-per-byte", self.fee_per_byte.is_some()),
-            ("transactions.gas", self.has_gas()),
-        ];
-        let for_full = [
-            ("transactions.value", self.value != usual.value),
-            ("transactions.delay", self.delay.is_some()),
-            ("transactions.max-pool-size", self.max_pool_size.is_some()),
-            ("transactions.max-pool-txs", self.max_pool_txs.is_some()),
-        ];
-        let (idle, why) = match self.model {
-            TxModel::Off => ([&for_both[..], &for_full].concat(), "`transactions.model` is `off`"),
+    /// `unread` has those that the family never reads, with its reason.
+    pub fn idle_keys(
+        &self,
+        usual: UsualLoad,
+        unread: (&[&str], &'static str),
+    ) -> Vec<(String, &'static str)> {
+        let for_both = ["rate", "size", "base-size", "check", "fee", "fee-per-byte", "gas"];
+        let for_full = ["arrivals", "value", "delay", "max-pool-size", "max-pool-txs"];
+        let all = [&for_both[..], &for_full].concat();
+        let by_model = match self.model {
+            TxModel::Off => (&all[..], "`transactions.model` is `off`"),
             TxModel::Light => {
-                (for_full.to_vec(), "light transactions have no sender, and wait in no pool")
+                (&for_full[..], "light transactions have no sender, and wait in no pool")
             }
-            TxModel::Full => (Vec::new(), ""),
+            TxModel::Full => (&[][..], ""),
         };
-        let mut keys: Vec<_> =
-            idle.into_iter().filter(|key| key.1).map(|key| (key.0, why)).collect();
+        let with_reason =
+            |(keys, why)| self.changed_keys(keys, usual).into_iter().map(move |key| (key, why));
+        let mut keys: Vec<_> = [by_model, unread].into_iter().flat_map(with_reason).collect();
+        let has_price = self.fee.is_some() || self.fee_per_byte.is_some() || self.has_gas();
         if !has_price && self.fill_by != Some(Order::Fee) {
-            keys.push(("transactions.fill-by", "these transactions have no price"));
+            keys.push(("transactions.fill-by".into(), "these transactions have no price"));
         }
         keys
+    }
+
+    /// For a family that follows each transaction, and has no fees.
+    pub fn refuse_light(&self, tree: &Value) -> Result<()> {
+        match self.model {
+            TxModel::Light => {
+                Err(tree.error_at("transactions", "only `pow` has `light` transactions"))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Whether transactions use gas.
@@ -175,11 +358,22 @@ impl Workload {
         self.gas.is_some()
     }
 
-    /// Draws one.
     #[inline]
-    pub fn draw(&self, rng: &mut Rng) -> Tx {
+    pub(crate) fn whole_bytes(&self, drawn: f64) -> u64 {
+        (self.base_size.0 + drawn + 0.5) as u64
+    }
+
+    /// Draws a light transaction.
+    #[inline]
+    pub fn draw(&self, size: &Distribution<Bytes>, rng: &mut Rng) -> Tx {
+        self.price(self.whole_bytes(size.sample(rng)), rng)
+    }
+
+    /// Draws what one of that size pays.
+    #[inline]
+    pub fn price(&self, bytes: u64, rng: &mut Rng) -> Tx {
         let whole = |amount: f64| (amount + 0.5) as u64;
-        let mut tx = Tx { bytes: whole(self.size.sample(rng)), ..Tx::default() };
+        let mut tx = Tx { bytes, ..Tx::default() };
         // Dividing the fee again would order equal prices by rounding errors.
         let (mut byte_price, mut gas_price) = (None, 0.0);
         if let Some(fee) = &self.fee {
@@ -198,4 +392,8 @@ impl Workload {
         };
         tx
     }
+}
+
+fn check_rate(Rate(rate): Rate) -> std::result::Result<f64, String> {
+    if rate > MAX_RATE { Err(format!("passes the limit of {MAX_RATE} a second")) } else { Ok(rate) }
 }

@@ -2,9 +2,15 @@
 
 use std::any::TypeId;
 
-use chainsim_model::{Family, Figure, Input, Model, Roster, Run, RunSetup, Sections, TableLayout};
-use chainsim_network::Topology;
-use chainsim_settings::Result;
+use std::sync::LazyLock;
+
+use chainsim_ledger::{KEYS_OF_FEES, UsualLoad, Workload};
+use chainsim_model::{
+    Assignment, COMMON_FIGURES, Family, Figure, Input, Model, Nodes, Roster, Run, RunSetup,
+    Sections, TableLayout,
+};
+use chainsim_network::{Customs, Network, Overlay};
+use chainsim_settings::{Result, Value};
 use schemars::{Schema, SchemaGenerator};
 use serde_json::json;
 
@@ -13,6 +19,11 @@ use crate::parameters::{LoadChange, Parameters, Resolved};
 use crate::pipelined::Pipelined;
 use crate::run::LeiosRun;
 use crate::{Event, record};
+
+const OWN_CHANGEABLE: [&str; 2] =
+    ["protocol.leios.tx-load", "protocol.leios.tx-generation-distribution"];
+/// They are known only so that their refusal can say why.
+const OF_NODES: [&str; 2] = ["nodes.*.count", "nodes"];
 
 /// The Leios family.
 #[derive(Clone, Copy, Debug, Default)]
@@ -25,18 +36,23 @@ impl Family for Leios {
     }
 
     fn sections(&self) -> &'static [&'static str] {
-        &["nodes", "network"]
+        &["nodes", "network", "transactions"]
     }
 
     fn schema(&self, section: &str, generator: &mut SchemaGenerator) -> Schema {
         match section {
-            "protocol" => Parameters::schema(generator),
-            _ => Topology::schema(section, generator),
+            "nodes" => Nodes::schema(generator, |_, _| {}),
+            "network" => Network::schema(generator),
+            "transactions" => Workload::schema(generator),
+            _ => Parameters::schema(generator),
         }
     }
 
     fn changeable(&self) -> &'static [&'static str] {
-        &["protocol.leios.tx-load", "protocol.leios.tx-generation-distribution"]
+        static ALL: LazyLock<Vec<&str>> = LazyLock::new(|| {
+            [&OWN_CHANGEABLE[..], &Workload::CHANGEABLE, &Network::CHANGEABLE, &OF_NODES].concat()
+        });
+        &ALL
     }
 
     fn message_kinds(&self) -> &'static [&'static str] {
@@ -44,7 +60,9 @@ impl Family for Leios {
     }
 
     fn figures(&self) -> &'static [Figure] {
-        record::FIGURES
+        static ALL: LazyLock<Vec<Figure>> =
+            LazyLock::new(|| [COMMON_FIGURES, record::FIGURES].concat());
+        &ALL
     }
 
     fn digest(&self) -> Option<&'static str> {
@@ -55,28 +73,92 @@ impl Family for Leios {
         record::TABLES
     }
 
-    fn prepare(&self, Input { tree, assignments, .. }: Input<'_>) -> Result<Box<dyn Model>> {
-        let (mut topology, mut sections) = Topology::from_scenario(tree)?;
+    fn fill_in(&self, tree: &mut Value) -> Result<()> {
+        Workload::fill_in(tree)
+    }
 
-        let Resolved { parameters, section, notices } = Parameters::read(tree, &mut topology)?;
+    fn prepare(&self, input: Input<'_>) -> Result<Box<dyn Model>> {
+        let Input { tree, assignments, .. } = input;
+        if let Some(change) = assignments.iter().find(|change| OF_NODES.contains(&change.pattern)) {
+            let fix =
+                "Praos fixes its stake for an epoch, so no node can join or leave; use `crash`";
+            return Err(change.error(fix));
+        }
+        let customs = Customs { seed: Parameters::seed(tree)?, ..Customs::of(Overlay::Always) };
+        let (mut nodes, mut network) = Network::read(input, customs)?;
+        nodes.refuse_behaviours("; its attacks are `late-eb-attack` and `late-tx-attack`")?;
+        if nodes.roster.draws_stakes() {
+            let cause =
+                "Leios works out its committee once for all runs, so each `stake` must be a number";
+            return Err(tree.error_at("nodes", cause));
+        }
+        let workload = Workload::is_given(input)
+            .then(|| Workload::read(input, &nodes.roster, UsualLoad::default()));
+        let workload = workload.transpose()?;
+        let (mut sections, mut notices) = (network.sections(&nodes), network.notices(input, None));
+        if let Some(workload) = &workload {
+            workload.refuse_light(tree)?;
+            sections.insert("transactions".into(), workload.resolved());
+            let unread = (&[KEYS_OF_FEES.0, &["pool"]].concat()[..], "Leios does not read it");
+            let idle = workload.idle_keys(UsualLoad::default(), unread).into_iter();
+            notices.extend(idle.map(|(key, why)| format!("note: `{key}` has no effect, as {why}")));
+        }
+        network.topology.roster = nodes.roster;
+        let Resolved { parameters, section, notices: more } =
+            Parameters::read(tree, &mut network.topology, workload.as_ref())?;
         sections.insert("protocol".into(), json!({"leios": section}));
-        let load_changes = parameters.tx.load_changes(assignments)?;
-        Ok(Box::new(LeiosModel { topology, parameters, load_changes, sections, notices }))
+        notices.extend(more);
+        let changes = read_changes(assignments, &parameters, workload.as_ref())?;
+        Ok(Box::new(LeiosModel { network, parameters, workload, changes, sections, notices }))
     }
 }
 
+fn read_changes(
+    assignments: &[Assignment],
+    parameters: &Parameters,
+    workload: Option<&Workload>,
+) -> Result<Vec<Change>> {
+    let is_own = |change: &Assignment| OWN_CHANGEABLE.contains(&change.pattern);
+    let own: Vec<_> = assignments.iter().filter(|change| is_own(change)).cloned().collect();
+    let mut own = parameters.tx.load_changes(&own)?.into_iter();
+    let read = |change: &Assignment| match workload {
+        _ if Network::CHANGEABLE.contains(&change.pattern) => Ok(Change::Network),
+        Some(workload) => {
+            let misfit =
+                || change.error("the load is given as `transactions`; set `transactions.rate`");
+            workload.read_change(change)?.map(Change::Common).ok_or_else(misfit)
+        }
+        None => {
+            let misfit =
+                || change.error("the scenario has no `transactions`; set `protocol.leios.tx-load`");
+            is_own(change).then(|| own.next()).flatten().map(Change::Own).ok_or_else(misfit)
+        }
+    };
+    assignments.iter().map(read).collect()
+}
+
+/// One assignment of the timeline.
+#[derive(Clone, Copy)]
+pub(crate) enum Change {
+    Own(LoadChange),
+    Common(chainsim_ledger::LoadChange),
+    /// The network knows what it is.
+    Network,
+}
+
 pub(crate) struct LeiosModel {
-    pub(crate) topology: Topology,
+    pub(crate) network: Network,
     pub(crate) parameters: Parameters,
-    /// By assignment of the timeline.
-    pub(crate) load_changes: Vec<LoadChange>,
+    /// If the load is given as `transactions`.
+    pub(crate) workload: Option<Workload>,
+    pub(crate) changes: Vec<Change>,
     sections: Sections,
     notices: Vec<String>,
 }
 
 impl Model for LeiosModel {
     fn roster(&self) -> &Roster {
-        &self.topology.roster
+        &self.network.topology.roster
     }
 
     fn settings(&self) -> Sections {
@@ -84,7 +166,7 @@ impl Model for LeiosModel {
     }
 
     fn notices(&self) -> Vec<String> {
-        [&self.topology.notices[..], &self.notices].concat()
+        self.notices.clone()
     }
 
     fn default_seed(&self) -> Option<u64> {

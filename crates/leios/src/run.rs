@@ -3,14 +3,15 @@
 use std::collections::BTreeMap;
 
 use chainsim_engine::{Errand, Halt, NodeId, Simulation, Span, Time};
+use chainsim_ledger::LoadChange;
 use chainsim_model::{
-    Fault, Goal, Measurements, PendingMessage, Position, Progress, Run, RunSetup,
+    Drift, Fault, Goal, Measurements, PendingMessage, Position, Progress, Run, RunSetup,
 };
-use chainsim_network::{Mesh, Peer, Relay};
+use chainsim_network::{Mesh, NetworkChange, Peer, Relay};
 use serde_json::{Value as Json, json};
 
 use crate::channels::{Cargo, channels};
-use crate::family::LeiosModel;
+use crate::family::{Change, LeiosModel};
 use crate::node::{Birth, Cx, Node, Rules, Shared};
 use crate::record::Recorder;
 use crate::seen::Seen;
@@ -36,9 +37,9 @@ pub(crate) struct LeiosRun<'a, R: Rules> {
 
 impl<'a, R: Rules> LeiosRun<'a, R> {
     pub(crate) fn new(model: &'a LeiosModel, setup: RunSetup<'a>) -> Self {
-        let LeiosModel { parameters, topology, .. } = model;
+        let (parameters, topology) = (&model.parameters, &model.network.topology);
         let (seed, plan, threads) = (setup.seed, setup.plan, setup.threads.clone());
-        let mesh = Mesh::new(topology, parameters.grain, seed, setup.plain);
+        let mesh = model.network.mesh(parameters.grain, seed, setup.plain);
         let total_stake = topology.sites.iter().map(|site| site.stake).sum();
         let birth = |node| Birth {
             node,
@@ -59,15 +60,34 @@ impl<'a, R: Rules> LeiosRun<'a, R> {
             rbs_due: Vec::new(),
         };
         let recorder = Recorder::new(parameters, topology, setup);
-        Self {
+        let mut run = Self {
             model,
             sim: Simulation::new(nodes, relay, shared, recorder, seed)
                 .with_grain(parameters.grain)
                 .with_threads(threads),
-            source: Source::new(&parameters.tx, topology, seed),
+            source: Source::new(&parameters.tx, topology, model.workload.as_ref(), seed),
             next_slot: 0,
             stop: plan.stop.time.map_or(Time::NEVER, |time| time.time()),
-        }
+        };
+        run.choose_creators();
+        run
+    }
+
+    fn choose_creators(&mut self) {
+        let (live, weights) = (self.live_nodes(), self.model.network.tx_weights());
+        self.source
+            .common(self.sim.now())
+            .into_iter()
+            .for_each(|source| source.set_creators(&live, &weights));
+    }
+
+    fn change_load(&mut self, change: LoadChange) {
+        let now = self.sim.now();
+        self.source.common(now).into_iter().for_each(|source| source.change(change, now));
+    }
+
+    fn change_network(&mut self, change: &NetworkChange) {
+        self.sim.networks_mut().for_each(|relay| relay.mesh.change(change));
     }
 
     /// Stores the transaction that is due. Its node has yet to take it.
@@ -246,8 +266,32 @@ impl<R: Rules> Run for LeiosRun<'_, R> {
     }
 
     fn assign(&mut self, assignments: &[usize]) {
-        let changes = assignments.iter().map(|&index| self.model.load_changes[index]);
-        self.source.change_load(changes, self.sim.now());
+        let (model, now) = (self.model, self.sim.now());
+        for &index in assignments {
+            match model.changes[index] {
+                Change::Common(change) => self.change_load(change),
+                Change::Network => {
+                    _ = model.network.change(index).inspect(|change| self.change_network(change))
+                }
+                Change::Own(_) => {}
+            }
+        }
+        let own = assignments.iter().filter_map(|&index| match model.changes[index] {
+            Change::Own(change) => Some(change),
+            _ => None,
+        });
+        self.source.change_load(own, now);
+    }
+
+    fn drift(&mut self, drift: Drift) {
+        match drift {
+            Drift::Bandwidths(law) => self.change_network(&NetworkChange::redraw(law)),
+            Drift::Load(rate, size) => {
+                [LoadChange::Size(size), LoadChange::Rate(rate)]
+                    .into_iter()
+                    .for_each(|change| self.change_load(change));
+            }
+        }
     }
 
     fn inject(&mut self, fault: &Fault) {
@@ -262,6 +306,7 @@ impl<R: Rules> Run for LeiosRun<'_, R> {
         };
         if self.live_nodes() != live {
             self.choose_main_chain();
+            self.choose_creators();
         }
         // Only then, as it also times requests out early, and a fault may change nothing.
         if has_ended {
@@ -270,13 +315,13 @@ impl<R: Rules> Run for LeiosRun<'_, R> {
     }
 
     fn describe(&self, node: NodeId) -> Json {
-        let (store, roster) = (&self.sim.shared().store, &self.model.topology.roster);
+        let (store, roster) = (&self.sim.shared().store, &self.model.network.topology.roster);
         let tip = self.sim.node(node).praos.tip;
         json!({
             "online": self.sim.is_online(node),
             "height": store.height(tip),
             "tip": tip.map(|rb| format!("{}-{}", store[rb].slot, roster.name(store[rb].producer))),
-            "stake": self.model.topology.sites[node.index()].stake,
+            "stake": self.model.network.topology.sites[node.index()].stake,
         })
     }
 
@@ -290,7 +335,18 @@ impl<R: Rules> Run for LeiosRun<'_, R> {
     fn finish(mut self: Box<Self>) -> Measurements {
         self.choose_main_chain();
         let end = self.sim.now();
+        // Every family counts those of the last instant.
+        while self.model.workload.is_some() && self.source.due() <= end {
+            if let Some(Errand { node, task, .. }) = self.make_tx(end) {
+                self.sim
+                    .act(node, |_, cx| cx.observe(Seen::Generated { kind: Kind::Tx, id: task.0 }));
+            }
+        }
         let (relays, shared, recorder) = self.sim.into_parts();
-        recorder.finish(end, &shared.store, &Mesh::usage(relays.iter().map(|relay| &relay.mesh)))
+        recorder.finish(
+            end,
+            &shared.store,
+            Mesh::usage(relays.iter().map(|relay| &relay.mesh), end),
+        )
     }
 }

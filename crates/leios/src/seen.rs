@@ -2,7 +2,7 @@
 
 use chainsim_engine::{NodeId, Span};
 
-use crate::store::{EbId, IbId, Kind, TxId};
+use crate::store::{EbId, IbId, Kind, RbId, TxId};
 
 /// One observation by a node. An `id` is that of the store's list for its kind.
 #[derive(Clone, Copy, Debug)]
@@ -26,6 +26,8 @@ pub(crate) enum Seen {
     /// A task ended, having used this much CPU time. A node's tasks end in the order of their
     /// end times, then of queueing. One that ends while the node is offline is never reported.
     TaskDone { task: TaskKind, cpu: Span },
+    /// The node has a new tip. No trace shows it.
+    Adopted(RbId),
     /// A full backlog dropped a transaction.
     TxDropped { tx: TxId, backlog: Backlog },
     /// A backlog of the node is longer than it ever was.

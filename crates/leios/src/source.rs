@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 
 use chainsim_engine::{NodeId, Rng, Seed, Span, Time};
+use chainsim_ledger::{Submission, Workload};
 use chainsim_network::Topology;
 
 use crate::parameters::{Law, Load, LoadChange, TxParameters};
@@ -27,11 +28,18 @@ pub(crate) struct Source<'a> {
     contents: Rng,
     other_origins: Rng,
     made: u64,
+    /// It stands in place of the load's own keys. With it, those that a coarse clock still owes.
+    common: Option<(chainsim_ledger::Source<'a>, VecDeque<Submission>)>,
     previous: Option<Tx>,
 }
 
 impl<'a> Source<'a> {
-    pub(crate) fn new(parameters: &'a TxParameters, topology: &'a Topology, seed: Seed) -> Self {
+    pub(crate) fn new(
+        parameters: &'a TxParameters,
+        topology: &'a Topology,
+        workload: Option<&'a Workload>,
+        seed: Seed,
+    ) -> Self {
         let add = |sum: &mut u64, weight| {
             *sum = sum.saturating_add(weight);
             Some(*sum)
@@ -50,14 +58,28 @@ impl<'a> Source<'a> {
             contents: seed.stream("tx-contents", 0),
             other_origins: seed.stream("tx-other-origins", 0),
             made: 0,
+            common: workload
+                .map(|workload| (chainsim_ledger::Source::new(workload, seed), VecDeque::new())),
             previous: None,
         }
     }
 
     /// When the next transaction is due.
     pub(crate) fn due(&self) -> Time {
+        if let Some((source, owed)) = &self.common {
+            return owed.front().map_or(source.due(), |tx| tx.sent);
+        }
         let has_load = self.parameters.are_simulated && self.weights.last() > Some(&0);
         if has_load && self.next <= self.parameters.stop { self.next } else { Time::NEVER }
+    }
+
+    /// The source of `transactions`, for a change from now on.
+    pub(crate) fn common(&mut self, now: Time) -> Option<&mut chainsim_ledger::Source<'a>> {
+        let (source, owed) = self.common.as_mut()?;
+        while source.due() < now {
+            owed.push_back(source.make());
+        }
+        Some(source)
     }
 
     /// Takes the changes of one entry of the timeline.
@@ -110,13 +132,22 @@ impl<'a> Source<'a> {
     /// Stores the transaction that is due, and returns it with its origin.
     pub(crate) fn make(&mut self, born: Time, store: &mut Store) -> (NodeId, TxId) {
         let (parameters, rng) = (self.parameters, &mut self.contents);
-        let draw = rng.below(self.weights[self.weights.len() - 1]);
-        let origin = self.weights.partition_point(|&sum| sum <= draw);
+        let given = self
+            .common
+            .as_mut()
+            .map(|(source, owed)| owed.pop_front().unwrap_or_else(|| source.make()));
+        let draw_origin = || {
+            let draw = rng.below(self.weights[self.weights.len() - 1]);
+            self.weights.partition_point(|&sum| sum <= draw)
+        };
+        let origin = given.map_or_else(draw_origin, |tx| tx.creator.index());
         let conflicts = self.topology.sites[origin].tx_conflict_fraction;
         let conflicts = rng.chance(conflicts.unwrap_or(parameters.conflict_fraction));
         let rival = self.previous.filter(|_| conflicts);
         let id = store.add_tx(|id| Tx {
-            bytes: parameters.draw_bytes(rng) as u32,
+            bytes: given
+                .map_or_else(|| parameters.draw_bytes(rng), |tx| tx.bytes.min(u32::MAX.into()))
+                as u32,
             input: rival.map_or(id, |rival| rival.input),
             number: self.made,
             input_number: self.previous.map_or(0, |tx| tx.input_number)
@@ -126,9 +157,11 @@ impl<'a> Source<'a> {
             extra_shards: parameters.extra_shards.sample(rng) as u32,
         });
         (self.made, self.previous) = (self.made + 1, Some(store[id]));
-        let gap = self.gap();
-        self.next += gap;
-        self.rescale_gap();
+        if given.is_none() {
+            let gap = self.gap();
+            self.next += gap;
+            self.rescale_gap();
+        }
         (NodeId(origin as u32), id)
     }
 }

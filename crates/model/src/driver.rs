@@ -1,11 +1,14 @@
 //! Takes a run to its stop, and fires the timeline on the way.
 
+use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use chainsim_engine::{Halt, Span, Time};
+use chainsim_engine::{Halt, Seed, Span, Time};
 use chainsim_settings::{Result, Value};
 
+use crate::drift::{Change, Drifts};
+use crate::faults::{FaultSettings, Names};
 use crate::{Family, Fault, Finding, Goal, Marks, Plan, Position, Progress, Roster, Run};
 
 const MAX_NODES_IN_FAULTS: usize = 20_000_000;
@@ -71,8 +74,14 @@ impl StopReason {
 pub struct Driver {
     /// The plan.
     pub plan: Plan,
-    /// By entry of the timeline.
+    /// By entry of the timeline, in the first run.
     faults: Vec<Vec<Fault>>,
+    /// Whether other runs may have other faults.
+    varies: bool,
+    /// Empty unless nodes are chosen for each run.
+    roster: Roster,
+    message_kinds: &'static [&'static str],
+    has_proposer: bool,
 }
 
 /// The entries still to fire, by (nanoseconds or height, order in the file).
@@ -85,7 +94,10 @@ fn next(due: &Due) -> u64 {
 impl Driver {
     /// Checks the timeline's faults against the nodes and the family.
     pub fn new(plan: Plan, roster: &Roster, family: &dyn Family, tree: &Value) -> Result<Self> {
-        let (mut faults, mut named) = (Vec::new(), 0);
+        plan.conditions.check(tree, roster, family)?;
+        let (message_kinds, has_proposer) = (family.message_kinds(), family.has_rounds());
+        let names = Names { roster, seed: Seed::new(plan.seed, 0), message_kinds, has_proposer };
+        let (mut faults, mut named, mut varies) = (Vec::new(), 0, false);
         for entry in &plan.timeline.entries {
             if entry.round.is_some() && !family.has_rounds() {
                 return Err(tree.error_at(
@@ -97,7 +109,8 @@ impl Driver {
             for fault in &entry.faults {
                 let locate =
                     |cause| tree.error_at(&format!("{}.{}", entry.path, fault.key()), cause);
-                let more = fault.resolve(roster, family).map_err(locate)?;
+                let more = fault.resolve(names).map_err(locate)?;
+                varies |= fault.varies(roster);
                 named += more.iter().map(Fault::size).sum::<usize>();
                 if named > MAX_NODES_IN_FAULTS {
                     return Err(locate(format!(
@@ -108,7 +121,21 @@ impl Driver {
             }
             faults.push(resolved);
         }
-        Ok(Self { plan, faults })
+        let is_needed = varies || plan.conditions.crashes.is_some();
+        let roster = if is_needed { roster.clone() } else { Roster::default() };
+        Ok(Self { plan, faults, varies, roster, message_kinds, has_proposer })
+    }
+
+    fn faults_in(&self, seed: Seed) -> Cow<'_, [Vec<Fault>]> {
+        if !self.varies {
+            return Cow::Borrowed(&self.faults);
+        }
+        let Self { ref roster, message_kinds, has_proposer, .. } = *self;
+        let names = Names { roster, seed, message_kinds, has_proposer };
+        // The names were checked. What is left to fail is a draw with no effect, such as one side.
+        let resolve = |fault: &FaultSettings| fault.resolve(names).unwrap_or_default();
+        let entries = self.plan.timeline.entries.iter();
+        entries.map(|entry| entry.faults.iter().flat_map(resolve).collect()).collect()
     }
 
     /// Runs to the stop. `go_on` is asked often, and may end the run by answering false. It also
@@ -116,9 +143,10 @@ impl Driver {
     pub fn drive(
         &self,
         run: &mut dyn Run,
+        seed: Seed,
         mut go_on: impl FnMut(Position) -> bool,
     ) -> (StopReason, Marks) {
-        let mut journey = self.start();
+        let mut journey = self.start(seed);
         loop {
             let position = run.position();
             let interrupted = || (!go_on(position)).then_some(StopReason::Interrupted);
@@ -133,7 +161,7 @@ impl Driver {
     }
 
     /// The timeline of a run that has not started.
-    pub fn start(&self) -> Journey<'_> {
+    pub fn start(&self, seed: Seed) -> Journey<'_> {
         let entries = || self.plan.timeline.entries.iter().enumerate();
         let due = |by_time: bool| {
             let wanted = entries()
@@ -145,6 +173,8 @@ impl Driver {
             .map(|(index, entry)| (index, entry.at.ticks()));
         Journey {
             driver: self,
+            faults: self.faults_in(seed),
+            drifts: Drifts::new(&self.plan.conditions, &self.roster, seed),
             by_time: due(true),
             by_height: due(false),
             by_round: by_round.collect(),
@@ -153,22 +183,6 @@ impl Driver {
             milestone: (0, Time::ZERO),
             marks: Marks::default(),
         }
-    }
-
-    /// Fires entries together: all changes of settings, then the faults.
-    fn fire(&self, indices: &[usize], run: &mut dyn Run, marks: &mut Marks) {
-        for label in indices.iter().flat_map(|&index| &self.plan.timeline.entries[index].label) {
-            let Position { time, front, .. } = run.position();
-            marks.add(time, front, || label.clone());
-        }
-        let assignments: Vec<_> = indices
-            .iter()
-            .flat_map(|&index| self.plan.timeline.entries[index].assignments.clone())
-            .collect();
-        if !assignments.is_empty() {
-            run.assign(&assignments);
-        }
-        indices.iter().flat_map(|&index| &self.faults[index]).for_each(|fault| run.inject(fault));
     }
 
     /// Takes the entries that are due by `now`.
@@ -189,6 +203,8 @@ impl Driver {
 /// What is left of the timeline in one run.
 pub struct Journey<'a> {
     driver: &'a Driver,
+    faults: Cow<'a, [Vec<Fault>]>,
+    drifts: Drifts<'a>,
     by_time: Due,
     by_height: Due,
     /// Entries, each with the least height at which it may fire.
@@ -237,9 +253,11 @@ impl Journey<'_> {
         }
         let stop_time = stop.time.map(|time| time.time());
         let after_stop = stop_time.map_or(Time::NEVER, |time| time + Span::NANOSECOND);
-        driver.fire(&driver.take_due(&mut self.by_height, position.front), run, &mut self.marks);
-        driver.fire(&self.take_rounds(position), run, &mut self.marks);
-        let next_entry = Time::from_nanos(next(&self.by_time));
+        let by_height = driver.take_due(&mut self.by_height, position.front);
+        self.fire(&by_height, run);
+        let by_round = self.take_rounds(position);
+        self.fire(&by_round, run);
+        let next_entry = Time::from_nanos(next(&self.by_time)).min(self.drifts.due());
         let goal = Goal {
             before: next_entry.min(after_stop).min(until + Span::NANOSECOND),
             height: next(&self.by_height).min(stop.blocks.unwrap_or(u64::MAX)),
@@ -265,17 +283,49 @@ impl Journey<'_> {
         } else if next_entry < after_stop && self.futile_until.is_none_or(|last| next_entry <= last)
         {
             run.skip_to(next_entry);
-            driver.fire(
-                &driver.take_due(&mut self.by_time, next_entry.nanos()),
-                run,
-                &mut self.marks,
-            );
+            let by_time = driver.take_due(&mut self.by_time, next_entry.nanos());
+            self.fire(&by_time, run);
+            self.drift(next_entry, run);
             None
         } else if halt == Halt::Empty {
             Some(StopReason::EmptyQueue)
         } else {
             run.skip_to(stop_time.unwrap_or(Time::NEVER));
             Some(if stop_time.is_some() { StopReason::Time } else { StopReason::ClockLimit })
+        }
+    }
+
+    /// Fires entries together: all changes of settings, then the faults.
+    fn fire(&mut self, indices: &[usize], run: &mut dyn Run) {
+        let entries = indices.iter().map(|&index| &self.driver.plan.timeline.entries[index]);
+        for label in entries.clone().flat_map(|entry| &entry.label) {
+            let Position { time, front, .. } = run.position();
+            self.marks.add(time, front, || label.clone());
+        }
+        let assignments: Vec<_> = entries.flat_map(|entry| entry.assignments.clone()).collect();
+        if !assignments.is_empty() {
+            run.assign(&assignments);
+        }
+        for fault in indices.iter().flat_map(|&index| &self.faults[index]) {
+            run.inject(self.drifts.temper(fault).as_ref().unwrap_or(fault));
+        }
+    }
+
+    fn drift(&mut self, now: Time, run: &mut dyn Run) {
+        while self.drifts.due() <= now {
+            match self.drifts.pop() {
+                Some(Change::Drift(drift)) => run.drift(drift),
+                Some(Change::Outage { node, is_down }) => {
+                    let (action, fault) = match is_down {
+                        true => ("crash", Fault::Crash(vec![node])),
+                        false => ("recover", Fault::Recover(vec![node])),
+                    };
+                    let name = self.driver.roster.name(node);
+                    self.marks.add(now, run.position().front, || format!("{action} {name}"));
+                    run.inject(&fault);
+                }
+                None => {}
+            }
         }
     }
 
@@ -306,6 +356,6 @@ impl Journey<'_> {
         let entries = &self.driver.plan.timeline.entries;
         let last = self.by_time.iter().map(|entry| entry.0.0).max().unwrap_or(0);
         let period = self.by_time.iter().filter_map(|entry| entries[entry.0.1].every).max();
-        Time::from_nanos(last.saturating_add(period.unwrap_or(0)))
+        Time::from_nanos(last.saturating_add(period.unwrap_or(0))).max(self.drifts.last_chance())
     }
 }

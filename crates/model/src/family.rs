@@ -7,7 +7,7 @@ use chainsim_settings::{Result, Value};
 use schemars::{Schema, SchemaGenerator};
 
 use crate::{
-    AnyObserver, Assignment, Fault, Figure, Focus, Measurements, Periods, Plan, Roster,
+    AnyObserver, Assignment, Drift, Fault, Figure, Focus, Measurements, Periods, Plan, Roster,
     TableLayout, TableWriter, Trace,
 };
 
@@ -35,6 +35,11 @@ pub trait Family: Send + Sync {
 
     /// Whether heights are decided in rounds, so that the timeline can name those and the proposer.
     fn has_rounds(&self) -> bool {
+        false
+    }
+
+    /// Whether it reads `conditions.file`.
+    fn plays_condition_files(&self) -> bool {
         false
     }
 
@@ -239,6 +244,9 @@ pub trait Run {
 
     /// Applies a fault, or ends one.
     fn inject(&mut self, fault: &Fault);
+
+    /// Takes on what `conditions` has drawn.
+    fn drift(&mut self, drift: Drift);
 
     /// What there is to see of a node, for someone who steps through the run.
     fn describe(&self, _node: NodeId) -> serde_json::Value {

@@ -1,63 +1,20 @@
 //! The vocabulary of faults, as written and with names resolved.
 
-use chainsim_engine::{NodeId, Span};
-use chainsim_settings::{Duration, Fraction, Shorthand, same_key, unknown};
+use chainsim_engine::{NodeId, Seed, Span};
+use chainsim_settings::{Duration, Fraction, same_key, unknown};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Family, Roster};
+use crate::Roster;
+use crate::selector::{OneOrMore, Selector};
 
-/// Nodes: by name, by group, as `all`, `pools` or `relays`, by region or by share of stake.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct Selector(#[schemars(with = "OneOrMore<Choice>")] Vec<Choice>);
-
-type Choice = Shorthand<String, Criterion>;
-
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-#[schemars(inline)]
-enum Criterion {
-    /// The nodes of this region or cluster.
-    Region(String),
-    /// The largest pools, until they hold this share of all stake.
-    Stake(Fraction),
-}
-
-#[derive(JsonSchema)]
-#[serde(untagged)]
-#[schemars(inline)]
-#[expect(dead_code, reason = "it only describes a schema")]
-pub(crate) enum OneOrMore<T> {
-    One(T),
-    More(Vec<T>),
-}
-
-impl Selector {
-    /// Whether it is the role, and no node or group of that name.
-    fn is_proposer(&self, roster: &Roster) -> bool {
-        matches!(&self.0[..], [Shorthand::Short(name)] if same_key(name, "proposer") && roster.select(name).is_err())
-    }
-
-    /// The chosen nodes, in order of their ids.
-    pub fn resolve(&self, roster: &Roster) -> Result<Vec<NodeId>, String> {
-        let mut nodes = Vec::new();
-        for choice in &self.0 {
-            nodes.extend(match choice {
-                Shorthand::Short(name) => match roster.select(name) {
-                    Ok(named) => named.collect(),
-                    Err(unknown) => roster.with_role(name).ok_or(unknown)?,
-                },
-                Shorthand::Long(Criterion::Region(name)) => roster.in_region(name)?,
-                Shorthand::Long(Criterion::Stake(share)) => match roster.total_stake() {
-                    0 => return Err("these nodes have no stake".into()),
-                    total => roster.largest_holders(share.of(total)),
-                },
-            });
-        }
-        nodes.sort_unstable();
-        nodes.dedup();
-        if nodes.is_empty() { Err("this names no node".into()) } else { Ok(nodes) }
-    }
+/// What the names in faults stand for, in one run.
+#[derive(Clone, Copy)]
+pub(crate) struct Names<'a> {
+    pub(crate) roster: &'a Roster,
+    pub(crate) seed: Seed,
+    pub(crate) message_kinds: &'a [&'a str],
+    pub(crate) has_proposer: bool,
 }
 
 /// The links from some nodes to others.
@@ -98,9 +55,10 @@ pub(crate) struct Loss {
 }
 
 impl Loss {
-    fn resolve(&self, roster: &Roster, known: &[&str]) -> Result<Fault, String> {
+    fn resolve(&self, names: Names<'_>) -> Result<Fault, String> {
+        let Names { roster, seed, message_kinds: known, .. } = names;
         let nodes = |selector: &Option<Selector>| match selector {
-            Some(selector) => selector.resolve(roster),
+            Some(selector) => selector.resolve(roster, seed),
             None => Ok(NodeId::all(roster.len()).collect()),
         };
         let mut kinds = if self.kind.is_some() { 0 } else { u64::MAX };
@@ -196,14 +154,25 @@ impl FaultSettings {
         }
     }
 
-    pub(crate) fn resolve(
-        &self,
-        roster: &Roster,
-        family: &dyn Family,
-    ) -> Result<Vec<Fault>, String> {
-        let is_role = |nodes: &Selector| family.has_rounds() && nodes.is_proposer(roster);
+    /// Whether it may strike other nodes in each run.
+    pub(crate) fn varies(&self, roster: &Roster) -> bool {
+        let selectors = match self {
+            Self::Crash(nodes) | Self::Recover(nodes) => vec![nodes],
+            Self::Partition(sides) => sides.iter().collect(),
+            Self::Heal => Vec::new(),
+            Self::Cut(Link { from, to, .. })
+            | Self::Restore(Link { from, to, .. })
+            | Self::Delay(Delay { from, to, .. }) => vec![from, to],
+            Self::Drop(Loss { from, to, .. }) => from.iter().chain(to).collect(),
+        };
+        selectors.into_iter().any(|selector| selector.varies(roster))
+    }
+
+    pub(crate) fn resolve(&self, names: Names<'_>) -> Result<Vec<Fault>, String> {
+        let Names { roster, seed, has_proposer, .. } = names;
+        let is_role = |nodes: &Selector| has_proposer && nodes.is_proposer(roster);
         let on_links = |from: &Selector, to: &Selector, back, fault: &dyn Fn(_, _) -> Fault| {
-            let (from, to) = (from.resolve(roster)?, to.resolve(roster)?);
+            let (from, to) = (from.resolve(roster, seed)?, to.resolve(roster, seed)?);
             if from.len() == 1 && from == to {
                 return Err("a node has no link to itself".into());
             }
@@ -213,11 +182,11 @@ impl FaultSettings {
         match self {
             Self::Crash(nodes) if is_role(nodes) => Ok(vec![Fault::CrashProposer]),
             Self::Recover(nodes) if is_role(nodes) => Ok(vec![Fault::RecoverProposers]),
-            Self::Crash(nodes) => Ok(vec![Fault::Crash(nodes.resolve(roster)?)]),
-            Self::Recover(nodes) => Ok(vec![Fault::Recover(nodes.resolve(roster)?)]),
-            Self::Partition(sides) => Ok(vec![Fault::Partition(side_of_each(sides, roster)?)]),
+            Self::Crash(nodes) => Ok(vec![Fault::Crash(nodes.resolve(roster, seed)?)]),
+            Self::Recover(nodes) => Ok(vec![Fault::Recover(nodes.resolve(roster, seed)?)]),
+            Self::Partition(sides) => Ok(vec![Fault::Partition(side_of_each(sides, names)?)]),
             Self::Heal => Ok(vec![Fault::Heal]),
-            Self::Drop(loss) => Ok(vec![loss.resolve(roster, family.message_kinds())?]),
+            Self::Drop(loss) => Ok(vec![loss.resolve(names)?]),
             Self::Cut(link) => on_links(&link.from, &link.to, link.both_ways, &Fault::Cut),
             Self::Restore(link) => on_links(&link.from, &link.to, link.both_ways, &Fault::Restore),
             Self::Delay(Delay { from, to, by, both_ways }) => {
@@ -227,11 +196,20 @@ impl FaultSettings {
     }
 }
 
-fn side_of_each(sides: &[Selector], roster: &Roster) -> Result<Vec<u32>, String> {
+/// A side that is drawn gives way to one that is named.
+fn side_of_each(
+    sides: &[Selector],
+    Names { roster, seed, .. }: Names<'_>,
+) -> Result<Vec<u32>, String> {
     let mut side_of = vec![0; roster.len()];
-    for (side, selector) in (1..).zip(sides) {
-        for node in selector.resolve(roster)? {
-            if std::mem::replace(&mut side_of[node.index()], side) != 0 {
+    let mut sides: Vec<(u32, &Selector)> = (1..).zip(sides).collect();
+    sides.sort_by_key(|(_, selector)| selector.varies(roster));
+    for (side, selector) in sides {
+        let varies = selector.varies(roster);
+        for node in selector.resolve(roster, seed)? {
+            if side_of[node.index()] == 0 {
+                side_of[node.index()] = side;
+            } else if !varies {
                 return Err(format!("`{}` is on two sides", roster.name(node)));
             }
         }

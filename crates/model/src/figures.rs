@@ -98,6 +98,18 @@ impl Sum {
         self.count += 1;
     }
 
+    /// Adds `count` spans, which come to that many nanoseconds.
+    #[inline]
+    pub fn add_many(&mut self, nanos: u128, count: u64) {
+        self.nanos += nanos;
+        self.count += count;
+    }
+
+    /// Their total.
+    pub fn nanos(&self) -> u128 {
+        self.nanos
+    }
+
     /// How many were added.
     pub fn count(&self) -> u64 {
         self.count

@@ -2,18 +2,16 @@
 
 use chainsim_engine::Span;
 
-/// Each doubling has 64 buckets, so a bucket's middle is within 0.8 % of its values.
-const BUCKET_BITS: u32 = 6;
-
 /// Delays, with their exact mean. Only the buckets from the shortest to the longest take memory.
+/// Each doubling has 2^`BUCKET_BITS` of them; with 6, a bucket's middle is within 0.8 % of its values.
 #[derive(Clone, Debug, Default)]
-pub struct Histogram {
+pub struct Histogram<const BUCKET_BITS: u32 = 6> {
     nanos: u128,
     first_bucket: usize,
     counts: Vec<u64>,
 }
 
-impl Histogram {
+impl<const BUCKET_BITS: u32> Histogram<BUCKET_BITS> {
     /// Counts one delay.
     #[inline(always)]
     pub fn add(&mut self, delay: Span) {
@@ -106,7 +104,7 @@ mod tests {
     #[test]
     fn percentiles_are_close_at_every_scale() {
         for unit in [1, 37, 1_000_003, u64::MAX / 100] {
-            let (mut odd, mut even) = (Histogram::default(), Histogram::default());
+            let (mut odd, mut even) = (Histogram::<6>::default(), Histogram::default());
             for step in (1..=100).rev() {
                 let half = if step % 2 == 1 { &mut odd } else { &mut even };
                 half.add(Span::from_nanos(step * unit));
@@ -117,6 +115,6 @@ mod tests {
                 assert!((even.percentile_secs(percent).unwrap() / exact - 1.0).abs() < 0.008);
             }
         }
-        assert_eq!(Histogram::default().percentile_secs(50), None);
+        assert_eq!(Histogram::<6>::default().percentile_secs(50), None);
     }
 }

@@ -7,12 +7,17 @@
 //! This crate is a part of `chainsim`. Only what that re-exports stays the same between releases.
 
 mod backlog;
+mod common;
+mod conditions;
+mod drift;
 mod driver;
 mod events;
 mod family;
 mod faults;
 mod figures;
+mod finality;
 mod histogram;
+mod membership;
 mod moment;
 mod node_list;
 mod nodes;
@@ -21,27 +26,38 @@ mod plan;
 mod roster;
 mod scale;
 mod scene;
+mod selector;
 mod series_file;
+mod stakes;
 mod tables;
 mod timeline;
 mod trace;
+mod turns;
 
 pub use backlog::{Backlog, Load};
+pub use common::{COMMON_FIGURES, CommonTally, Made};
+pub use conditions::{Conditions, LEAST_PERIOD, MAX_RATE};
+pub use drift::Drift;
 pub use driver::{Driver, Journey, StopReason};
 pub use events::{AnyObserver, Event, Events, Observer};
 pub use family::{
     Family, Goal, Input, Model, PendingMessage, Position, Progress, Run, RunSetup, Sections,
 };
-pub use faults::{Fault, Selector};
+pub use faults::Fault;
 pub use figures::{Figure, Figures, Finding, Measurements, Sum, gini, ratio};
+pub use finality::{Confirmations, USUAL_CONFIRMATIONS};
 pub use histogram::{Delays, Histogram};
+pub use membership::{Joiner, Membership};
 pub use node_list::weight_column;
-pub use nodes::{Group, MAX_NODES, NodeGroup, Nodes};
+pub use nodes::{Group, MAX_NODES, NodeGroup, Nodes, Weight};
 pub use periods::{Axis, Periods};
 pub use plan::{Plan, Stop};
-pub use roster::{Name, Roster};
+pub use roster::{Label, Name, Roster};
 pub use scale::Scale;
 pub use scene::{Focus, Mark, Marks, Replay, Scene, Step};
+pub use selector::Selector;
+pub use stakes::whole_stakes;
 pub use tables::{Cell, TableLayout, TableWriter};
 pub use timeline::Assignment;
 pub use trace::{Encoding, Trace};
+pub use turns::Turns;

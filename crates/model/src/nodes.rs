@@ -1,69 +1,107 @@
 //! The `nodes` section: a count, named groups, or a table.
 
-use std::collections::BTreeMap;
-
 use chainsim_engine::NodeId;
-use chainsim_settings::{Entry, InputFile, Place, Result, Value, same_key, unknown};
+use chainsim_settings::{
+    Distribution, Entry, HashRate, InputFile, Place, Result, Value, same_key, unknown,
+};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
-use serde::Serialize;
-use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 
 use crate::node_list::{NodeList, entry};
-use crate::{Assignment, Roster};
+use crate::selector::OneOrMore;
+use crate::{Assignment, Label, Membership, Roster};
 
 /// The most nodes that a scenario may have.
 pub const MAX_NODES: u32 = 1_000_000;
 
-/// A family's settings for one node, or for a group of like nodes.
-pub trait Group: DeserializeOwned + Serialize + JsonSchema {
-    /// The key that a weight in a CSV file sets.
-    const WEIGHT: &'static str;
-    /// The most nodes that the family takes.
-    const MOST: u32 = MAX_NODES;
+/// Stake or hash power.
+pub type Weight = Distribution<HashRate>;
 
-    /// The value of its `count` key.
-    fn count(&self) -> Option<u32>;
+/// A node, or a group of like nodes.
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Group {
+    /// Makes this a group of that many nodes, called `NAME-0`, `NAME-1` and so on.
+    count: Option<u32>,
+    /// Each one's stake. By default its hash power, or else 1. A distribution is drawn for each
+    /// node and run. With 0 it only listens and relays.
+    #[serde(alias = "weight")]
+    pub stake: Option<Weight>,
+    /// Each one's hash rate, or share. By default its stake, or else 1.
+    pub hash_power: Option<Weight>,
+    /// Words by which faults can choose it, as `{tag: WORD}`.
+    #[schemars(with = "Option<OneOrMore<String>>")]
+    tags: Option<Vec<String>>,
+    /// Who hosts it, by which faults can choose it too.
+    provider: Option<String>,
+    /// How it departs from the protocol. By default, `honest`.
+    behaviour: Json,
+}
+
+impl Group {
+    /// What its votes and its turns go by.
+    pub fn stake(&self) -> Weight {
+        self.stake.or(self.hash_power).unwrap_or(Distribution::constant(HashRate(1.0)))
+    }
+
+    /// What its chance in a hash race goes by.
+    pub fn hash_power(&self) -> Weight {
+        self.hash_power.unwrap_or_else(|| self.stake())
+    }
 }
 
 /// One entry of `nodes`.
-pub struct NodeGroup<G> {
+pub struct NodeGroup {
     /// Its name.
     pub name: String,
     /// Its settings.
-    pub settings: G,
+    pub settings: Group,
     /// Its first node.
     pub first: NodeId,
     /// How many nodes it starts with.
     pub count: u32,
     /// The most that it ever has.
     pub capacity: u32,
+    /// The whole entry, if it has a `behaviour`.
+    written: Option<Box<Value>>,
     place: Place,
 }
 
-impl<G> NodeGroup<G> {
+impl NodeGroup {
+    fn new(name: String, settings: Group, place: Place) -> Self {
+        let count = settings.count.unwrap_or(1);
+        Self { name, settings, first: NodeId(0), count, capacity: count, written: None, place }
+    }
+
     /// Every node that it ever has.
-    pub fn members(&self) -> impl Iterator<Item = NodeId> + use<G> {
+    pub fn members(&self) -> impl Iterator<Item = NodeId> + use<> {
         (self.first.0..self.first.0 + self.capacity).map(NodeId)
     }
 }
 
 /// The nodes of a scenario.
-pub struct Nodes<G> {
+pub struct Nodes {
     /// The groups, in the order written.
-    pub groups: Vec<NodeGroup<G>>,
-    /// Their names.
+    pub groups: Vec<NodeGroup>,
+    /// Their names, stakes and labels.
     pub roster: Roster,
     /// The section with defaults filled in.
     pub resolved: Json,
 }
 
-impl<G: Group> Nodes<G> {
-    /// Reads `nodes`, with room for the nodes that `assignments` add.
-    pub fn read(tree: &Value, assignments: &[Assignment]) -> Result<Self> {
+impl Nodes {
+    /// Reads `nodes`, with room for those that `assignments` add, up to `most` in all. In a table
+    /// with several weights, the column `weight_key` is taken.
+    pub fn read(
+        tree: &Value,
+        assignments: &[Assignment],
+        weight_key: &str,
+        most: u32,
+    ) -> Result<Self> {
         let missing = "there are no nodes; give a count such as `nodes: 10`, groups, or a CSV file";
         let value = tree.get("nodes").ok_or_else(|| tree.error_at("nodes", missing))?;
-        let mut nodes = Self::read_groups(value).map_err(|error| error.under("nodes"))?;
+        let mut nodes = Self::read_groups(value, weight_key).map_err(|e| e.under("nodes"))?;
         for assignment in assignments {
             if let Some((group, count)) = nodes.resize(assignment)? {
                 nodes.groups[group].capacity = nodes.groups[group].capacity.max(count);
@@ -71,45 +109,73 @@ impl<G: Group> Nodes<G> {
         }
         match nodes.groups.iter().map(|group| u64::from(group.capacity)).sum::<u64>() {
             0 => return Err(tree.error_at("nodes", missing)),
-            total if total > G::MOST.into() => {
-                let limit =
-                    format!("{total} nodes pass the limit of {} for this protocol", G::MOST);
-                return Err(tree.error_at("nodes", limit));
-            }
-            _ => {}
+            total => Self::check_count(tree, total, most)?,
         }
+        let roster = &mut nodes.roster;
         for group in &mut nodes.groups {
-            group.first = NodeId(nodes.roster.len() as u32);
-            let added = match group.settings.count() {
-                Some(_) => nodes.roster.add_group(&group.name, group.capacity),
-                None => nodes.roster.add_node(&group.name).map(drop),
+            group.first = NodeId(roster.len() as u32);
+            let added = match group.settings.count {
+                Some(_) => roster.add_group(&group.name, group.capacity),
+                None => roster.add_node(&group.name).map(drop),
             };
             added.map_err(|cause| group.place.error(cause).under("nodes"))?;
+            let Group { tags, provider, .. } = &group.settings;
+            tags.iter().flatten().for_each(|tag| roster.label(Label::Tag, tag, group.members()));
+            provider.iter().for_each(|name| roster.label(Label::Provider, name, group.members()));
         }
+        let stakes = nodes.groups.iter().map(|group| (group.settings.stake(), group.capacity));
+        roster.set_stake_laws(stakes.collect(), Membership::new(&nodes.groups));
         Ok(nodes)
     }
 
-    /// The nodes of a topology, each with a weight. `resolved` is what named the topology.
-    pub fn weighted(
-        roster: Roster,
-        weights: impl Iterator<Item = f64>,
+    /// Refuses more nodes than a family takes.
+    pub fn check_count(tree: &Value, total: u64, most: u32) -> Result<()> {
+        let limit = || format!("{total} nodes pass the limit of {most} for this protocol");
+        if total > most.into() { Err(tree.error_at("nodes", limit())) } else { Ok(()) }
+    }
+
+    /// The nodes of a topology, each with its stake. `resolved` is what named the topology.
+    pub fn with_stakes(
+        mut roster: Roster,
+        stakes: Vec<u64>,
         resolved: Json,
         place: &Place,
-    ) -> Result<Self> {
-        let group = |(node, weight): (NodeId, f64)| {
-            let weight = Value::scalar(weight.to_string(), place.clone());
-            let Entry { key: name, place, value } = entry(roster.name(node), G::WEIGHT, weight);
-            Ok(NodeGroup {
-                name,
-                settings: value.parse()?,
-                first: node,
-                count: 1,
-                capacity: 1,
-                place,
-            })
+    ) -> Self {
+        let group = |(first, &stake): (NodeId, &u64)| {
+            let stake = Some(Distribution::constant(HashRate(stake as f64)));
+            let (name, settings) =
+                (roster.name(first).to_string(), Group { stake, ..Group::default() });
+            NodeGroup { first, ..NodeGroup::new(name, settings, place.clone()) }
         };
-        let groups = NodeId::all(roster.len()).zip(weights).map(group).collect::<Result<_>>()?;
-        Ok(Self { groups, roster, resolved })
+        let groups: Vec<_> = NodeId::all(roster.len()).zip(&stakes).map(group).collect();
+        roster.set_stakes(stakes);
+        roster.membership = Membership::new(&groups);
+        Self { groups, roster, resolved }
+    }
+
+    /// By group: what `read` makes of an entry that has a `behaviour`. It also returns that with
+    /// its defaults filled in.
+    pub fn read_behaviours<B>(
+        &mut self,
+        read: impl Fn(&Value) -> Result<(B, Json)>,
+    ) -> Result<Vec<Option<B>>> {
+        let mut of_group = |group: &NodeGroup| {
+            let Some(written) = &group.written else { return Ok(None) };
+            let locate = |error: chainsim_settings::Error| error.under(&group.name).under("nodes");
+            let (behaviour, resolved) = read(written).map_err(locate)?;
+            self.resolved[&group.name]["behaviour"] = resolved;
+            Ok(Some(behaviour))
+        };
+        self.groups.iter().map(&mut of_group).collect()
+    }
+
+    /// For a family whose nodes are all honest. `hint` follows the refusal.
+    pub fn refuse_behaviours(&mut self, hint: &str) -> Result<()> {
+        let read = |entry: &Value| match entry.get("behaviour").and_then(Value::text) {
+            Some(name) if same_key(name, "honest") => Ok(((), json!("honest"))),
+            _ => Err(entry.error_at("behaviour", format!("this protocol has no behaviours{hint}"))),
+        };
+        self.read_behaviours(read).map(drop)
     }
 
     /// The group and its new count, if the assignment is to `nodes` or `nodes.NAME.count`.
@@ -124,52 +190,57 @@ impl<G: Group> Nodes<G> {
         let group = (names().position(|known| known == name))
             .or_else(|| names().position(|known| same_key(known, name)))
             .ok_or_else(|| assignment.error(unknown("group", name, names())))?;
-        if self.groups[group].settings.count().is_none() {
+        if self.groups[group].settings.count.is_none() {
             return Err(assignment.error(format!("`{name}` is one node; give it a `count` first")));
         }
         Ok(Some((group, assignment.parse()?)))
     }
 
-    /// The schema of the section.
-    pub fn schema(generator: &mut SchemaGenerator) -> Schema {
+    /// The schema of the section. `describe` may say what a group's `behaviour` can be.
+    pub fn schema(
+        generator: &mut SchemaGenerator,
+        describe: impl FnOnce(&mut Schema, &mut SchemaGenerator),
+    ) -> Schema {
+        let mut group = Group::json_schema(generator);
+        describe(&mut group, generator);
         json_schema!({"anyOf": [
             {"type": "integer", "minimum": 0, "description": "How many nodes."},
             generator.subschema_for::<InputFile>(),
             generator.subschema_for::<NodeList>(),
-            generator.subschema_for::<BTreeMap<String, Option<G>>>(),
+            {"type": "object", "additionalProperties": {"anyOf": [group, {"type": "null"}]}},
         ]})
     }
 
-    fn read_groups(value: &Value) -> Result<Self> {
+    fn read_groups(value: &Value, weight_key: &str) -> Result<Self> {
         let (entries, resolved) = match (value.text(), value.file()) {
             (Some(text), _) if text.parse::<f64>().is_ok() => {
                 (vec![entry("node", "count", value.clone())], Some(json!(value.parse::<u32>()?)))
             }
             (_, Some(file)) => (
-                NodeList::of(file.clone()).read(G::WEIGHT).map_err(|e| e.or_at(value.place()))?,
+                NodeList::of(file.clone()).read(weight_key).map_err(|e| e.or_at(value.place()))?,
                 Some(json!(file)),
             ),
             _ if NodeList::is(value) => {
                 let list: NodeList = value.parse()?;
-                (list.read(G::WEIGHT).map_err(|e| e.or_at(value.place()))?, Some(json!(list)))
+                (list.read(weight_key).map_err(|e| e.or_at(value.place()))?, Some(json!(list)))
             }
             _ => (value.expect_entries()?.to_vec(), None),
         };
         let mut groups = Vec::new();
         for Entry { key: name, place, value } in entries {
-            let settings: G = value.parse().map_err(|error| error.under(&name))?;
-            let count = settings.count().unwrap_or(1);
-            groups.push(NodeGroup {
-                name,
-                settings,
-                first: NodeId(0),
-                count,
-                capacity: count,
-                place,
-            });
+            let settings: Group = value.parse().map_err(|error| error.under(&name))?;
+            let written = (!settings.behaviour.is_null()).then(|| Box::new(value));
+            groups.push(NodeGroup { written, ..NodeGroup::new(name, settings, place) });
         }
         let resolved = resolved.unwrap_or_else(|| {
-            groups.iter().map(|group| (group.name.clone(), json!(group.settings))).collect()
+            let filled_in = |NodeGroup { name, settings, .. }: &NodeGroup| {
+                let mut group = json!(settings);
+                if settings.stake.or(settings.hash_power).is_none() {
+                    group[weight_key] = json!(settings.stake());
+                }
+                (name.clone(), group)
+            };
+            groups.iter().map(filled_in).collect()
         });
         Ok(Self { groups, roster: Roster::default(), resolved })
     }

@@ -9,7 +9,7 @@ use serde_json::json;
 use crate::moment::Moment;
 use crate::periods::{MAX_BINS, Window};
 use crate::timeline::{EntrySettings, Timeline};
-use crate::{Assignment, Position, Sections, ratio};
+use crate::{Assignment, Conditions, Position, Sections, ratio};
 
 /// The version of the scenario format.
 const FORMAT: u32 = 1;
@@ -58,6 +58,8 @@ pub struct Plan {
     pub runs: u32,
     /// When each ends.
     pub stop: Stop,
+    /// What changes by itself.
+    pub conditions: Conditions,
     pub(crate) timeline: Timeline,
     pub(crate) windows: Vec<(String, Window)>,
     pub(crate) bin: Moment,
@@ -65,8 +67,8 @@ pub struct Plan {
 
 impl Plan {
     /// The top-level keys that the plan reads.
-    pub const SECTIONS: [&str; 7] =
-        ["format", "seed", "runs", "stop", "timeline", "measure", "series"];
+    pub const SECTIONS: [&str; 8] =
+        ["format", "seed", "runs", "stop", "conditions", "timeline", "measure", "series"];
 
     /// Reads the plan, and the changes that its timeline makes. A `changeable` setting that is
     /// given as a CSV series is replaced in the tree by its first value.
@@ -81,6 +83,7 @@ impl Plan {
             seed: tree.parse_at::<Option<u64>>("seed")?.unwrap_or(0),
             runs,
             stop,
+            conditions: tree.parse_at("conditions")?,
             timeline,
             windows: read_windows(tree)?,
             bin: read_bin(tree, stop)?,
@@ -117,19 +120,20 @@ impl Plan {
         let late = entries.chain(windows).filter(|(_, start)| start.is_some_and(is_too_late));
         let paths: Vec<String> = late.map(|(path, _)| format!("`{path}`")).collect();
         let note = match &paths[..] {
-            [] => return Vec::new(),
+            [] => return self.conditions.notices(),
             [only] => format!("note: {only} has no effect, as it comes after the stop"),
             [first, rest @ ..] => format!(
                 "note: {first} and {} more have no effect, as they come after the stop",
                 rest.len()
             ),
         };
-        vec![note]
+        [self.conditions.notices(), vec![note]].concat()
     }
 
-    /// Whether the timeline injects any fault.
+    /// Whether the timeline injects any fault, or nodes crash at random.
     pub fn has_faults(&self) -> bool {
-        self.timeline.entries.iter().any(|entry| !entry.faults.is_empty())
+        self.conditions.crashes.is_some()
+            || self.timeline.entries.iter().any(|entry| !entry.faults.is_empty())
     }
 
     /// Whether the stop or the timeline waits for a number of blocks or transactions.
@@ -150,6 +154,9 @@ impl Plan {
         for (key, section) in family {
             scenario[key] = section;
         }
+        if !self.conditions.are_none() {
+            scenario["conditions"] = json!(self.conditions);
+        }
         self.timeline.write_to(&mut scenario);
         for (name, window) in &self.windows {
             scenario["measure"][name] = json!(window);
@@ -165,6 +172,7 @@ impl Plan {
             json_schema!({"type": "integer", "minimum": 0, "description": "The random seed."}),
             json_schema!({"type": "integer", "minimum": 1, "description": "Independent runs."}),
             generator.subschema_for::<Stop>(),
+            generator.subschema_for::<Conditions>(),
             generator.subschema_for::<Vec<EntrySettings>>(),
             generator.subschema_for::<std::collections::BTreeMap<String, Window>>(),
             generator.subschema_for::<Series>(),

@@ -1,12 +1,15 @@
-//! The names of the nodes and of their groups.
+//! The names of the nodes and of their groups, and what faults choose them by.
 
-use std::cmp::Reverse;
-use std::collections::{BTreeSet, HashMap};
+use std::borrow::Cow;
+use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 use std::sync::Arc;
 
-use chainsim_engine::NodeId;
+use chainsim_engine::{NodeId, Seed};
 use chainsim_settings::{same_key, unknown};
+
+use crate::stakes::{largest_holders, whole_stakes};
+use crate::{Membership, Weight};
 
 /// A node's name. It is cheap to clone.
 pub type Name = Arc<str>;
@@ -18,9 +21,25 @@ pub struct Roster {
     /// Nodes and groups share one space of names.
     members: HashMap<Name, Range<u32>>,
     groups: Vec<Name>,
-    /// By node; empty if the family has no such thing.
+    /// By node. Of one that is drawn for each run, its mean.
     stakes: Vec<u64>,
-    regions: Vec<Option<Name>>,
+    /// Each with its number of nodes; empty if no stake is drawn.
+    stake_laws: Vec<(Weight, u32)>,
+    /// By `Label`: the nodes of each name.
+    labels: [BTreeMap<Name, Vec<NodeId>>; 3],
+    pub(crate) membership: Membership,
+}
+
+/// A sort of name that several nodes share.
+#[doc(hidden)]
+#[derive(Clone, Copy)]
+pub enum Label {
+    /// A region or a cluster.
+    Region,
+    /// Who hosts them.
+    Provider,
+    /// Any word.
+    Tag,
 }
 
 impl Roster {
@@ -53,17 +72,39 @@ impl Roster {
         }
     }
 
-    /// Gives each node's stake and region, so that faults can choose nodes by them. The stakes'
-    /// sum must fit in a `u64`.
+    /// Their sum must fit in a `u64`.
     #[doc(hidden)]
-    pub fn describe(&mut self, nodes: impl IntoIterator<Item = (u64, Option<Name>)>) {
-        (self.stakes, self.regions) = nodes.into_iter().unzip();
+    pub fn set_stakes(&mut self, stakes: Vec<u64>) {
+        self.stakes = stakes;
     }
 
-    /// Gives each node's region alone.
+    pub(crate) fn set_stake_laws(&mut self, laws: Vec<(Weight, u32)>, membership: Membership) {
+        let means: Vec<f64> = each_law(&laws).map(Weight::mean).collect();
+        (self.stakes, self.membership) = (whole_stakes(&means), membership);
+        if laws.iter().any(|(law, _)| law.as_constant().is_none()) {
+            self.stake_laws = laws;
+        }
+    }
+
+    /// Whether some stakes differ from run to run.
     #[doc(hidden)]
-    pub fn place(&mut self, regions: impl IntoIterator<Item = Option<Name>>) {
-        self.regions = regions.into_iter().collect();
+    pub fn draws_stakes(&self) -> bool {
+        !self.stake_laws.is_empty()
+    }
+
+    /// Each node's stake in one run, as whole numbers in the proportions that were given.
+    pub fn stakes(&self, seed: Seed) -> Cow<'_, [u64]> {
+        if !self.draws_stakes() {
+            return Cow::Borrowed(&self.stakes);
+        }
+        let draws = each_law(&self.stake_laws).zip(self.membership.streams(seed, "hash-power"));
+        whole_stakes(&Vec::from_iter(draws.map(|(law, mut rng)| law.sample(&mut rng)))).into()
+    }
+
+    /// Who is there from the start, and who may join.
+    #[doc(hidden)]
+    pub fn membership(&self) -> &Membership {
+        &self.membership
     }
 
     /// The stake of all nodes.
@@ -74,26 +115,31 @@ impl Roster {
 
     /// The largest holders, ties by id, until their stake reaches `wanted`.
     #[doc(hidden)]
-    pub fn largest_holders(&self, mut wanted: u64) -> Vec<NodeId> {
-        let mut nodes: Vec<_> = NodeId::all(self.stakes.len()).collect();
-        nodes.sort_by_key(|node| Reverse(self.stakes[node.index()]));
-        nodes.retain(|node| {
-            let (stake, was_short) = (self.stakes[node.index()], wanted > 0);
-            wanted = wanted.saturating_sub(stake);
-            was_short && stake > 0
-        });
-        nodes
+    pub fn largest_holders(&self, wanted: u64) -> Vec<NodeId> {
+        largest_holders(NodeId::all(self.stakes.len()).collect(), &self.stakes, wanted)
     }
 
-    pub(crate) fn in_region(&self, name: &str) -> Result<Vec<NodeId>, String> {
-        let known: BTreeSet<&str> = self.regions.iter().flatten().map(|name| &**name).collect();
-        if known.is_empty() {
-            return Err("these nodes have no regions".into());
+    /// Gives some nodes a region, a provider or a tag.
+    #[doc(hidden)]
+    pub fn label(&mut self, sort: Label, name: &str, nodes: impl IntoIterator<Item = NodeId>) {
+        let labels = &mut self.labels[sort as usize];
+        match labels.get_mut(name) {
+            Some(known) => known.extend(nodes),
+            None => _ = labels.insert(name.into(), nodes.into_iter().collect()),
         }
-        let alike = known.get(name).or_else(|| known.iter().find(|known| same_key(known, name)));
-        let region = alike.ok_or_else(|| unknown("region", name, known.iter().copied()))?;
-        let is_there = |node: &NodeId| self.regions[node.index()].as_deref() == Some(region);
-        Ok(NodeId::all(self.len()).filter(is_there).collect())
+    }
+
+    /// Names that differ only in their letter case are one.
+    pub(crate) fn labelled(&self, sort: Label, name: &str) -> Result<Vec<NodeId>, String> {
+        let (labels, what) =
+            (&self.labels[sort as usize], ["region", "provider", "tag"][sort as usize]);
+        let alike: Vec<_> = labels.iter().filter(|(known, _)| same_key(known, name)).collect();
+        if labels.is_empty() {
+            return Err(format!("these nodes have no {what}s"));
+        } else if alike.is_empty() {
+            return Err(unknown(what, name, labels.keys().map(|known| &**known)));
+        }
+        Ok(alike.into_iter().flat_map(|(_, nodes)| nodes).copied().collect())
     }
 
     /// `pools` have stake and `relays` have none.
@@ -167,4 +213,8 @@ impl Roster {
             })
             .or_else(|| same_key(name, "all").then_some(0..self.names.len() as u32))
     }
+}
+
+fn each_law(laws: &[(Weight, u32)]) -> impl Iterator<Item = &Weight> {
+    laws.iter().flat_map(|(law, count)| std::iter::repeat_n(law, *count as usize))
 }

@@ -9,8 +9,9 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 
-use crate::faults::{Delay, FaultSettings, Heal, Link, Loss, OneOrMore, Selector};
+use crate::faults::{Delay, FaultSettings, Heal, Link, Loss};
 use crate::moment::{Moment, Trigger};
+use crate::selector::{OneOrMore, Selector};
 use crate::series_file;
 
 const LEAST_PERIOD: Span = Span::from_millis(1);

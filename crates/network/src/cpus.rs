@@ -19,6 +19,8 @@ struct Cores {
     all_free: Time,
     /// When each other core that may be busy is free again, earliest last.
     others_free: Vec<Time>,
+    /// All that it was given.
+    work: Span,
 }
 
 const UNLIMITED: u32 = u32::MAX;
@@ -26,8 +28,7 @@ const UNLIMITED: u32 = u32::MAX;
 impl Cpus {
     /// Idle cores. Work ends on the clock's `grain`.
     pub fn new(topology: &Topology, grain: Span) -> Self {
-        let idle = |count| Cores { count, all_free: Time::ZERO, others_free: Vec::new() };
-        let nodes = topology.sites.iter().map(|site| idle(site.cores.unwrap_or(UNLIMITED)));
+        let nodes = topology.sites.iter().map(|site| Cores::idle(site.cores.unwrap_or(UNLIMITED)));
         Self { nodes: nodes.collect(), grain }
     }
 
@@ -35,6 +36,7 @@ impl Cpus {
     #[inline(always)]
     pub fn queue(&mut self, node: NodeId, now: Time, work: Span) -> (Time, Time) {
         let cores = &mut self.nodes[node.index()];
+        cores.work = cores.work + work;
         if cores.all_free > now && cores.count != UNLIMITED {
             return cores.queue_beside_others(now, work, self.grain);
         }
@@ -42,9 +44,24 @@ impl Cpus {
         cores.all_free = (now + work).round_up(self.grain);
         (now, cores.all_free)
     }
+
+    /// The share of a node's cores that was busy until `end`, if they have a limit.
+    pub(crate) fn utilisation(&self, node: NodeId, end: Time) -> Option<f64> {
+        let Cores { count, all_free, ref others_free, work } = self.nodes[node.index()];
+        let left = others_free.iter().chain([&all_free]).map(|&free| (free.max(end) - end).nanos());
+        let done = left.fold(work.nanos(), u64::saturating_sub);
+        Some(
+            chainsim_model::ratio(done, end.nanos()).filter(|_| count != UNLIMITED)?
+                / f64::from(count),
+        )
+    }
 }
 
 impl Cores {
+    fn idle(count: u32) -> Self {
+        Self { count, all_free: Time::ZERO, others_free: Vec::new(), work: Span::ZERO }
+    }
+
     #[inline(never)]
     fn queue_beside_others(&mut self, now: Time, work: Span, grain: Span) -> (Time, Time) {
         if self.count == 1 {
@@ -73,7 +90,7 @@ mod tests {
     fn work_takes_the_core_that_is_free_first() {
         let mut rng = Seed::new(0, 0).stream("cpus", 0);
         for count in 1..6 {
-            let cores = Cores { count, all_free: Time::ZERO, others_free: Vec::new() };
+            let cores = Cores::idle(count);
             let mut cpus = Cpus { nodes: vec![cores], grain: Span::NANOSECOND };
             let (mut now, mut free) = (Time::ZERO, vec![Time::ZERO; count as usize]);
             for _ in 0..2000 {

@@ -5,13 +5,14 @@ use std::cmp::Reverse;
 use chainsim_engine::{
     Arrival, Delivery, Key, NodeId, Outbox, Rng, Seed, Span, Stamp, Time, Transport,
 };
-use chainsim_model::Fault;
-use chainsim_settings::{Bandwidth, Distribution, Duration};
+use chainsim_model::{Fault, Membership};
+use chainsim_settings::{Distribution, Duration};
 
 use crate::faults::LinkFaults;
 use crate::latency::Latencies;
-use crate::wan::Bandwidths;
-use crate::{Carried, Membership, Network, NetworkChange};
+use crate::ports::Ports;
+use crate::section::Change;
+use crate::{Carried, Cpus, NetworkChange, Parcel, Usage};
 
 /// A network in which every node has a link to every other. Unless it has bandwidths, a message
 /// takes one latency, whatever its size and whatever else is sent.
@@ -21,8 +22,9 @@ pub struct Direct {
     nodes: u32,
     /// The receivers of broadcasts, while some nodes are absent.
     present: Option<Vec<NodeId>>,
-    pub(crate) latencies: Latencies,
-    bandwidths: Option<Box<Bandwidths>>,
+    latencies: Latencies,
+    ports: Option<Box<Ports>>,
+    cpus: Option<Cpus>,
     /// Added to every message.
     overhead: Span,
     /// A kind of message that has a latency of its own.
@@ -30,19 +32,33 @@ pub struct Direct {
     faults: LinkFaults,
     /// By sender.
     streams: Vec<Rng>,
-    /// The copies of broadcasts still to arrive, latest first.
-    walks: Vec<Vec<Leg>>,
+    walks: Vec<Walk>,
     free_walks: Vec<u32>,
+    traffic: Vec<Traffic>,
     plain: bool,
 }
 
-/// What makes a message take longer than its link's latency.
-#[derive(Clone, Copy, Debug)]
-pub struct Parcel {
-    /// Its size.
-    pub bytes: u64,
-    /// A time to add, such as that of checking it.
-    pub lag: Span,
+/// The bytes of one node. A copy that may be held up counts as received when it is in, and any
+/// other when it is sent.
+#[derive(Clone, Copy, Default)]
+struct Traffic {
+    sent: u64,
+    received: u64,
+    /// Sent to each other node, and counted nowhere else.
+    sent_to_all: u64,
+}
+
+/// The copies of a message that are still to arrive.
+#[derive(Default)]
+struct Walk {
+    /// Latest first, once there is no `next`.
+    legs: Vec<Leg>,
+    /// Before those: this node and every later one but the sender, all at the same time.
+    next: Option<NodeId>,
+    bytes: u64,
+    /// How long they took to leave; none if ports were not shared.
+    window: Option<Span>,
+    work: Span,
 }
 
 /// One copy of a message.
@@ -51,6 +67,24 @@ struct Leg {
     stamp: Stamp,
     to: NodeId,
     lost: bool,
+    stage: Stage,
+}
+
+/// What a copy comes to next.
+#[derive(Clone, Copy, PartialEq)]
+enum Stage {
+    Downlink,
+    Cpu,
+    Node,
+}
+
+/// What all copies of a message have in common.
+#[derive(Clone, Copy)]
+struct Sending {
+    key: Key,
+    parcel: Parcel,
+    /// When they have left, and how long that took, if they share the uplink.
+    departure: Option<(Time, Span)>,
 }
 
 /// A message under way.
@@ -67,30 +101,43 @@ enum Route {
     /// To this node and every later one but the sender, all at the same time.
     From(NodeId),
     Walk(u32),
+    /// A walk whose copies a downlink or a CPU may hold up.
+    Staged(u32),
+}
+
+impl Sending {
+    #[inline]
+    fn is_staged(&self) -> bool {
+        self.departure.is_some() || self.parcel.work > Span::ZERO
+    }
 }
 
 #[doc(hidden)]
 impl Direct {
-    /// The network of one run. If `plain`, each copy of a broadcast is an entry of its own.
-    pub fn new(network: &Network, seed: Seed, plain: bool) -> Self {
+    /// If `plain`, each copy of a broadcast is an entry of its own.
+    pub(crate) fn new(
+        members: &Membership,
+        latencies: Latencies,
+        overhead: Span,
+        (ports, cpus): (Option<Ports>, Option<Cpus>),
+        seed: Seed,
+        plain: bool,
+    ) -> Self {
         Self {
-            nodes: network.nodes as u32,
+            nodes: members.nodes() as u32,
             present: None,
-            latencies: network.latencies.clone(),
-            bandwidths: None,
-            overhead: Span::ZERO,
+            latencies,
+            ports: ports.map(Box::new),
+            cpus,
+            overhead,
             apart: None,
             faults: LinkFaults::new(seed),
-            streams: seed.streams("latency", network.nodes),
+            streams: members.streams(seed, "latency"),
             walks: Vec::new(),
             free_walks: Vec::new(),
+            traffic: vec![Traffic::default(); members.nodes()],
             plain,
         }
-    }
-
-    /// Makes each node's draws the same however many nodes may join later.
-    pub fn with_membership(self, membership: &Membership, seed: Seed) -> Self {
-        Self { streams: membership.streams(seed, "latency"), ..self }
     }
 
     /// Says which nodes have joined and not left, in order. A broadcast takes no time and no draw
@@ -100,9 +147,13 @@ impl Direct {
             Some(nodes.collect::<Vec<_>>()).filter(|all| all.len() < self.nodes as usize);
     }
 
-    /// Whether every link now has the same constant latency, and no fault.
+    /// Whether a message now takes the same time on every link, and none has a fault.
     pub fn is_uniform(&self) -> bool {
-        self.latencies.constant().is_some() && self.faults.are_none()
+        self.latencies.constant().is_some() && self.faults.are_none() && !self.has_limits()
+    }
+
+    fn has_limits(&self) -> bool {
+        self.ports.as_ref().is_some_and(|ports| ports.bandwidths.is_limited)
     }
 
     /// Gives one kind of message a latency of its own, on every link.
@@ -111,73 +162,49 @@ impl Direct {
         self
     }
 
-    pub(crate) fn with_bandwidths(self, bandwidths: Bandwidths, overhead: Span) -> Self {
-        Self { bandwidths: Some(Box::new(bandwidths)), overhead, ..self }
-    }
-
-    /// Derives each node's stream from its number in `identities`, in place of its id.
-    pub(crate) fn with_identities(self, seed: Seed, identities: &[u64]) -> Self {
-        let streams = identities.iter().map(|&identity| seed.stream("latency", identity)).collect();
-        Self { streams, ..self }
-    }
-
     /// A copy that keeps today's [`link_delay`](Self::link_delay), and cannot send.
-    pub fn idle_copy(&self) -> Self {
+    pub(crate) fn idle_copy(&self) -> Self {
         Self {
             present: None,
             latencies: self.latencies.clone(),
-            bandwidths: self.bandwidths.as_ref().map(|all| Box::new(all.idle_copy())),
+            ports: self.ports.as_ref().map(|ports| Box::new(ports.idle_copy())),
+            cpus: None,
             faults: self.faults.clone(),
             streams: Vec::new(),
             walks: Vec::new(),
             free_walks: Vec::new(),
+            traffic: Vec::new(),
             ..*self
         }
     }
 
-    /// Draws the bandwidths anew, of all nodes that have no law of their own.
-    pub fn redraw_bandwidths(&mut self, law: Distribution<Bandwidth>) {
-        self.bandwidths.iter_mut().for_each(|bandwidths| bandwidths.set_usual(Some(law), true));
-    }
-
-    /// Sets the law of the bandwidth of some nodes, or of all that have none of their own.
-    pub fn set_bandwidth(
-        &mut self,
-        nodes: Option<&[NodeId]>,
-        law: Option<Distribution<Bandwidth>>,
-    ) {
-        self.bandwidths.iter_mut().for_each(|bandwidths| bandwidths.set(nodes, law));
-    }
-
-    /// A node's bytes a second, if it has a limit.
-    pub fn bandwidth(&self, node: NodeId) -> Option<f64> {
-        self.bandwidths.as_ref()?.of(node)
+    pub(crate) fn ports(&self) -> Option<&Ports> {
+        self.ports.as_deref()
     }
 
     /// Draws how long a message would take on an idle link.
     #[inline]
-    pub fn link_delay(&self, from: NodeId, to: NodeId, bytes: u64, rng: &mut Rng) -> Span {
+    pub(crate) fn link_delay(&self, from: NodeId, to: NodeId, bytes: u64, rng: &mut Rng) -> Span {
         let sending =
-            self.bandwidths.as_ref().map_or(Span::ZERO, |all| all.time(from, to, bytes, rng));
+            self.ports().map_or(Span::ZERO, |ports| ports.time_alone(from, to, bytes, rng));
         sending + self.latencies.sample(from, to, rng) + self.overhead + self.faults.delay(from, to)
     }
 
-    /// Whether a fault loses every message of a kind between two nodes.
-    pub fn blocks(&self, from: NodeId, to: NodeId, kind: u8) -> bool {
-        self.faults.blocks(from, to, kind)
+    pub(crate) fn faults(&self) -> &LinkFaults {
+        &self.faults
     }
 
     /// Sends a message to one node.
+    #[inline]
     pub fn send_parcel<M: Carried>(
         &mut self,
         out: &mut impl Outbox<Packet<M>>,
         delivery: Delivery<M>,
         parcel: Parcel,
     ) {
-        let key = out.reserve(delivery.from, 1);
-        let Leg { stamp, to, lost } =
-            self.copy(out, key, delivery.to, delivery.message.kind(), parcel);
-        out.post(stamp, Packet { message: delivery.message, route: Route::One { to, lost } });
+        let sending = self.start(out, delivery.from, [1, 1], parcel);
+        let leg = self.copy(out, sending, sending.key, delivery.to, delivery.message.kind());
+        self.post_one(out, sending, leg, delivery.message);
     }
 
     /// Sends a message to every other node.
@@ -189,38 +216,88 @@ impl Direct {
         message: M,
         parcel: Parcel,
     ) {
-        let key = out.reserve(from, self.nodes);
         let latency = match &self.apart {
             Some((own, latency)) if *own == message.kind() => {
                 latency.as_constant().map(|time| time.0)
             }
             _ => self.latencies.constant(),
         };
-        let sending = self
-            .bandwidths
-            .as_ref()
-            .map_or(Some(Span::ZERO), |all| Some(all.uniform_time(parcel.bytes)? + self.overhead));
-        match (latency, sending, self.receiver(from, 0)) {
-            (Some(latency), Some(sending), Some(first))
-                if self.faults.are_none() && !self.plain && self.present.is_none() =>
-            {
-                let time = (out.now() + sending + latency + parcel.lag).round_up(out.grain());
-                let stamp = Stamp { time, key: key.plus(first.0) };
-                out.post(stamp, Packet { message, route: Route::From(first) });
-            }
-            _ => {
-                let present = self.present.take();
-                let count = present.as_ref().map_or(self.nodes as usize, Vec::len);
-                let receivers = NodeId::all(count)
-                    .map(|place| present.as_ref().map_or(place, |nodes| nodes[place.index()]))
-                    .filter(|&to| to != from);
-                self.send_unevenly(out, key, receivers, message, parcel);
-                self.present = present;
-            }
+        let is_even = self.faults.are_none() && !self.plain && self.present.is_none();
+        let (Some(latency), Some(first), true) = (latency, self.receiver(from, 0), is_even) else {
+            return self.broadcast_unevenly(out, from, message, parcel);
+        };
+        let delay = latency + self.overhead + parcel.lag;
+        if self.ports.is_some() || parcel.work > Span::ZERO {
+            return self.broadcast_limited(out, (from, first), message, parcel, delay);
         }
+        self.post_to_all(out, (from, first), message, parcel.bytes, delay);
     }
 
-    /// Sends a message to some other nodes, given in the order of their ids.
+    #[inline(always)]
+    fn post_to_all<M>(
+        &mut self,
+        out: &mut impl Outbox<Packet<M>>,
+        (from, first): (NodeId, NodeId),
+        message: M,
+        bytes: u64,
+        delay: Span,
+    ) {
+        let (key, sent) =
+            (out.reserve(from, self.nodes), &mut self.traffic[from.index()].sent_to_all);
+        *sent = sent.saturating_add(bytes);
+        let stamp =
+            Stamp { time: (out.now() + delay).round_up(out.grain()), key: key.plus(first.0) };
+        out.post(stamp, Packet { message, route: Route::From(first) });
+    }
+
+    #[inline(never)]
+    fn broadcast_limited<M: Carried>(
+        &mut self,
+        out: &mut impl Outbox<Packet<M>>,
+        (from, first): (NodeId, NodeId),
+        message: M,
+        parcel: Parcel,
+        delay: Span,
+    ) {
+        if !self.ports().is_some_and(Ports::are_shared) {
+            let time = self.ports().and_then(|ports| ports.uniform_time(parcel.bytes));
+            return match time.filter(|_| parcel.work == Span::ZERO) {
+                Some(time) => {
+                    self.post_to_all(out, (from, first), message, parcel.bytes, time + delay)
+                }
+                None => self.broadcast_unevenly(out, from, message, parcel),
+            };
+        }
+        let sending = self.start(out, from, [self.nodes, self.nodes - 1], parcel);
+        let (index, left) =
+            (self.open_walk(sending), sending.departure.map_or(out.now(), |(left, _)| left));
+        self.walks[index as usize].next = Some(first);
+        let stamp =
+            Stamp { time: (left + delay).round_up(out.grain()), key: sending.key.plus(first.0) };
+        out.post(stamp, Packet { message, route: Route::Staged(index) });
+    }
+
+    #[inline(never)]
+    fn broadcast_unevenly<M: Carried>(
+        &mut self,
+        out: &mut impl Outbox<Packet<M>>,
+        from: NodeId,
+        message: M,
+        parcel: Parcel,
+    ) {
+        let present = self.present.take();
+        let count = present.as_ref().map_or(self.nodes as usize, Vec::len);
+        let receivers = NodeId::all(count)
+            .map(|place| present.as_ref().map_or(place, |nodes| nodes[place.index()]))
+            .filter(|&to| to != from);
+        let is_among = present.as_ref().is_none_or(|nodes| nodes.binary_search(&from).is_ok());
+        let sending =
+            self.start(out, from, [self.nodes, count as u32 - u32::from(is_among)], parcel);
+        self.send_unevenly(out, sending, receivers, message);
+        self.present = present;
+    }
+
+    /// Sends a message to some other nodes.
     pub fn multicast_parcel<M: Carried>(
         &mut self,
         out: &mut impl Outbox<Packet<M>>,
@@ -229,13 +306,19 @@ impl Direct {
         message: M,
         parcel: Parcel,
     ) {
-        let key = out.reserve(from, self.nodes);
-        self.send_unevenly(out, key, receivers.iter().copied(), message, parcel);
+        let sending = self.start(out, from, [self.nodes, receivers.len() as u32], parcel);
+        self.send_unevenly(out, sending, receivers.iter().copied(), message);
     }
 
     /// Makes a change of settings.
-    pub fn change(&mut self, change: &NetworkChange) {
-        change.apply(&mut self.latencies);
+    pub fn change(&mut self, NetworkChange(change): &NetworkChange) {
+        match change {
+            Change::Latency(latency) => self.latencies.usual = latency.clone(),
+            Change::OwnLatency(nodes, latency) => {
+                nodes.iter().for_each(|&node| self.latencies.set_own(node, *latency))
+            }
+            _ => self.ports.iter_mut().for_each(|ports| ports.change(change)),
+        }
     }
 
     /// Applies a fault, if it is one of links.
@@ -245,30 +328,73 @@ impl Direct {
 
     /// At most how many copies of broadcasts are held in memory, each on its own.
     pub fn stored_copies(&self) -> usize {
-        (self.walks.len() - self.free_walks.len()) * self.nodes as usize
+        let open = self.walks.len() - self.free_walks.len();
+        // Most staged walks hold few copies, or none.
+        if self.has_limits() { open } else { open * self.nodes as usize }
+    }
+
+    /// What the nodes have used until the end of a run.
+    pub fn usage(&self, end: Time) -> Usage {
+        let to_all = self.traffic.iter().map(|node| node.sent_to_all).fold(0, u64::saturating_add);
+        let bytes = |&Traffic { sent, received, sent_to_all }: &Traffic| {
+            let copies = sent_to_all.saturating_mul(u64::from(self.nodes) - 1);
+            [sent.saturating_add(copies), received.saturating_add(to_all - sent_to_all)]
+        };
+        let mut usage = Usage::new(self.traffic.iter().map(bytes).collect(), end);
+        self.ports().inspect(|ports| usage.add_ports(ports));
+        self.cpus.iter().for_each(|cpus| usage.add_cpus(cpus));
+        usage
+    }
+
+    /// Takes some `keys`, and queues that many `copies` at the uplink.
+    #[inline]
+    fn start<P>(
+        &mut self,
+        out: &mut impl Outbox<P>,
+        from: NodeId,
+        [keys, copies]: [u32; 2],
+        parcel: Parcel,
+    ) -> Sending {
+        let sent = &mut self.traffic[from.index()].sent;
+        *sent = sent.saturating_add(parcel.bytes.saturating_mul(copies.into()));
+        let shared = self.ports.as_mut().filter(|ports| ports.are_shared());
+        let departure =
+            shared.map(|ports| ports.send(from, parcel.bytes, copies.into(), out.now()));
+        Sending { key: out.reserve(from, keys), parcel, departure }
     }
 
     #[inline]
     fn copy<P>(
         &mut self,
         out: &impl Outbox<P>,
+        sending: Sending,
         key: Key,
         to: NodeId,
         kind: u8,
-        parcel: Parcel,
     ) -> Leg {
-        let from = key.origin();
+        let (from, Parcel { bytes, lag, .. }) = (key.origin(), sending.parcel);
         let rng = &mut self.streams[from.index()];
         let latency = match &self.apart {
             Some((own, latency)) if *own == kind => latency.sample_span(rng),
             _ => self.latencies.sample(from, to, rng),
         };
-        let left: Time = self.bandwidths.as_mut().map_or(out.now(), |all| {
-            all.send(from, to, parcel.bytes, out.now(), rng) + self.overhead
-        });
-        let time = left + latency + parcel.lag + self.faults.delay(from, to);
-        let stamp = Stamp { time: time.round_up(out.grain()), key };
-        Leg { stamp, to, lost: self.faults.draws_loss(from, to, kind, rng) }
+        let left = match (sending.departure, &mut self.ports) {
+            (Some((left, _)), _) => left,
+            (None, Some(ports)) => ports.send_apart([from, to], bytes, out.now(), rng),
+            (None, None) => out.now(),
+        };
+        let time = left + self.overhead + latency + lag + self.faults.delay(from, to);
+        let lost = self.faults.draws_loss(from, to, kind, rng);
+        if !lost && sending.departure.is_none() {
+            let received = &mut self.traffic[to.index()].received;
+            *received = received.saturating_add(bytes);
+        }
+        Leg {
+            stamp: Stamp { time: time.round_up(out.grain()), key },
+            to,
+            lost,
+            stage: Stage::Downlink,
+        }
     }
 
     /// The first receiver from `start` on.
@@ -278,35 +404,106 @@ impl Direct {
         (next < self.nodes).then_some(NodeId(next))
     }
 
+    fn open_walk(&mut self, Sending { parcel, departure, .. }: Sending) -> u32 {
+        let index = self.free_walks.pop().unwrap_or_else(|| {
+            self.walks.push(Walk::default());
+            self.walks.len() as u32 - 1
+        });
+        let walk = &mut self.walks[index as usize];
+        (walk.bytes, walk.work, walk.window) =
+            (parcel.bytes, parcel.work, departure.map(|(_, window)| window));
+        index
+    }
+
+    #[inline]
+    fn post_one<M>(
+        &mut self,
+        out: &mut impl Outbox<Packet<M>>,
+        sending: Sending,
+        leg: Leg,
+        message: M,
+    ) {
+        let mut route = Route::One { to: leg.to, lost: leg.lost };
+        if sending.is_staged() {
+            let index = self.open_walk(sending);
+            self.walks[index as usize].legs.push(leg);
+            route = Route::Staged(index);
+        }
+        out.post(leg.stamp, Packet { message, route });
+    }
+
     #[inline(never)]
     fn send_unevenly<M: Carried>(
         &mut self,
         out: &mut impl Outbox<Packet<M>>,
-        key: Key,
+        sending: Sending,
         receivers: impl Iterator<Item = NodeId>,
         message: M,
-        parcel: Parcel,
     ) {
-        let index = self.free_walks.pop().unwrap_or_else(|| {
-            self.walks.push(Vec::new());
-            self.walks.len() as u32 - 1
-        });
-        let mut walk = std::mem::take(&mut self.walks[index as usize]);
-        walk.extend(receivers.map(|to| self.copy(out, key.plus(to.0), to, message.kind(), parcel)));
+        let index = self.open_walk(sending);
+        let mut legs = std::mem::take(&mut self.walks[index as usize].legs);
+        legs.extend(
+            receivers.map(|to| self.copy(out, sending, sending.key.plus(to.0), to, message.kind())),
+        );
         if self.plain {
-            for Leg { stamp, to, lost } in walk.drain(..) {
-                out.post(
-                    stamp,
-                    Packet { message: message.clone(), route: Route::One { to, lost } },
-                );
-            }
+            legs.drain(..).for_each(|leg| self.post_one(out, sending, leg, message.clone()));
         }
-        walk.sort_unstable_by_key(|copy| Reverse(copy.stamp));
-        match walk.last() {
-            Some(first) => out.post(first.stamp, Packet { message, route: Route::Walk(index) }),
+        legs.sort_unstable_by_key(|copy| Reverse(copy.stamp));
+        let route = if sending.is_staged() { Route::Staged(index) } else { Route::Walk(index) };
+        match legs.last() {
+            Some(first) => out.post(first.stamp, Packet { message, route }),
             None => self.free_walks.push(index),
         }
-        self.walks[index as usize] = walk;
+        self.walks[index as usize].legs = legs;
+    }
+
+    /// Takes a walk's next copy through its stages. Returns it if it is through, and when the walk
+    /// goes on.
+    #[inline(never)]
+    fn open_staged(&mut self, index: u32, stamp: Stamp) -> (Option<Leg>, Option<Stamp>) {
+        let (now, nodes, walk) = (stamp.time, self.nodes, &mut self.walks[index as usize]);
+        let in_step = walk.next.map(|to| Leg { stamp, to, lost: false, stage: Stage::Downlink });
+        let mut leg =
+            in_step.or_else(|| walk.legs.pop()).expect("a walk in the queue has a copy left");
+        let (to, mut until) = (leg.to, now);
+        if let Some((window, ports)) = walk.window.zip(self.ports.as_mut()).filter(|_| !leg.lost) {
+            if leg.stage == Stage::Downlink {
+                (until, leg.stage) = (ports.receive(to, walk.bytes, window, now), Stage::Cpu);
+            }
+            if until == now && leg.stage == Stage::Cpu {
+                let received = &mut self.traffic[to.index()].received;
+                *received = received.saturating_add(walk.bytes);
+            }
+        }
+        if until == now && leg.stage != Stage::Node && !leg.lost && walk.work > Span::ZERO {
+            until =
+                self.cpus.as_mut().map_or(now + walk.work, |cpus| cpus.queue(to, now, walk.work).1);
+            leg.stage = Stage::Node;
+        }
+        if until > now {
+            leg.stamp.time = until;
+            let place = match in_step {
+                Some(_) => walk.legs.len(),
+                None => walk.legs.partition_point(|other| other.stamp > leg.stamp),
+            };
+            walk.legs.insert(place, leg);
+        }
+        let through = (until == now).then_some(leg);
+        if in_step.is_some() {
+            let next = to.0 + 1 + u32::from(to.0 + 1 == stamp.key.origin().0);
+            walk.next = (next < nodes).then_some(NodeId(next));
+            if next < nodes {
+                return (through, Some(Stamp { key: stamp.key.plus(next - to.0), ..stamp }));
+            }
+            walk.legs.sort_unstable_by_key(|copy| Reverse(copy.stamp));
+        }
+        self.free_walks.extend(walk.legs.is_empty().then_some(index));
+        (through, walk.legs.last().map(|next| next.stamp))
+    }
+
+    fn receivers_from(&self, first: NodeId, stamp: Stamp) -> impl Iterator<Item = (Stamp, NodeId)> {
+        let rest = (first.0..self.nodes).filter(move |&to| to != stamp.key.origin().0);
+        rest.map(move |to| (Stamp { key: stamp.key.plus(to - first.0), ..stamp }, NodeId(to)))
     }
 }
 
@@ -314,7 +511,7 @@ impl<M: Carried> Transport<M> for Direct {
     type Packet = Packet<M>;
 
     fn send(&mut self, out: &mut impl Outbox<Packet<M>>, delivery: Delivery<M>, bytes: u64) {
-        self.send_parcel(out, delivery, Parcel { bytes, lag: Span::ZERO });
+        self.send_parcel(out, delivery, Parcel::of(bytes));
     }
 
     #[inline]
@@ -325,14 +522,13 @@ impl<M: Carried> Transport<M> for Direct {
         message: M,
         bytes: u64,
     ) {
-        self.broadcast_parcel(out, from, message, Parcel { bytes, lag: Span::ZERO });
+        self.broadcast_parcel(out, from, message, Parcel::of(bytes));
     }
 
     #[inline(always)]
     fn open(&mut self, packet: &mut Packet<M>, stamp: Stamp) -> Arrival<M> {
         let from = stamp.key.origin();
         let (to, lost, again) = match packet.route {
-            Route::One { to, lost } => (to, lost, None),
             Route::From(to) => {
                 let again = self.receiver(from, to.0 + 1).map(|next| {
                     packet.route = Route::From(next);
@@ -340,14 +536,19 @@ impl<M: Carried> Transport<M> for Direct {
                 });
                 (to, false, again)
             }
+            Route::One { to, lost } => (to, lost, None),
             Route::Walk(index) => {
-                let walk = &mut self.walks[index as usize];
-                let copy = walk.pop().expect("a walk in the queue has a copy left");
-                if walk.is_empty() {
+                let legs = &mut self.walks[index as usize].legs;
+                let copy = legs.pop().expect("a walk in the queue has a copy left");
+                if legs.is_empty() {
                     self.free_walks.push(index);
                 }
-                (copy.to, copy.lost, walk.last().map(|next| next.stamp))
+                (copy.to, copy.lost, legs.last().map(|next| next.stamp))
             }
+            Route::Staged(index) => match self.open_staged(index, stamp) {
+                (Some(copy), again) => (copy.to, copy.lost, again),
+                (None, again) => return Arrival { delivery: None, lost: false, again },
+            },
         };
         let delivery = Some(Delivery { from, to, message: packet.message.clone() });
         Arrival { delivery, lost, again }
@@ -356,18 +557,21 @@ impl<M: Carried> Transport<M> for Direct {
     fn receivers(&self, packet: &Packet<M>, stamp: Stamp) -> Vec<(Stamp, NodeId)> {
         match packet.route {
             Route::One { to, .. } => vec![(stamp, to)],
-            Route::From(first) => {
-                let rest = (first.0..self.nodes).filter(|&to| to != stamp.key.origin().0);
-                rest.map(|to| (Stamp { key: stamp.key.plus(to - first.0), ..stamp }, NodeId(to)))
-                    .collect()
-            }
-            Route::Walk(index) => {
-                self.walks[index as usize].iter().map(|leg| (leg.stamp, leg.to)).collect()
+            Route::From(first) => self.receivers_from(first, stamp).collect(),
+            Route::Walk(index) | Route::Staged(index) => {
+                let Walk { legs, next, .. } = &self.walks[index as usize];
+                let in_step = next.iter().flat_map(|&first| self.receivers_from(first, stamp));
+                in_step.chain(legs.iter().map(|leg| (leg.stamp, leg.to))).collect()
             }
         }
     }
 
     fn message<'a>(&'a self, packet: &'a Packet<M>) -> &'a M {
         &packet.message
+    }
+
+    #[inline]
+    fn compute(&mut self, node: NodeId, now: Time, work: Span) -> Time {
+        self.cpus.as_mut().map_or(now + work, |cpus| cpus.queue(node, now, work).1)
     }
 }

@@ -37,7 +37,7 @@ impl Latency {
 
     pub(crate) fn schema(generator: &mut SchemaGenerator) -> Schema {
         json_schema!({
-            "description": "How long a message takes: a time, a distribution or a matrix.",
+            "description": "One way: a time, a distribution or a matrix. A graph draws it once for each link.",
             "anyOf": [
                 generator.subschema_for::<Distribution<Duration>>(),
                 {
@@ -68,6 +68,12 @@ impl Latencies {
         self.own.resize(self.own.len().max(node.index() + 1), None);
         self.own[node.index()] = latency;
         while self.own.pop_if(|own| own.is_none()).is_some() {}
+    }
+
+    /// Whether either node has a latency of its own.
+    #[inline]
+    pub(crate) fn has_own(&self, one: NodeId, other: NodeId) -> bool {
+        [one, other].iter().any(|node| self.own.get(node.index()).is_some_and(Option::is_some))
     }
 
     /// How many nodes have a latency of their own.

@@ -2,29 +2,33 @@
 //!
 //! This crate is a part of `chainsim`. Only what that re-exports stays the same between releases.
 
+mod bandwidths;
 mod carried;
+mod compact;
 mod cpus;
 mod direct;
 mod faults;
-mod gossip;
 mod latency;
 mod latency_table;
+mod links;
 mod matrix;
-mod membership;
 mod mesh;
+mod ports;
+mod quotas;
 mod relay;
-mod settings;
+mod routes;
+mod section;
 mod topology;
-mod wan;
+mod usage;
 
-pub use carried::Carried;
+pub use carried::{Carried, Parcel};
+pub use compact::CompactBlocks;
 pub use cpus::Cpus;
-pub use direct::{Direct, Parcel};
+pub use direct::Direct;
 pub use faults::LinkFaults;
-pub use gossip::{CompactBlocks, Gossip, GossipRun};
-pub use membership::Membership;
+pub use links::{Links, Paths};
 pub use mesh::{LANES, LinkUse, Mesh, Peer};
 pub use relay::{Channel, Item, Receipt, Relay, RelayContext, Relayer, Reply, Spare, Wire};
-pub use settings::{Network, NetworkChange};
+pub use section::{Customs, MAX_CORES, Network, NetworkChange, Overlay};
 pub use topology::{Pair, Site, TcpEnvelope, Topology};
-pub use wan::{Wan, WanChange, WanRun};
+pub use usage::{Busiest, Usage};

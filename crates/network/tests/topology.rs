@@ -435,7 +435,7 @@ fn bad_settings_of_a_generator_are_named() {
 #[test]
 fn the_schema_lists_the_kinds_and_their_settings() {
     let mut generator = schemars::SchemaGenerator::default();
-    let network = Topology::schema("network", &mut generator).to_value();
+    let network = chainsim_network::Network::schema(&mut generator).to_value();
     assert_eq!(network["properties"]["topology"]["anyOf"][0], json!({"enum": KINDS}));
     assert!(network["properties"]["tcp-envelope"]["$ref"].is_string());
     assert_eq!(generator.definitions()["World"]["properties"]["peers"]["default"], 20);

@@ -55,7 +55,7 @@ impl Arrivals {
 impl Chain<'_> {
     /// Shuffles the links, and keeps the order of the blocks on each.
     fn take_arrivals(&mut self, now: Time) -> Vec<(NodeId, Arrival)> {
-        let (membership, arrivals) = (&self.model.membership, &mut self.arrivals);
+        let (membership, arrivals) = (&self.model.members(), &mut self.arrivals);
         let mut waiting = std::mem::take(&mut arrivals.waiting);
         arrivals.chains.clear();
         arrivals.are_due = false;

@@ -1,8 +1,9 @@
 //! What blocks hold, and what that means for a node whose chain changes.
 
-use chainsim_engine::{NodeId, Rng, Seed};
+use chainsim_engine::{NodeId, Rng, Seed, Span};
 use chainsim_ledger::{BlockId, Capacity, Money, Offer, Pools, Tx, TxId, TxModel, Workload, fill};
 use chainsim_model::Load;
+use chainsim_settings::{Bytes, Distribution};
 
 use crate::chain::{Chain, Facts};
 use crate::model::PowModel;
@@ -40,6 +41,7 @@ impl Body {
 pub(crate) struct Batches<'a> {
     workload: &'a Workload,
     pub(crate) size: usize,
+    pub(crate) tx_size: Distribution<Bytes>,
     rng: Rng,
 }
 
@@ -57,7 +59,8 @@ impl<'a> Makings<'a> {
         let (nodes, rng) = (model.nodes.roster.len(), seed.stream("transactions", 0));
         let batches = model.workload(TxModel::Light).map(|workload| Batches {
             workload,
-            size: model.batch_size(workload.rate),
+            size: model.batch_size(workload.rate()),
+            tx_size: workload.size(),
             rng,
         });
         let pools = model.workload(TxModel::Full).map(|workload| Pools::new(workload, nodes));
@@ -95,14 +98,25 @@ impl Chain<'_> {
         self.fixed_bytes + self.facts[block].body.as_ref().map_or(0, |body| body.bytes)
     }
 
+    /// The CPU time to validate a block.
+    #[inline]
+    pub(crate) fn check_time(&self, block: BlockId) -> Span {
+        let (Some(body), Some(workload)) = (&self.facts[block].body, &self.model.workload) else {
+            return Span::ZERO;
+        };
+        workload.check.unwrap_or_default().0 * body.tx_count
+    }
+
     /// The body of a block that a miner builds on its tip.
     #[inline(never)]
     pub(crate) fn make_body(&mut self, miner: NodeId, tip: BlockId) -> Option<Box<Body>> {
         let Makings { capacity, batches, pools, candidates } = self.makings.as_deref_mut()?;
         let mut body = Body::default();
-        if let Some(Batches { workload, size, rng }) = batches {
-            let batch: Vec<Tx> =
-                (0..*size).map(|_| workload.draw(rng)).filter(|tx| capacity.holds(tx)).collect();
+        if let Some(Batches { workload, size, tx_size, rng }) = batches {
+            let batch: Vec<Tx> = (0..*size)
+                .map(|_| workload.draw(tx_size, rng))
+                .filter(|tx| capacity.holds(tx))
+                .collect();
             let offers = batch.iter().zip(0..).map(|(tx, index)| Offer::new(tx, index)).collect();
             let tx = |index: u32| &batch[index as usize];
             fill(offers, *capacity, tx).into_iter().for_each(|index| body.add(tx(index)));

@@ -1,26 +1,35 @@
 //! `protocol.pow` as a kind of scenario.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use chainsim_engine::Span;
-use chainsim_ledger::{RewardRules, Rewards, TxModel, Workload};
-use chainsim_model::{Assignment, Family, Figure, Input, Model, Nodes, TableLayout};
-use chainsim_network::{Gossip, Membership, Network, Topology};
-use chainsim_settings::{Result, Shorthand, Value};
-use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use chainsim_ledger::{RewardRules, Rewards, UsualLoad, Workload};
+use chainsim_model::{COMMON_FIGURES, Family, Figure, Input, Model, Nodes, TableLayout};
+use chainsim_network::{Customs, Network, Overlay};
+use chainsim_settings::{Result, Value};
+use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde_json::json;
 
 use crate::behaviour::{self, Attack, Behaviours};
 use crate::difficulty::{self, Rules, Schedule};
 use crate::fork_choice::{self, Choice, Choices};
-use crate::leader::{self, LeaderRules};
-use crate::model::{Links, PowModel};
-use crate::settings::{MinerGroup, PowSettings};
+use crate::leader::{self, Election, LeaderRules};
+use crate::model::PowModel;
+use crate::settings::PowSettings;
 use crate::{
     Behaviour, DifficultyRule, ForkChoice, LeaderRule, RewardRule, RuleContext, diffusion, record,
 };
+
+const CUSTOMS: Customs = Customs { weight_key: "hash-power", ..Customs::of(Overlay::IfAsked) };
+const OWN_CHANGEABLE: [&str; 6] = [
+    "nodes.*.count",
+    "nodes.*.hash-power",
+    "nodes.*.stake",
+    "nodes",
+    difficulty::PATH,
+    "protocol.pow.total-hash-power",
+];
 
 /// The family of chains that fork, with the rules that its scenarios can name.
 pub struct Pow {
@@ -84,7 +93,8 @@ impl Pow {
         S: DeserializeOwned + Serialize + JsonSchema,
         L: LeaderRule + 'static,
     {
-        self.leaders.add(name, move |settings, cx| Ok(Some(Arc::new(make(settings, cx)?))));
+        self.leaders
+            .add(name, move |settings, cx| Ok(Some(Election::Rule(Arc::new(make(settings, cx)?)))));
         self
     }
 
@@ -115,35 +125,6 @@ impl Pow {
         self.behaviours.add(name, move |settings, cx| Ok(Attack::new(make(settings, cx)?, false)));
         self
     }
-
-    /// By group. The choices with their defaults go into the resolved nodes.
-    fn read_attacks(
-        &self,
-        tree: &Value,
-        nodes: &mut Nodes<MinerGroup>,
-        cx: &RuleContext,
-    ) -> Result<Vec<Option<Attack>>> {
-        let mut attacks = vec![None; nodes.groups.len()];
-        let entries = tree.get("nodes").and_then(Value::entries).unwrap_or_default();
-        for (entry, attack) in entries
-            .iter()
-            .zip(&mut attacks)
-            .filter(|(entry, _)| entry.value.get("behaviour").is_some())
-        {
-            let built = self.behaviours.build(&entry.value, "behaviour", "honest", cx);
-            (*attack, nodes.resolved[&entry.key]["behaviour"]) =
-                built.map_err(|error| error.under(&entry.key).under("nodes"))?;
-        }
-        Ok(attacks)
-    }
-
-    fn nodes_schema(&self, generator: &mut SchemaGenerator) -> Schema {
-        let (nodes, name) = (Nodes::<MinerGroup>::schema(generator), MinerGroup::schema_name());
-        let mut group = MinerGroup::json_schema(generator);
-        self.behaviours.describe(&mut group, "behaviour", generator);
-        generator.definitions_mut().insert(name.into(), group.into());
-        nodes
-    }
 }
 
 impl Family for Pow {
@@ -157,11 +138,11 @@ impl Family for Pow {
 
     fn schema(&self, section: &str, generator: &mut SchemaGenerator) -> Schema {
         match section {
-            "nodes" => self.nodes_schema(generator),
-            "network" => {
-                json_schema!({"anyOf": [Network::schema(generator), Gossip::schema(generator)]})
-            }
-            "transactions" => generator.subschema_for::<Shorthand<TxModel, Workload>>(),
+            "nodes" => Nodes::schema(generator, |group, generator| {
+                self.behaviours.describe(group, "behaviour", generator)
+            }),
+            "network" => Network::schema(generator),
+            "transactions" => Workload::schema(generator),
             "rewards" => Rewards::schema(&self.rewards, generator),
             _ => {
                 let mut schema = generator.subschema_for::<PowSettings>();
@@ -174,17 +155,10 @@ impl Family for Pow {
     }
 
     fn changeable(&self) -> &'static [&'static str] {
-        &[
-            "nodes.*.count",
-            "nodes.*.hash-power",
-            "nodes.*.stake",
-            "nodes",
-            "network.latency",
-            "network.nodes.*.latency",
-            difficulty::PATH,
-            "protocol.pow.total-hash-power",
-            "transactions.rate",
-        ]
+        static ALL: LazyLock<Vec<&str>> = LazyLock::new(|| {
+            [&OWN_CHANGEABLE[..], &Network::CHANGEABLE, &Workload::CHANGEABLE].concat()
+        });
+        &ALL
     }
 
     fn message_kinds(&self) -> &'static [&'static str] {
@@ -192,14 +166,21 @@ impl Family for Pow {
     }
 
     fn figures(&self) -> &'static [Figure] {
-        record::FIGURES
+        static ALL: LazyLock<Vec<Figure>> =
+            LazyLock::new(|| [COMMON_FIGURES, record::FIGURES].concat());
+        &ALL
     }
 
     fn tables(&self) -> &'static [TableLayout] {
         record::TABLES
     }
 
-    fn prepare(&self, Input { tree, plan, assignments }: Input<'_>) -> Result<Box<dyn Model>> {
+    fn fill_in(&self, tree: &mut Value) -> Result<()> {
+        Workload::fill_in(tree)
+    }
+
+    fn prepare(&self, input: Input<'_>) -> Result<Box<dyn Model>> {
+        let Input { tree, assignments, .. } = input;
         let mut settings: PowSettings = tree.parse_at("protocol.pow")?;
         let cx = rule_context(&settings, tree)?;
         let (leader, choice);
@@ -210,51 +191,28 @@ impl Family for Pow {
         settings.difficulty = schedule.resolved();
         (choice, settings.fork_choice) =
             self.choices.build(tree, "protocol.pow.fork-choice", "longest", &cx)?;
-        let topology = Gossip::topology_of_nodes(tree)?;
-        let mut nodes = read_nodes(tree, assignments, topology.as_ref())?;
-        let notices = topology.iter().flat_map(|topology| topology.notices.clone()).collect();
-        let membership = Membership::new(&nodes.groups);
-        let links = match Gossip::read(tree, &mut nodes.roster, &membership, topology, plan.seed)? {
-            Some(gossip) => Links::Gossip(Box::new(gossip)),
-            None => Links::Direct(Network::read(tree, &nodes.roster)?),
-        };
+        let (mut nodes, network) = Network::read(input, CUSTOMS)?;
+        let attacks = nodes
+            .read_behaviours(|group| self.behaviours.build(group, "behaviour", "honest", &cx))?;
+        let workload = Workload::is_given(input)
+            .then(|| Workload::read(input, &nodes.roster, UsualLoad::default()));
         let mut model = PowModel {
-            attacks: self.read_attacks(tree, &mut nodes, &cx)?,
-            workload: Workload::read(tree)?,
+            attacks: attacks.into_iter().map(Option::flatten).collect(),
+            workload: workload.transpose()?,
             rewards: Rewards::read(tree, &self.rewards, &nodes.roster, cx.block_interval)?,
             settings,
             schedule,
             choice,
             leader,
             nodes,
-            membership,
-            links,
+            network,
             tie_shares: Vec::new(),
             changes: Vec::new(),
-            notices,
+            notices: Vec::new(),
         };
-        model.complete(tree, plan, assignments)?;
+        model.complete(input)?;
         Ok(Box::new(model))
     }
-}
-
-/// In a topology file, stake serves as hash power.
-fn read_nodes(
-    tree: &Value,
-    assignments: &[Assignment],
-    topology: Option<&Topology>,
-) -> Result<Nodes<MinerGroup>> {
-    let (Some(topology), Some(file)) = (topology, tree.get("nodes")) else {
-        return Nodes::read(tree, assignments);
-    };
-    let mut roster = topology.roster.clone();
-    roster.describe(topology.sites.iter().map(|site| (site.stake, site.region.clone())));
-    Nodes::weighted(
-        roster,
-        topology.sites.iter().map(|site| site.stake as f64),
-        json!(file.file()),
-        file.place(),
-    )
 }
 
 fn rule_context(settings: &PowSettings, tree: &Value) -> Result<RuleContext> {

@@ -33,22 +33,21 @@ impl LeaderRule for ByStake {
     }
 }
 
-struct Rotation;
-
-impl LeaderRule for Rotation {
-    fn elect(&self, slot: u64, stakes: &[f64], _: &mut Rng) -> Vec<NodeId> {
-        let turn = slot.checked_rem(holders(stakes).count() as u64);
-        turn.and_then(|turn| holders(stakes).nth(turn as usize)).into_iter().collect()
-    }
+/// How leaders are found for slots.
+#[derive(Clone)]
+pub(crate) enum Election {
+    Rule(Arc<dyn LeaderRule>),
+    /// In turn, as often as their stake says.
+    Rotation,
 }
 
-/// The hash race has no rule.
-pub(crate) type LeaderRules = Catalog<Option<Arc<dyn LeaderRule>>, RuleContext>;
+/// The hash race has none.
+pub(crate) type LeaderRules = Catalog<Option<Election>, RuleContext>;
 
 pub(crate) fn built_in() -> LeaderRules {
     let mut rules = LeaderRules::default();
     rules.add("hash-race", |NoSettings {}, _| Ok(None));
-    rules.add("stake", |NoSettings {}, _| Ok(Some(Arc::new(ByStake))));
-    rules.add("rotation", |NoSettings {}, _| Ok(Some(Arc::new(Rotation))));
+    rules.add("stake", |NoSettings {}, _| Ok(Some(Election::Rule(Arc::new(ByStake)))));
+    rules.add("rotation", |NoSettings {}, _| Ok(Some(Election::Rotation)));
     rules
 }

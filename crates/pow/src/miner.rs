@@ -8,7 +8,7 @@ use chainsim_ledger::{BlockId, TxId};
 
 use crate::attacker::Attacker;
 use crate::chain::Chain;
-use crate::diffusion::Diffusion;
+use crate::diffusion::{Diffusion, Hops};
 use crate::race::{Outlook, Race, shifted};
 use crate::record::{Recorder, Seen};
 use crate::{Behaviour, Cause};
@@ -27,6 +27,7 @@ pub(crate) struct Miner<'a, D> {
     pub(crate) attacker: Option<Box<Attacker>>,
     /// For compact blocks, if there are any.
     pub(crate) luck: Option<Rng>,
+    pub(crate) hops: Hops,
     race: Race,
     pending: Option<(TimerId, Time)>,
     mined: u64,
@@ -67,6 +68,7 @@ impl<D: Diffusion> Miner<'_, D> {
             tip: BlockId::default(),
             attacker,
             luck,
+            hops: Hops::default(),
             race: Race::default(),
             pending: None,
             mined: 0,
@@ -266,7 +268,7 @@ impl<D: Diffusion> Miner<'_, D> {
         self.move_tip(tip, cx);
         cx.observe(Seen::TipChanged { old, new: tip });
         if dropped > 0 && self.attacker.is_none() {
-            cx.observe(Seen::Reorganised { tip, dropped });
+            cx.observe(Seen::Reorganised { old, tip, dropped });
         }
         D::pass_on(tip, cx);
         // The race is memoryless, so a new tip with the same difficulty moves nothing.

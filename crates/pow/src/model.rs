@@ -1,30 +1,26 @@
 //! A checked scenario, and what makes one contradict itself.
 
 use std::any::TypeId;
-use std::sync::Arc;
 
 use chainsim_engine::NodeId;
-use chainsim_ledger::{Capacity, Rewards, TxModel, Workload};
-use chainsim_model::{Assignment, Model, Nodes, Plan, Roster, Run, RunSetup, Sections};
-use chainsim_network::{Gossip, Membership, Network, NetworkChange};
-use chainsim_settings::{Amount, Bytes, Distribution, HashRate, Rate, Result, Value};
+use chainsim_ledger::{Capacity, LoadChange, Rewards, TxModel, Workload};
+use chainsim_model::{
+    Assignment, Group, Input, MAX_RATE, Membership, Model, Nodes, Plan, Roster, Run, RunSetup,
+    Sections, Weight,
+};
+use chainsim_network::Network;
+use chainsim_settings::{Amount, Bytes, HashRate, Rate, Result, Value};
 use serde_json::json;
 
+use crate::Event;
 use crate::behaviour::Attack;
 use crate::difficulty::{self, Schedule};
 use crate::fork_choice::Choice;
-use crate::settings::{MinerGroup, PowSettings, Ties};
-use crate::{Event, LeaderRule};
+use crate::leader::Election;
+use crate::settings::{PowSettings, Ties};
 
 pub(crate) const USUAL_BLOCK_SIZE: Bytes = Bytes(1e6);
 const USUAL_GAS_LIMIT: Amount = Amount(8e6);
-/// Both a second and for one block.
-const MAX_TX_LOAD: f64 = 1e7;
-
-pub(crate) enum Links {
-    Direct(Network),
-    Gossip(Box<Gossip>),
-}
 
 /// One assignment of the timeline.
 pub(crate) enum Change {
@@ -33,11 +29,11 @@ pub(crate) enum Change {
         count: u32,
     },
     /// Hash power or stake, whichever elects leaders.
-    Power(Vec<NodeId>, Distribution<HashRate>),
+    Power(Vec<NodeId>, Weight),
     TotalHashPower(Option<HashRate>),
-    Network(NetworkChange),
-    FullRate(Rate),
-    BatchSize(usize),
+    /// The network knows what it is.
+    Network,
+    Load(LoadChange),
     /// Of the difficulty rule, which the schedule already holds.
     Rule,
     /// Of a setting that this scenario does not read, for that reason.
@@ -49,14 +45,13 @@ pub(crate) struct PowModel {
     pub(crate) schedule: Schedule,
     pub(crate) choice: Choice,
     /// None for the hash race.
-    pub(crate) leader: Option<Arc<dyn LeaderRule>>,
-    pub(crate) nodes: Nodes<MinerGroup>,
-    pub(crate) membership: Membership,
+    pub(crate) leader: Option<Election>,
+    pub(crate) nodes: Nodes,
     /// By group.
     pub(crate) attacks: Vec<Option<Attack>>,
     /// By node; empty if no miner has one.
     pub(crate) tie_shares: Vec<Option<f64>>,
-    pub(crate) links: Links,
+    pub(crate) network: Network,
     pub(crate) workload: Option<Workload>,
     pub(crate) rewards: Rewards,
     pub(crate) changes: Vec<Change>,
@@ -97,17 +92,22 @@ impl PowModel {
     }
 
     /// What a group's chance of making a block goes by.
-    pub(crate) fn power<'g>(&self, group: &'g MinerGroup) -> &'g Distribution<HashRate> {
-        group.stake.as_ref().filter(|_| self.leader.is_some()).unwrap_or(&group.hash_power)
+    pub(crate) fn power(&self, group: &Group) -> Weight {
+        if self.leader.is_some() { group.stake() } else { group.hash_power() }
+    }
+
+    pub(crate) fn members(&self) -> &Membership {
+        self.nodes.roster.membership()
+    }
+
+    /// Whether a message's size makes any difference to its time.
+    pub(crate) fn weighs_messages(&self) -> bool {
+        !self.network.is_direct() || self.network.limits_nodes()
     }
 
     /// Fills in what depends on other settings, reads the changes, and checks the whole.
-    pub(crate) fn complete(
-        &mut self,
-        tree: &Value,
-        plan: &Plan,
-        assignments: &[Assignment],
-    ) -> Result<()> {
+    pub(crate) fn complete(&mut self, input: Input<'_>) -> Result<()> {
+        let Input { tree, plan, assignments } = input;
         self.size_blocks(tree)?;
         self.changes = assignments
             .iter()
@@ -120,7 +120,7 @@ impl PowModel {
         self.check_load(tree, plan)?;
         self.check_consensus(tree)?;
         self.check_power(tree)?;
-        self.notices.extend(crate::notices::find(self, tree, plan, assignments));
+        self.notices = crate::notices::find(self, input);
         Ok(())
     }
 
@@ -129,6 +129,7 @@ impl PowModel {
             |key: &str, cause: &str| Err(tree.error_at(&format!("protocol.pow.{key}"), cause));
         let (has_txs, has_gas) =
             (self.has_txs(), self.workload.as_ref().is_some_and(Workload::has_gas));
+        let has_size = self.weighs_messages();
         let PowSettings { block_size, max_block_size, gas_limit, .. } = &mut self.settings;
         if has_txs && block_size.is_some() {
             return refuse(
@@ -146,7 +147,7 @@ impl PowModel {
             gas_limit.get_or_insert(USUAL_GAS_LIMIT);
         } else if has_txs {
             max_block_size.get_or_insert(USUAL_BLOCK_SIZE);
-        } else if matches!(self.links, Links::Gossip(_)) {
+        } else if has_size {
             block_size.get_or_insert(max_block_size.unwrap_or(USUAL_BLOCK_SIZE));
         }
         Ok(())
@@ -155,26 +156,21 @@ impl PowModel {
     fn read_change(&self, assignment: &Assignment) -> Result<Change> {
         if let Some((group, count)) = self.nodes.resize(assignment)? {
             return Ok(Change::Count { group, count });
-        } else if let Some(change) = NetworkChange::read(assignment, &self.nodes.roster)? {
-            return match self.links {
-                Links::Direct(_) => Ok(Change::Network(change)),
-                Links::Gossip(_) => {
-                    Err(assignment.error("under gossip, slow links down with `delay`"))
-                }
-            };
         }
         Ok(match assignment.pattern {
-            "transactions.rate" => {
-                let workload = self
-                    .workload
-                    .as_ref()
-                    .ok_or_else(|| assignment.error("the scenario has no `transactions`"))?;
-                let rate = assignment.parse()?;
-                self.check_rate(rate).map_err(|cause| assignment.error(cause))?;
-                match workload.model {
-                    TxModel::Off => Change::Unused("`transactions.model` is `off`"),
-                    TxModel::Light => Change::BatchSize(self.batch_size(rate)),
-                    TxModel::Full => Change::FullRate(rate),
+            pattern if Network::CHANGEABLE.contains(&pattern) => Change::Network,
+            pattern if Workload::CHANGEABLE.contains(&pattern) => {
+                let missing = || assignment.error("the scenario has no `transactions`");
+                let workload = self.workload.as_ref().ok_or_else(missing)?;
+                match workload.read_change(assignment)? {
+                    Some(change) if workload.model != TxModel::Off => {
+                        if let LoadChange::Rate(rate) = change {
+                            self.check_batch(Rate(rate))
+                                .map_err(|cause| assignment.error(cause))?;
+                        }
+                        Change::Load(change)
+                    }
+                    _ => Change::Unused("`transactions.model` is `off`"),
                 }
             }
             difficulty::PATH => Change::Rule,
@@ -186,7 +182,9 @@ impl PowModel {
                     let group = &self.nodes.groups
                         [self.nodes.groups.partition_point(|group| group.first <= *node) - 1];
                     match pattern {
-                        "nodes.*.stake" => self.leader.is_some(),
+                        "nodes.*.stake" => {
+                            self.leader.is_some() || group.settings.hash_power.is_none()
+                        }
                         _ => self.leader.is_none() || group.settings.stake.is_none(),
                     }
                 };
@@ -195,29 +193,29 @@ impl PowModel {
         })
     }
 
-    fn check_rate(&self, rate: Rate) -> std::result::Result<(), String> {
-        let batch = self.workload(TxModel::Light).map_or(0, |_| self.batch_size(rate));
-        match rate.0.max(batch as f64) > MAX_TX_LOAD {
-            true => Err(format!(
-                "this passes the limit of {MAX_TX_LOAD} transactions a second, or for one light block"
-            )),
+    fn check_batch(&self, rate: Rate) -> std::result::Result<(), String> {
+        match self.workload(TxModel::Light).is_some() && self.batch_size(rate) as f64 > MAX_RATE {
+            true => {
+                Err(format!("this passes the limit of {MAX_RATE} transactions for one light block"))
+            }
             false => Ok(()),
         }
     }
 
     fn check_load(&self, tree: &Value, plan: &Plan) -> Result<()> {
-        let rate = self.workload.as_ref().map_or(Rate(0.0), |workload| workload.rate);
-        self.check_rate(rate).map_err(|cause| tree.error_at("transactions.rate", cause))?;
-        let may_rise = self
-            .changes
-            .iter()
-            .any(|change| matches!(change, Change::FullRate(_) | Change::BatchSize(_)));
+        let rate = self.workload.as_ref().map_or(Rate(0.0), Workload::rate);
+        self.check_batch(rate).map_err(|cause| tree.error_at("transactions.rate", cause))?;
+        let may_rise = plan.conditions.workload.is_some()
+            || self
+                .changes
+                .iter()
+                .any(|change| matches!(change, Change::Load(LoadChange::Rate(_))));
         let has_any = self.workload(TxModel::Full).is_some() && rate.0 > 0.0
             || self.workload(TxModel::Light).is_some() && self.batch_size(rate) > 0;
         if plan.stop.time.is_none() && plan.stop.blocks.is_none() && !has_any && !may_rise {
             let cause = "this scenario makes no transactions, so it would never stop";
             Err(tree.error_at("stop.transactions", cause))
-        } else if matches!(self.links, Links::Gossip(_))
+        } else if !self.network.is_direct()
             && self.workload.as_ref().is_some_and(|load| load.delay.is_some())
         {
             Err(tree.error_at(
@@ -288,17 +286,13 @@ impl Model for PowModel {
     }
 
     fn settings(&self) -> Sections {
-        let network = match &self.links {
-            Links::Direct(network) => network.resolved.clone(),
-            Links::Gossip(gossip) => gossip.resolved(),
-        };
-        Sections::from_iter([
-            ("nodes".into(), self.nodes.resolved.clone()),
-            ("network".into(), network),
-            ("transactions".into(), json!(self.workload)),
+        let mut sections = self.network.sections(&self.nodes);
+        sections.extend([
+            ("transactions".into(), json!(self.workload.as_ref().map(Workload::resolved))),
             ("protocol".into(), json!({"pow": self.settings})),
             ("rewards".into(), self.rewards.resolved()),
-        ])
+        ]);
+        sections
     }
 
     fn notices(&self) -> Vec<String> {

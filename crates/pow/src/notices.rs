@@ -2,12 +2,12 @@
 //!
 //! A saved scenario spells out every default, so only a value that differs from its default counts.
 
-use chainsim_model::{Assignment, NodeGroup, Plan};
-use chainsim_settings::Value;
+use chainsim_ledger::UsualLoad;
+use chainsim_model::{Input, NodeGroup};
 
 use crate::behaviour::Attack;
-use crate::model::{Change, Links, PowModel, USUAL_BLOCK_SIZE};
-use crate::settings::{MinerGroup, MissingParent, PowSettings, Ties};
+use crate::model::{Change, PowModel, USUAL_BLOCK_SIZE};
+use crate::settings::{MissingParent, PowSettings, Ties};
 
 /// A behaviour's clock is looked at for this many heights.
 const PROBED_HEIGHTS: u64 = 20_000;
@@ -33,12 +33,8 @@ impl IdleKeys {
     }
 }
 
-pub(crate) fn find(
-    model: &PowModel,
-    tree: &Value,
-    plan: &Plan,
-    assignments: &[Assignment],
-) -> Vec<String> {
+pub(crate) fn find(model: &PowModel, input: Input<'_>) -> Vec<String> {
+    let Input { tree, plan, assignments } = input;
     let mut idle = IdleKeys::default();
     // Nodes from a file have no keys to tell of.
     if tree.get("nodes").is_some_and(|nodes| nodes.entries().is_some()) {
@@ -48,11 +44,16 @@ pub(crate) fn find(
     }
     check_consensus(model, &mut idle);
     check_blocks(model, &mut idle);
-    check_network(model, tree, plan, &mut idle);
-    idle.extend(model.workload.iter().flat_map(|workload| workload.idle_keys()).collect());
+    let unread = (&["pool"][..], "each miner has a pool of its own");
+    idle.0.extend(
+        model.workload.iter().flat_map(|load| load.idle_keys(UsualLoad::default(), unread)),
+    );
     idle.extend(model.rewards.idle_keys(plan.stop.time.map(|time| time.0), plan.stop.blocks));
     let mut notices: Vec<_> =
         idle.0.iter().map(|(key, why)| format!("note: `{key}` has no effect, as {why}")).collect();
+    let largest = model.settings.block_size.or(model.settings.max_block_size);
+    notices
+        .extend(model.network.notices(input, Some(largest.map_or(f64::INFINITY, |size| size.0))));
     for (change, assignment) in model.changes.iter().zip(assignments) {
         let notice = idle_change(model, change)
             .map(|why| format!("note: changing `{}` has no effect, as {why}", assignment.path()));
@@ -76,17 +77,13 @@ fn clock_errors(attack: &Attack) -> impl Iterator<Item = f64> {
     (1..=PROBED_HEIGHTS).map(move |height| behaviour.clock_error(height))
 }
 
-fn check_group(
-    model: &PowModel,
-    group: &NodeGroup<MinerGroup>,
-    attack: Option<&Attack>,
-    idle: &mut IdleKeys,
-) {
+fn check_group(model: &PowModel, group: &NodeGroup, attack: Option<&Attack>, idle: &mut IdleKeys) {
     let (key, settings) = (|key| format!("nodes.{}.{key}", group.name), &group.settings);
     let (has_slots, has_stake) = (model.leader.is_some(), settings.stake.is_some());
-    let has_hash_power = settings.hash_power != MinerGroup::default().hash_power;
-    idle.add(has_stake && !has_slots, key("stake"), HASH_RACE);
-    idle.add(has_stake && has_slots && has_hash_power, key("hash-power"), BY_STAKE);
+    let has_both = has_stake && settings.hash_power.is_some();
+    let is_usual = settings.hash_power().as_constant().is_some_and(|power| power.0 == 1.0);
+    idle.add(has_both && !has_slots, key("stake"), HASH_RACE);
+    idle.add(has_both && has_slots && !is_usual, key("hash-power"), BY_STAKE);
     let Some(attack) = attack else { return };
     let may_gain = model.changes.iter().any(|change| matches!(change, Change::Power(..)));
     if group.capacity == 0 || model.power(settings).mean() == 0.0 && !may_gain {
@@ -140,11 +137,10 @@ fn check_consensus(model: &PowModel, idle: &mut IdleKeys) {
 
 fn check_blocks(model: &PowModel, idle: &mut IdleKeys) {
     let PowSettings { block_size, max_block_size, gas_limit, .. } = model.settings;
-    let is_direct = matches!(model.links, Links::Direct(_));
     idle.add(
-        is_direct && block_size.is_some(),
+        !model.weighs_messages() && block_size.is_some(),
         "protocol.pow.block-size",
-        "a message on the direct network takes one latency whatever its size; gossip has bandwidths",
+        "a message takes one latency whatever its size; give an `uplink` or a `bandwidth`",
     );
     if !model.has_txs() {
         let why = "`transactions.model` is `off`";
@@ -152,33 +148,5 @@ fn check_blocks(model: &PowModel, idle: &mut IdleKeys) {
         let is_read = max_block_size == block_size || max_block_size == Some(USUAL_BLOCK_SIZE);
         idle.add(max_block_size.is_some() && !is_read, "protocol.pow.max-block-size", why);
         idle.add(gas_limit.is_some(), "protocol.pow.gas-limit", why);
-    }
-}
-
-fn check_network(model: &PowModel, tree: &Value, plan: &Plan, idle: &mut IdleKeys) {
-    match &model.links {
-        Links::Direct(network) => {
-            let is_given = network.resolved["latency"]
-                != serde_json::json!(chainsim_settings::Duration::default());
-            let may_change =
-                model.changes.iter().any(|change| matches!(change, Change::Network(_)));
-            if model.nodes.roster.len() == 1 {
-                idle.add(is_given, "network.latency", "there is only one node");
-            } else if network.is_latency_overridden() && !may_change {
-                idle.add(
-                    is_given,
-                    "network.latency",
-                    "every link has a node with a latency of its own",
-                );
-            }
-        }
-        Links::Gossip(gossip) => {
-            let largest = model.settings.block_size.or(model.settings.max_block_size);
-            idle.extend(
-                gossip.idle_keys(largest.map_or(f64::INFINITY, |size| size.0), plan.has_faults()),
-            );
-            let key = "network.tcp-envelope.initial-cwnd-segments";
-            idle.add(tree.get(key).is_some(), key, "`cold-bw-depth` sets where a cold link starts");
-        }
     }
 }

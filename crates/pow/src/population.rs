@@ -47,13 +47,13 @@ impl Population {
             members: vec![absent; nodes],
             wanted_total: model.settings.total_hash_power,
             total: 0.0,
-            streams: model.membership.streams(seed, "hash-power"),
+            streams: model.members().streams(seed, "hash-power"),
             since: Time::ZERO,
             mining_secs: 0.0,
         };
         for group in &model.nodes.groups {
             population.resize(group.members(), group.count);
-            population.set_weights(group.members(), model.power(&group.settings));
+            population.set_weights(group.members(), &model.power(&group.settings));
         }
         population.rebalance(Time::ZERO);
         population

@@ -1,18 +1,20 @@
 //! One run: advancing it, and the timeline's changes.
 
 use chainsim_engine::{Halt, NodeId, Simulation, Span, Threads, Time};
-use chainsim_ledger::TxModel;
+use chainsim_ledger::{LoadChange, TxModel};
 use chainsim_model::{
-    Fault, Finding, Goal, Measurements, PendingMessage, Position, Progress, Run, RunSetup,
+    Drift, Fault, Finding, Goal, MAX_RATE, Measurements, PendingMessage, Position, Progress, Run,
+    RunSetup,
 };
-use chainsim_network::{CompactBlocks, LinkFaults};
+use chainsim_network::{CompactBlocks, LinkFaults, NetworkChange};
+use chainsim_settings::Rate;
 use serde_json::{Value as Json, json};
 
 use crate::chain::Chain;
 use crate::diffusion::{BLOCK, ByGossip, Diffusion, Directly, Subject};
 use crate::fork_choice::Choice;
 use crate::miner::Miner;
-use crate::model::{Change, Links, PowModel};
+use crate::model::{Change, PowModel};
 use crate::population::Population;
 use crate::record::{Recorder, Seen, name};
 use crate::sources::Sources;
@@ -30,23 +32,26 @@ const MAX_OPEN_TXS_TIMES_NODES: usize = 8_000_000_000;
 const MAX_TXS: u32 = 4_000_000_000;
 
 pub(crate) fn start<'a>(model: &'a PowModel, mut setup: RunSetup<'a>) -> Box<dyn Run + 'a> {
-    match &model.links {
-        Links::Direct(network) => {
-            let direct = Directly::open(network, model, setup.seed, setup.plain);
-            Box::new(PowRun::<Directly>::new(model, direct, None, setup))
-        }
-        Links::Gossip(gossip) => {
-            let network = gossip.start(&model.membership, setup.seed, setup.plain);
-            let has_absences =
-                model.changes.iter().any(|change| matches!(change, Change::Count { .. }));
-            let is_reliable = !has_absences && !setup.has_faults;
-            if !is_reliable || !has_lookahead(model) {
-                setup.threads = Threads::ONE;
-            }
-            let relay = ByGossip::open(network.mesh, is_reliable);
-            Box::new(PowRun::<ByGossip>::new(model, relay, network.compact, setup))
-        }
+    let (seed, plain) = (setup.seed, setup.plain);
+    if model.network.is_direct() {
+        return Box::new(PowRun::<Directly>::new(
+            model,
+            Directly::open(model, seed, plain),
+            None,
+            setup,
+        ));
     }
+    let mesh = match model.workload.as_ref().and_then(|workload| workload.check) {
+        Some(_) => model.network.mesh_for_parcels(seed, plain),
+        None => model.network.mesh(Span::NANOSECOND, seed, plain),
+    };
+    let has_absences = model.changes.iter().any(|change| matches!(change, Change::Count { .. }));
+    let is_reliable = !has_absences && !setup.has_faults;
+    if !is_reliable || !has_lookahead(model) {
+        setup.threads = Threads::ONE;
+    }
+    let relay = ByGossip::open(mesh, is_reliable);
+    Box::new(PowRun::<ByGossip>::new(model, relay, model.network.compact_blocks(seed), setup))
 }
 
 /// Whether most blocks can be received with no change to what all nodes share. Pools, attackers'
@@ -84,7 +89,7 @@ impl<'a, D: Diffusion> PowRun<'a, D> {
             .unwrap_or(population.total * model.settings.block_interval.0.secs());
         let mut chain = Chain::new(model, difficulty, seed, plain);
         chain.pause_size = if plain { usize::MAX } else { settling::batch(&chain) };
-        let label = |node| model.membership.label(NodeId(node));
+        let label = |node| model.members().label(NodeId(node));
         let luck = |node| compact.is_some().then(|| seed.stream("compact blocks", label(node)));
         let miners = model
             .attacks()
@@ -169,13 +174,32 @@ impl<'a, D: Diffusion> PowRun<'a, D> {
             self.sim.parts_mut().0.defer_all();
         }
         if self.model.leader.is_some() {
-            self.sources.stakes = self.population.stakes();
+            self.sources.set_stakes(self.population.stakes());
         }
-        let (now, (_, recorder)) = (self.sim.now(), self.sim.parts_mut());
+        self.sources.choose_creators();
+        let (now, (chain, recorder)) = (self.sim.now(), self.sim.parts_mut());
         recorder.spreads.set_audience(self.sources.online.len() as u32);
         recorder.honest_nodes = (self.sources.online.len() - attackers) as u32;
-        recovered.into_iter().for_each(|node| recorder.note_recovery(node, now));
+        recovered.into_iter().for_each(|node| recorder.note_recovery(node, now, chain.height()));
         recorder.set_hash_rates(now, self.population.members.iter().map(|member| member.hash_rate));
+    }
+
+    fn change_network(&mut self, change: &NetworkChange) {
+        self.sim.networks_mut().for_each(|network| D::change(network, change));
+    }
+
+    fn change_load(&mut self, change: LoadChange) {
+        self.sources.txs.iter_mut().for_each(|txs| txs.change(change, self.sim.now()));
+        for batches in
+            self.sim.parts_mut().0.makings.iter_mut().flat_map(|makings| &mut makings.batches)
+        {
+            match change {
+                LoadChange::Rate(rate) => {
+                    batches.size = self.model.batch_size(Rate(rate)).min(MAX_RATE as usize)
+                }
+                LoadChange::Size(size) => batches.tx_size = size,
+            }
+        }
     }
 
     fn let_miners_hop(&mut self) {
@@ -313,20 +337,10 @@ impl<D: Diffusion> Run for PowRun<'_, D> {
                     self.population.set_weights(nodes.iter().copied(), power)
                 }
                 Change::TotalHashPower(total) => self.population.wanted_total = *total,
-                Change::Network(change) => {
-                    self.sim.networks_mut().for_each(|network| D::change(network, change))
+                Change::Network => {
+                    self.model.network.change(index).inspect(|change| self.change_network(change));
                 }
-                Change::FullRate(rate) => self.sources.set_rate(*rate, self.sim.now()),
-                Change::BatchSize(size) => {
-                    let batches = self
-                        .sim
-                        .parts_mut()
-                        .0
-                        .makings
-                        .iter_mut()
-                        .flat_map(|makings| &mut makings.batches);
-                    batches.for_each(|batches| batches.size = *size);
-                }
+                Change::Load(change) => self.change_load(*change),
                 Change::Rule | Change::Unused(_) => {}
             }
         }
@@ -344,6 +358,17 @@ impl<D: Diffusion> Run for PowRun<'_, D> {
                 self.rebalance();
             }
             _ => self.share_tips(fault),
+        }
+    }
+
+    fn drift(&mut self, drift: Drift) {
+        match drift {
+            Drift::Bandwidths(law) => self.change_network(&NetworkChange::redraw(law)),
+            Drift::Load(rate, size) => {
+                [LoadChange::Size(size), LoadChange::Rate(rate)]
+                    .into_iter()
+                    .for_each(|change| self.change_load(change));
+            }
         }
     }
 
@@ -371,19 +396,28 @@ impl<D: Diffusion> Run for PowRun<'_, D> {
 
     fn finish(self: Box<Self>) -> Measurements {
         let (tip, end) = (settling::final_tip(&self.sim, &self.faults), self.sim.now());
-        let (_, mut chain, mut recorder) = self.sim.into_parts();
+        let is_live =
+            |node: &NodeId| self.sim.is_online(*node) && self.sim.node(*node).attacker.is_none();
+        let tips: Vec<_> =
+            self.nodes().filter(is_live).map(|node| self.sim.node(node).tip).collect();
+        let hops = self.sim.nodes().fold([0; 2], |[sum, blocks], miner| {
+            [sum + miner.hops.sum, blocks + miner.hops.blocks]
+        });
+        let (networks, mut chain, mut recorder) = self.sim.into_parts();
+        tips.into_iter()
+            .filter(|&own| own != tip)
+            .for_each(|own| recorder.count_violations(end, own, tip, &chain));
         settling::count(&mut chain, &mut recorder, tip, None);
         if let Some(pools) = chain.makings.and_then(|makings| makings.pools) {
             pools.finish(|id, transfer, fate| recorder.settle_tx(id, transfer, fate));
         }
-        let mut measured = recorder.finish(end, self.population.hash_shares(end));
+        let mut measured =
+            recorder.finish(end, self.population.hash_shares(end), D::usage(&networks, end), hops);
         if self.was_disconnected {
             let text = "The links do not join all nodes; give them more `peers`.";
             measured.findings.push(Finding::new("disconnected", text));
         }
-        if let Links::Gossip(gossip) = &self.model.links {
-            measured.scene.locations = gossip.locations();
-        }
+        measured.scene.locations = self.model.network.locations();
         measured
     }
 }

@@ -1,6 +1,8 @@
 //! What a scenario says about proof of work.
 
-use chainsim_model::Group;
+use std::num::NonZero;
+
+use chainsim_model::USUAL_CONFIRMATIONS;
 use chainsim_settings::{Amount, Bytes, Distribution, Duration, HashRate, Hashes, Shorthand};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -22,6 +24,8 @@ pub(crate) struct PowSettings {
     pub(crate) initial_difficulty: Option<Hashes>,
     /// The rule that picks a node's tip. By default, `longest`.
     pub(crate) fork_choice: Json,
+    /// How deep a block is final. It is itself the first.
+    pub(crate) confirmations: NonZero<u32>,
     /// What a node does with a new tip that is exactly as good as its own.
     pub(crate) ties: Ties,
     /// How far a timestamp may be ahead of the true time. By default, the difficulty rule's limit.
@@ -40,7 +44,7 @@ pub(crate) struct PowSettings {
     pub(crate) max_block_size: Option<Bytes>,
     /// The most gas in a block. By default, 8000000.
     pub(crate) gas_limit: Option<Amount>,
-    /// The size of every block, where there are no transactions. Under gossip, by default 1 MB.
+    /// The size of every block, where there are no transactions. Where size matters, by default 1 MB.
     pub(crate) block_size: Option<Bytes>,
 }
 
@@ -60,6 +64,7 @@ impl Default for PowSettings {
             difficulty: Json::Null,
             initial_difficulty: None,
             fork_choice: Json::Null,
+            confirmations: USUAL_CONFIRMATIONS,
             ties: Ties::FirstSeen,
             future_limit: None,
             missing_parent: MissingParent::Hold,
@@ -90,40 +95,6 @@ pub(crate) enum Ties {
     FirstSeen,
     /// As in geth: take the lower of the two, or else toss a coin unless it mined its own.
     Random,
-}
-
-/// A miner, or a group of like miners.
-#[derive(Serialize, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
-pub(crate) struct MinerGroup {
-    /// Makes this a group of that many miners, called `NAME-0`, `NAME-1` and so on.
-    count: Option<u32>,
-    /// Each miner's hash rate, or share. A distribution is drawn for each miner and run. With 0
-    /// it only listens.
-    pub(crate) hash_power: Distribution<HashRate>,
-    /// Each one's stake, where leaders are elected in slots. By default, its hash power.
-    pub(crate) stake: Option<Distribution<HashRate>>,
-    /// How it departs from the protocol. By default, `honest`.
-    behaviour: Json,
-}
-
-impl Default for MinerGroup {
-    fn default() -> Self {
-        Self {
-            count: None,
-            hash_power: Distribution::constant(HashRate(1.0)),
-            stake: None,
-            behaviour: Json::Null,
-        }
-    }
-}
-
-impl Group for MinerGroup {
-    const WEIGHT: &'static str = "hash-power";
-
-    fn count(&self) -> Option<u32> {
-        self.count
-    }
 }
 
 /// A choice with nothing to set.

@@ -52,7 +52,7 @@ pub(crate) fn settle<D: Diffusion>(sim: &mut Simulation<Miner<'_, D>>) {
     if root != chain.tree.root() {
         count(chain, recorder, root, Some(root));
         chain.settle(root);
-        recorder.spreads.drop_before(root);
+        recorder.drop_before(root, chain);
     }
     chain.pause_size = chain.tree.held() + batch(chain).max(chain.tree.held() / 2);
     for tx in retire_txs(chain, recorder, oldest_tx) {

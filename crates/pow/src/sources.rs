@@ -1,10 +1,11 @@
 //! What happens to the network as a whole: slots, and new transactions.
 
-use chainsim_engine::{NodeId, Rng, Seed, Simulation, Span, Time};
-use chainsim_ledger::{Fate, Transfer, TxModel};
-use chainsim_settings::Rate;
+use chainsim_engine::{NodeId, Rng, Seed, Simulation, Time};
+use chainsim_ledger::{Fate, Source, Transfer, TxModel};
+use chainsim_model::{Turns, whole_stakes};
 
 use crate::diffusion::Diffusion;
+use crate::leader::Election;
 use crate::miner::Miner;
 use crate::model::PowModel;
 use crate::record::Seen;
@@ -14,42 +15,47 @@ pub(crate) struct Sources<'a> {
     slots_done: u64,
     elections: Rng,
     /// By node.
-    pub(crate) stakes: Vec<f64>,
+    stakes: Vec<f64>,
+    /// Of a rotation, and the slot at which they began.
+    turns: (Turns, u64),
     pub(crate) online: Vec<NodeId>,
     /// Of full transactions.
-    rate: f64,
-    next_tx: Time,
-    tx_draws: Rng,
+    pub(crate) txs: Option<Source<'a>>,
+    payments: Rng,
 }
 
 impl<'a> Sources<'a> {
     pub(crate) fn new(model: &'a PowModel, seed: Seed) -> Self {
-        let mut sources = Self {
+        Self {
             model,
             slots_done: 0,
             elections: seed.stream("leaders", 0),
             stakes: Vec::new(),
+            turns: Default::default(),
             online: Vec::new(),
-            rate: 0.0,
-            next_tx: Time::NEVER,
-            tx_draws: seed.stream("transactions", 0),
-        };
-        if let Some(workload) = model.workload(TxModel::Full) {
-            sources.set_rate(workload.rate, Time::ZERO);
-        }
-        sources
-    }
-
-    /// The process is memoryless, so a change may draw afresh.
-    pub(crate) fn set_rate(&mut self, Rate(rate): Rate, now: Time) {
-        if std::mem::replace(&mut self.rate, rate) != rate {
-            self.draw_next_tx(now);
+            txs: model.workload(TxModel::Full).map(|workload| Source::new(workload, seed)),
+            payments: seed.stream("payments", 0),
         }
     }
 
-    fn draw_next_tx(&mut self, now: Time) {
-        let gap = Span::from_secs_f64(self.tx_draws.exponential() / self.rate);
-        self.next_tx = if self.rate > 0.0 { now + gap } else { Time::NEVER };
+    pub(crate) fn set_stakes(&mut self, stakes: Vec<f64>) {
+        if matches!(self.model.leader, Some(Election::Rotation)) && stakes != self.stakes {
+            let holders = stakes.iter().filter(|&&stake| stake > 0.0).count().max(1) as u64;
+            let turns = Turns::new(NodeId::all(stakes.len()).zip(whole_stakes(&stakes)));
+            self.turns = (turns, self.slots_done - self.slots_done % holders);
+        }
+        self.stakes = stakes;
+    }
+
+    /// Call it when `online` has changed.
+    pub(crate) fn choose_creators(&mut self) {
+        self.txs
+            .iter_mut()
+            .for_each(|txs| txs.set_creators(&self.online, &self.model.network.tx_weights()));
+    }
+
+    fn next_tx(&self) -> Time {
+        self.txs.as_ref().map_or(Time::NEVER, Source::due)
     }
 
     fn next_slot(&self) -> Time {
@@ -60,14 +66,21 @@ impl<'a> Sources<'a> {
     }
 
     pub(crate) fn due(&self) -> Time {
-        self.next_tx.min(self.next_slot())
+        self.next_tx().min(self.next_slot())
     }
 
     /// Call it when the clock is at [`due`](Self::due).
     pub(crate) fn fire<D: Diffusion>(&mut self, sim: &mut Simulation<Miner<'_, D>>) {
         match &self.model.leader {
-            Some(rule) if self.next_slot() < self.next_tx => {
-                let mut leaders = rule.elect(self.slots_done, &self.stakes, &mut self.elections);
+            Some(election) if self.next_slot() < self.next_tx() => {
+                let mut leaders = match election {
+                    Election::Rule(rule) => {
+                        rule.elect(self.slots_done, &self.stakes, &mut self.elections)
+                    }
+                    Election::Rotation => {
+                        Vec::from_iter(self.turns.0.at(self.slots_done - self.turns.1))
+                    }
+                };
                 if leaders.len() > 1 {
                     self.elections.shuffle(&mut leaders);
                     sim.parts_mut().0.defer_all();
@@ -88,9 +101,17 @@ impl<'a> Sources<'a> {
     }
 
     fn make_tx<D: Diffusion>(&mut self, sim: &mut Simulation<Miner<'_, D>>) {
-        let workload = self.model.workload(TxModel::Full).expect("only full transactions are due");
-        let (rng, count) = (&mut self.tx_draws, self.online.len() as u64);
-        let (tx, value, place) = (workload.draw(rng), workload.value.sample(rng), rng.below(count));
+        let (Some(workload), Some(txs)) = (self.model.workload(TxModel::Full), &mut self.txs)
+        else {
+            return;
+        };
+        let (made, rng, count) = (txs.make(), &mut self.payments, self.online.len() as u64);
+        let (tx, value) = (workload.price(made.bytes, rng), workload.value.sample(rng));
+        // A file may name a node that is down.
+        let place = self
+            .online
+            .binary_search(&made.creator)
+            .map_or_else(|_| rng.below(count), |place| place as u64);
         let other_place = (place + 1 + rng.below(count.saturating_sub(1))) % count.max(1);
         let [sender, recipient] = [place, other_place]
             .map(|place| self.online.get(place as usize).copied().unwrap_or_default());
@@ -118,6 +139,5 @@ impl<'a> Sources<'a> {
                 D::spread(id, cx);
             }
         });
-        self.draw_next_tx(sim.now());
     }
 }

@@ -21,7 +21,7 @@ impl<'a> TieBreaker<'a> {
         (is_random || !model.tie_shares.is_empty()).then(|| Self {
             shares: &model.tie_shares,
             share_draws: seed.stream("ties", 0),
-            coins: if is_random { model.membership.streams(seed, "coins") } else { Vec::new() },
+            coins: if is_random { model.members().streams(seed, "coins") } else { Vec::new() },
         })
     }
 

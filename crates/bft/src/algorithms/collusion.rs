@@ -28,7 +28,7 @@ pub(super) fn view_to_skip_to(
             !shuns(leader(view), host)
         }
     };
-    shuns(leader(view), host).then(|| (view..view + host.members()).find(suits)).flatten()
+    shuns(leader(view), host).then(|| (view..view + host.voters()).find(suits)).flatten()
 }
 
 /// How long a face that has skipped keeps a proposal back: until the other has had its three views,

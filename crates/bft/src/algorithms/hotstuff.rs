@@ -19,6 +19,15 @@ use crate::node::Host;
 /// The failed views after which split votes no longer cost the next leader its view.
 const FAILURES_UNTIL_RETRY: u32 = 2;
 
+/// A stable leader has this many views, and a failure skips what is left of them.
+const TERM: u32 = 1 << 16;
+/// From this view on leaders rotate, so that the numbers do not run out.
+const LAST_TERM: u32 = 1 << 31;
+
+fn next_leaders_view(view: u32, host: &Host<'_, '_>) -> u32 {
+    if host.has_stable_proposer() && view < LAST_TERM { (view / TERM + 1) * TERM } else { view + 1 }
+}
+
 /// The views that have failed, from which the length of the next follows.
 #[derive(Default)]
 struct Backoff {
@@ -87,7 +96,8 @@ impl HotStuff {
     }
 
     pub(super) fn leader(&self, view: u32, host: &Host<'_, '_>) -> NodeId {
-        host.proposer_after(&self.root, view)
+        let has_terms = host.has_stable_proposer() && view < LAST_TERM;
+        host.proposer_after(&self.root, if has_terms { view / TERM } else { view })
     }
 
     /// The view that follows a block's.
@@ -123,7 +133,8 @@ impl HotStuff {
             host.set_alarm(
                 Alarm::Round,
                 self.view,
-                host.block_interval() + host.doubled_timeout(self.backoff.doublings(host.faults())),
+                host.block_interval()
+                    + host.doubled_timeout(self.backoff.doublings(host.faulty_turns())),
             );
         }
         if self.ready == Some(self.view)
@@ -169,7 +180,7 @@ impl HotStuff {
         let (view, Some(qc)) = (block.round, qc) else { return };
         if block.is_invalid {
             if view == self.view && self.asking == view {
-                self.ask_for(view + 1, host);
+                self.ask_for(next_leaders_view(view, host), host);
             }
             return;
         }
@@ -244,7 +255,12 @@ impl HotStuff {
     fn on_vote(&mut self, author: NodeId, block: &Rc<Block>, host: &mut Host<'_, '_>) {
         let next = block.round + 1;
         if next > self.view_after(&self.highest_qc)
-            && self.votes.entry(block.round).or_default().add(author, block.digest) == host.quorum()
+            && let tally = self.votes.entry(block.round).or_default().add(
+                author,
+                block.digest,
+                host.stake(author),
+            )
+            && host.completes_quorum(tally, author)
         {
             self.raise_qc(block);
             if next >= self.asking && self.leader(next, host) == host.me() {
@@ -263,7 +279,7 @@ impl HotStuff {
                 self.is_timing = false;
                 if host.has_work(&host.tip()) && host.has_waited_for_work(host.doubled_timeout(0)) {
                     host.time_out();
-                    self.ask_for(self.view_after_timeout(), host);
+                    self.ask_for(self.view_after_timeout(host), host);
                 } else {
                     self.on_work(host);
                 }
@@ -279,11 +295,15 @@ impl HotStuff {
     /// A node that has voted is in the next view, and a timeout blames that view's leader. But a
     /// leader that splits the votes would then cost its successor's view too, every time. So once
     /// that has happened, the successor gets its view by NEW-VIEWs.
-    fn view_after_timeout(&self) -> u32 {
+    fn view_after_timeout(&self, host: &Host<'_, '_>) -> u32 {
         let came_by_voting = self.view > 0 && self.ready != Some(self.view);
         let Backoff { since_commit, has_split_votes, .. } = self.backoff;
         let retries = came_by_voting && has_split_votes && since_commit >= FAILURES_UNTIL_RETRY;
-        self.view + u32::from(!retries)
+        if retries && !host.has_stable_proposer() {
+            self.view
+        } else {
+            next_leaders_view(self.view, host)
+        }
     }
 
     fn ask_for(&mut self, view: u32, host: &mut Host<'_, '_>) {
@@ -293,18 +313,21 @@ impl HotStuff {
             Some(Certificate { round: self.highest_qc.round, block: self.highest_qc.clone() });
         let message = Message {
             author: host.me(),
-            ..Message::round_change(view, Report { certificate, vote: self.last_vote.clone() })
+            ..Message::round_change(
+                view,
+                Report { certificate, vote: self.last_vote.clone(), stake: 0 },
+            )
         };
         host.broadcast(message.clone());
         self.on_new_view(&message, host);
     }
 
     fn on_new_view(&mut self, message: &Message, host: &mut Host<'_, '_>) {
-        for Report { certificate, vote } in message.reports() {
+        for Report { certificate, vote, .. } in message.reports() {
             certificate.iter().for_each(|certificate| self.raise_qc(&certificate.block));
             vote.iter().for_each(|block| self.on_vote(message.author, block, host));
         }
-        self.asks.note(message.author, message.round);
+        self.asks.note(message.author, message.round, host.stake(message.author));
         let honest_view = self.asks.reached_by(host.faults() + 1);
         if honest_view > self.asking {
             self.ask_for(honest_view, host);

@@ -9,7 +9,7 @@ mod tendermint;
 use std::rc::Rc;
 
 use crate::Algorithm;
-use crate::block::Block;
+use crate::block::{Block, Digest};
 use crate::message::Message;
 use crate::node::Host;
 use hotstuff::HotStuff;
@@ -78,6 +78,15 @@ impl Consensus {
 
     pub(crate) fn on_built(&mut self, block: Rc<Block>, host: &mut Host<'_, '_>) {
         each!(self.on_built(block, host))
+    }
+
+    /// Whether a proposal has brought that block. HotStuff announces none.
+    pub(crate) fn holds(&self, digest: Digest) -> bool {
+        match self {
+            Self::Pbft(state) => state.proposal_of(digest).is_some(),
+            Self::Tendermint(state) => state.holds(digest),
+            Self::HotStuff(_) => false,
+        }
     }
 
     pub(crate) fn round(&self) -> u32 {

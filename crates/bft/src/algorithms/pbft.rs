@@ -6,7 +6,7 @@ use std::rc::Rc;
 use super::Alarm;
 use super::quorum::{Asks, Rounds, Votes};
 use crate::Path;
-use crate::block::{Block, NIL};
+use crate::block::{Block, Digest, NIL};
 use crate::message::{Certificate, Kind, Message, Report};
 use crate::node::Host;
 
@@ -76,8 +76,7 @@ impl Pbft {
             return;
         }
         let (is_bigfoot, state) = (self.is_bigfoot, self.rounds.at(round));
-        if state.proposal.is_none() && (round == 0 || state.reports.len() >= host.quorum() as usize)
-        {
+        if state.proposal.is_none() && (round == 0 || is_quorum(&state.reports, host)) {
             match required_block(&state.reports, is_bigfoot, host) {
                 Some(block) => self.propose(block, host),
                 None => host.build(round, &host.tip(), false),
@@ -101,7 +100,7 @@ impl Pbft {
         if self.round == 0 && self.is_bigfoot {
             self.report.vote = Some(block.clone());
         }
-        self.rounds.at(self.round).proposal = Some(block.clone());
+        self.note_proposal(self.round, &block, host);
         self.on_prepares(self.round, host);
         self.on_commits(&block, host);
     }
@@ -111,18 +110,15 @@ impl Pbft {
         let Message { round, author, digest, .. } = *message;
         match message.kind {
             Kind::Prepare => {
-                let votes = self.rounds.at(round).prepares.add(author, digest) + 1;
+                let votes = self.rounds.at(round).prepares.add(author, digest, host.stake(author));
                 if votes >= host.quorum() {
                     self.on_prepares(round, host);
                 }
             }
             Kind::Commit => {
-                let votes = self.rounds.at(round).commits.add(author, digest);
-                if votes == host.quorum() {
-                    let proposals =
-                        self.rounds.iter().filter_map(|(_, state)| state.proposal.as_ref());
-                    let block = proposals.into_iter().find(|block| block.digest == digest).cloned();
-                    block.inspect(|block| self.on_commits(block, host));
+                let votes = self.rounds.at(round).commits.add(author, digest, host.stake(author));
+                if host.completes_quorum(votes, author) {
+                    self.proposal_of(digest).inspect(|block| self.on_commits(block, host));
                 }
             }
             Kind::Proposal => self.on_proposal(message, host),
@@ -136,7 +132,7 @@ impl Pbft {
         let is_first =
             message.author == host.proposer(round) && self.rounds.at(round).proposal.is_none();
         let Some(block) = message.block().filter(|_| is_first) else { return };
-        let is_justified = (round == 0 || reports.len() >= host.quorum() as usize)
+        let is_justified = (round == 0 || is_quorum(reports, host))
             && required_block(reports, self.is_bigfoot, host)
                 .is_none_or(|required| required.digest == block.digest);
         if !is_justified || !host.is_valid(block) {
@@ -145,32 +141,44 @@ impl Pbft {
             }
         } else if round < self.asking {
             // Too late for a vote, but the others may still commit it.
-            self.rounds.at(round).proposal = Some(block.clone());
+            self.note_proposal(round, block, host);
             self.on_commits(block, host);
         } else {
             // Noted first, so that starting the round does not look for another.
-            self.rounds.at(round).proposal = Some(block.clone());
+            self.note_proposal(round, block, host);
             if round > self.round {
                 self.start_round(round, host);
             }
             host.broadcast_vote(Kind::Prepare, round, block);
-            self.rounds.at(round).prepares.add(host.me(), block.digest);
+            self.rounds.at(round).prepares.add(host.me(), block.digest, host.stake(host.me()));
             self.accept(block.clone(), host);
         }
     }
 
     /// The proposal counts as its proposer's vote.
+    fn note_proposal(&mut self, round: u32, block: &Rc<Block>, host: &Host<'_, '_>) {
+        let (state, proposer) = (self.rounds.at(round), host.proposer(round));
+        state.proposal = Some(block.clone());
+        state.prepares.add(proposer, block.digest, host.stake(proposer));
+    }
+
+    pub(super) fn proposal_of(&self, digest: Digest) -> Option<&Rc<Block>> {
+        self.rounds
+            .iter()
+            .find_map(|(_, state)| state.proposal.as_ref().filter(|block| block.digest == digest))
+    }
+
     fn on_prepares(&mut self, round: u32, host: &mut Host<'_, '_>) {
         let may_commit = self.votes_in(round) && !self.is_on_fast_path;
         let state = self.rounds.at(round);
         let Some(block) = &state.proposal else { return };
-        let votes = state.prepares.count(block.digest) + 1;
-        if self.is_bigfoot && round == 0 && votes == host.members() {
+        let votes = state.prepares.count(block.digest);
+        if self.is_bigfoot && round == 0 && votes == host.total_stake() {
             host.decide(block, round, Path::Fast);
         } else if may_commit && !state.has_sent_commit && votes >= host.quorum() {
             let block = block.clone();
             state.has_sent_commit = true;
-            state.commits.add(host.me(), block.digest);
+            state.commits.add(host.me(), block.digest, host.stake(host.me()));
             host.broadcast_vote(Kind::Commit, round, &block);
             self.report.certificate = Some(Certificate { round, block: block.clone() });
             self.on_commits(&block, host);
@@ -207,19 +215,19 @@ impl Pbft {
     fn ask_for(&mut self, round: u32, host: &mut Host<'_, '_>) {
         self.asking = round;
         host.set_alarm(Alarm::Resend, round, host.doubled_timeout(0));
-        let message =
-            Message { author: host.me(), ..Message::round_change(round, self.report.clone()) };
+        let report = Report { stake: host.stake(host.me()), ..self.report.clone() };
+        let message = Message { author: host.me(), ..Message::round_change(round, report) };
         host.broadcast(message.clone());
         self.on_round_change(&message, host);
     }
 
     fn on_round_change(&mut self, message: &Message, host: &mut Host<'_, '_>) {
-        self.asks.note(message.author, message.round);
+        let stake = host.stake(message.author);
+        self.asks.note(message.author, message.round, stake);
         if host.proposer(message.round) == host.me() {
             let state = self.rounds.at(message.round);
             // Later ones are left out, so that a block that is being built stays justified.
-            if state.askers.add(message.author, NIL) > 0
-                && state.reports.len() < host.quorum() as usize
+            if state.askers.add(message.author, NIL, stake) > 0 && !is_quorum(&state.reports, host)
             {
                 state.reports.extend_from_slice(message.reports());
             }
@@ -236,6 +244,10 @@ impl Pbft {
     }
 }
 
+fn is_quorum(reports: &[Report], host: &Host<'_, '_>) -> bool {
+    reports.iter().map(|report| report.stake).sum::<u64>() >= host.quorum()
+}
+
 /// The block that may have been committed, if there is one: that of the highest certificate or,
 /// in BigFoot, one for which f + 1 nodes voted in round 0, as all did if it was committed fast.
 fn required_block(reports: &[Report], is_bigfoot: bool, host: &Host<'_, '_>) -> Option<Rc<Block>> {
@@ -243,11 +255,12 @@ fn required_block(reports: &[Report], is_bigfoot: bool, host: &Host<'_, '_>) -> 
     let prepared =
         certificates.max_by_key(|certificate| certificate.round).map(|highest| &highest.block);
     let mut tally = Votes::default();
-    let mut votes =
-        (0..).zip(reports).filter_map(|(index, report)| Some((index, report.vote.as_ref()?)));
+    let mut votes = (0..)
+        .zip(reports)
+        .filter_map(|(index, report)| Some((index, report.vote.as_ref()?, report.stake)));
     let mut popular = || {
-        votes.find(|&(index, vote)| {
-            tally.add(chainsim_engine::NodeId(index), vote.digest) > host.faults()
+        votes.find(|&(index, vote, stake)| {
+            tally.add(chainsim_engine::NodeId(index), vote.digest, stake) > host.faults()
         })
     };
     let required = prepared.or_else(|| Some(popular().filter(|_| is_bigfoot)?.1));

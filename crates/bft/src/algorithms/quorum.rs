@@ -6,18 +6,18 @@ use chainsim_engine::NodeId;
 
 use crate::block::Digest;
 
-/// The votes of one kind in one round: one for each author, counted by digest.
+/// The votes of one kind in one round: one for each author, weighed by stake and counted by digest.
 #[derive(Default)]
 pub(super) struct Votes {
     authors: Vec<u64>,
-    counts: Vec<(Digest, u32)>,
-    total: u32,
+    counts: Vec<(Digest, u64)>,
+    total: u64,
 }
 
 impl Votes {
-    /// Returns how many the digest now has, or 0 if the author has voted before.
+    /// Returns the stake that the digest now has, or 0 if the author has voted before.
     #[inline]
-    pub(super) fn add(&mut self, author: NodeId, digest: Digest) -> u32 {
+    pub(super) fn add(&mut self, author: NodeId, digest: Digest, stake: u64) -> u64 {
         let (word, bit) = (author.index() / 64, 1 << (author.0 % 64));
         if self.authors.len() <= word {
             self.authors.resize(word + 1, 0);
@@ -26,26 +26,26 @@ impl Votes {
             return 0;
         }
         self.authors[word] |= bit;
-        self.total += 1;
+        self.total += stake;
         match self.counts.iter_mut().find(|count| count.0 == digest) {
             Some((_, count)) => {
-                *count += 1;
+                *count += stake;
                 *count
             }
             None => {
-                self.counts.push((digest, 1));
-                1
+                self.counts.push((digest, stake));
+                stake
             }
         }
     }
 
     #[inline]
-    pub(super) fn count(&self, digest: Digest) -> u32 {
+    pub(super) fn count(&self, digest: Digest) -> u64 {
         self.counts.iter().find(|count| count.0 == digest).map_or(0, |count| count.1)
     }
 
     /// Whatever they are for.
-    pub(super) fn total(&self) -> u32 {
+    pub(super) fn total(&self) -> u64 {
         self.total
     }
 }
@@ -74,31 +74,31 @@ impl<T: Default> Rounds<T> {
 #[derive(Default)]
 pub(super) struct Asks {
     by_author: Vec<u32>,
-    authors_by_round: BTreeMap<u32, u32>,
+    stake_by_round: BTreeMap<u32, u64>,
 }
 
 impl Asks {
-    pub(super) fn note(&mut self, author: NodeId, round: u32) {
+    pub(super) fn note(&mut self, author: NodeId, round: u32, stake: u64) {
         if self.by_author.len() <= author.index() {
             self.by_author.resize(author.index() + 1, 0);
         }
         let before = self.by_author[author.index()];
         if round > before {
             self.by_author[author.index()] = round;
-            *self.authors_by_round.entry(round).or_default() += 1;
-            self.authors_by_round.entry(before).and_modify(|authors| *authors -= 1);
-            self.authors_by_round.retain(|_, authors| *authors > 0);
+            *self.stake_by_round.entry(round).or_default() += stake;
+            self.stake_by_round.entry(before).and_modify(|all| *all -= stake);
+            self.stake_by_round.retain(|_, all| *all > 0);
         }
     }
 
-    /// The highest round that this many nodes have at least reached.
-    pub(super) fn reached_by(&self, nodes: u32) -> u32 {
+    /// The highest round that this much stake has at least reached.
+    pub(super) fn reached_by(&self, wanted: u64) -> u32 {
         let mut counted = 0;
-        let is_enough = |(_, authors): &(&u32, &u32)| {
-            counted += **authors;
-            counted >= nodes
+        let is_enough = |(_, stake): &(&u32, &u64)| {
+            counted += **stake;
+            counted >= wanted
         };
-        self.authors_by_round.iter().rev().find(is_enough).map_or(0, |(&round, _)| round)
+        self.stake_by_round.iter().rev().find(is_enough).map_or(0, |(&round, _)| round)
     }
 }
 
@@ -110,7 +110,7 @@ mod tests {
     fn an_author_has_one_vote() {
         let mut votes = Votes::default();
         let counts = [(0, 7), (70, 7), (0, 7), (0, 8), (1, 8)]
-            .map(|(author, digest)| votes.add(NodeId(author), digest));
+            .map(|(author, digest)| votes.add(NodeId(author), digest, 1));
         assert_eq!(
             (counts, votes.count(7), votes.count(9), votes.total()),
             ([1, 2, 0, 0, 1], 2, 0, 3)
@@ -121,7 +121,7 @@ mod tests {
     fn only_a_nodes_highest_ask_counts() {
         let mut asks = Asks::default();
         for (author, round) in [(0, 1), (1, 5), (0, 3), (1, 2), (2, 3)] {
-            asks.note(NodeId(author), round);
+            asks.note(NodeId(author), round, 1);
         }
         assert_eq!([1, 2, 3, 4].map(|nodes| asks.reached_by(nodes)), [5, 3, 3, 0]);
     }

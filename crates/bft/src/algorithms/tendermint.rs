@@ -40,6 +40,13 @@ impl Tendermint {
         self.round
     }
 
+    pub(super) fn holds(&self, digest: Digest) -> bool {
+        self.rounds
+            .iter()
+            .flat_map(|(_, state)| &state.proposal)
+            .any(|proposal| proposal.digest == digest)
+    }
+
     pub(super) fn resume(&mut self, host: &mut Host<'_, '_>) {
         self.start_round(self.round, host);
     }
@@ -95,7 +102,7 @@ impl Tendermint {
             Kind::Proposal,
             self.round,
             block,
-            vec![Report { certificate, vote: None }],
+            vec![Report { certificate, ..Report::default() }],
         );
         host.broadcast(message.clone());
         self.rounds.at(self.round).proposal = Some(message);
@@ -108,10 +115,11 @@ impl Tendermint {
         let state = self.rounds.at(round);
         let may_matter = match message.kind {
             Kind::Prevote => {
-                state.prevotes.add(author, digest) > 0 && state.prevotes.total() >= host.quorum()
+                state.prevotes.add(author, digest, host.stake(author)) > 0
+                    && state.prevotes.total() >= host.quorum()
             }
             Kind::Precommit => {
-                state.precommits.add(author, digest) > 0
+                state.precommits.add(author, digest, host.stake(author)) > 0
                     && state.precommits.total() >= host.quorum()
             }
             Kind::Proposal if author == host.proposer(round) && state.proposal.is_none() => {
@@ -127,7 +135,7 @@ impl Tendermint {
         }
         // Line 55, for the highest round that f + 1 nodes have at least reached.
         if round > self.round {
-            self.reached.note(author, round);
+            self.reached.note(author, round, host.stake(author));
             let honest_round = self.reached.reached_by(host.faults() + 1);
             if honest_round > self.round {
                 self.start_round(honest_round, host);
@@ -207,7 +215,7 @@ impl Tendermint {
             _ => (&mut state.precommit, &mut state.precommits),
         };
         *own = Some(digest);
-        all.add(host.me(), digest);
+        all.add(host.me(), digest, host.stake(host.me()));
         host.broadcast(Message {
             is_plea: digest == NIL,
             ..Message::new(kind, self.round, digest)

@@ -1,17 +1,16 @@
 //! SymBChainSim's scenario files.
 
 use chainsim_engine::{NodeId, Span, Time};
+use chainsim_ledger::{Recorded, Submission};
 use chainsim_model::Roster;
 use chainsim_settings::{Amount, Bandwidth, Duration, Result, Value};
-
-use crate::load::{Recorded, Tx};
 
 /// What a file makes happen.
 #[derive(Default)]
 pub(crate) struct Script {
     pub(crate) bandwidths: Vec<(Time, NodeId, Bandwidth)>,
     pub(crate) outages: Vec<(Time, NodeId, Span)>,
-    pub(crate) txs: Vec<Tx>,
+    pub(crate) txs: Vec<Submission>,
 }
 
 /// The number of nodes and the duration.

@@ -8,6 +8,7 @@ use super::{Cx, Task, Timer, sync};
 use crate::Path;
 use crate::algorithms::Alarm;
 use crate::block::Block;
+use crate::committee::Committee;
 use crate::config::Config;
 use crate::record::Seen;
 use crate::settings::{BftSettings, Conduct, Proposer};
@@ -27,7 +28,8 @@ pub(crate) struct State {
     pub(crate) tip: Rc<Block>,
     /// That of its epoch.
     pub(crate) config: Rc<Config>,
-    quorum: u32,
+    committee: Rc<Committee>,
+    quorum: u64,
     pub(crate) known_config: u32,
     /// Timers of earlier generations are void.
     pub(super) generation: u32,
@@ -51,7 +53,8 @@ impl State {
             me,
             face,
             tip: genesis.clone(),
-            quorum: world.model.quorum(&config),
+            committee: world.committees[0].clone(),
+            quorum: world.committees[0].quorum,
             config,
             known_config: 0,
             generation: 0,
@@ -78,7 +81,9 @@ impl State {
         world.load.generate_before(now);
         self.tip = block.clone();
         self.config = world.configs[block.config as usize].clone();
-        self.quorum = world.model.quorum(&self.config);
+        self.committee = world.committees[block.config as usize].clone();
+        self.quorum = self.committee.quorum;
+        world.load.confirm(block.height, &block.spent);
         self.known_config = self.known_config.max(block.config);
         if self.face != Some(true) {
             world.peers[self.me.index()].tip = block.clone();
@@ -106,20 +111,41 @@ impl<'a> Host<'_, 'a> {
         &self.cx.shared().model.settings
     }
 
-    /// n.
-    pub(crate) fn members(&self) -> u32 {
-        self.state.config.members.len() as u32
+    /// How many hold stake.
+    pub(crate) fn voters(&self) -> u32 {
+        self.state.committee.voters
     }
 
-    /// f.
-    pub(crate) fn faults(&self) -> u32 {
-        self.state.config.faults()
+    /// About how many turns in a row may fall to faulty nodes.
+    pub(crate) fn faulty_turns(&self) -> u32 {
+        (self.voters() - 1) / 3
     }
 
-    /// q.
     #[inline(always)]
-    pub(crate) fn quorum(&self) -> u32 {
+    pub(crate) fn stake(&self, node: NodeId) -> u64 {
+        self.state.committee.stake(node)
+    }
+
+    /// n, as stake.
+    pub(crate) fn total_stake(&self) -> u64 {
+        self.state.committee.total
+    }
+
+    /// f, as stake.
+    pub(crate) fn faults(&self) -> u64 {
+        self.state.committee.faults
+    }
+
+    /// q, as stake.
+    #[inline(always)]
+    pub(crate) fn quorum(&self) -> u64 {
         self.state.quorum
+    }
+
+    /// Whether it is an author's vote that has taken a tally to the quorum, which it may jump past.
+    #[inline(always)]
+    pub(crate) fn completes_quorum(&self, tally: u64, author: NodeId) -> bool {
+        tally >= self.quorum() && tally - self.stake(author) < self.quorum()
     }
 
     pub(crate) fn has_locks(&self) -> bool {
@@ -131,7 +157,8 @@ impl<'a> Host<'_, 'a> {
         let colluders =
             || self.state.config.members.iter().filter(|&&node| self.side_of(node).is_none());
         self.state.face.filter(|_| {
-            self.side_of(self.state.me).is_none() && colluders().count() > self.faults() as usize
+            self.side_of(self.state.me).is_none()
+                && colluders().map(|&node| self.stake(node)).sum::<u64>() > self.faults()
         })
     }
 
@@ -147,7 +174,8 @@ impl<'a> Host<'_, 'a> {
     /// The round timeout after that many failures. Past its cap it still doubles once in f + 1
     /// rounds, one of which had an honest proposer, so that it outgrows any delay in the end.
     pub(crate) fn doubled_timeout(&self, failures: u32) -> Span {
-        let cap = self.settings().max_doublings.saturating_add(failures / (self.faults() + 1));
+        let cap =
+            self.settings().max_doublings.saturating_add(failures / (self.faulty_turns() + 1));
         self.settings().round_timeout.0 * 1u64.checked_shl(failures.min(cap)).unwrap_or(u64::MAX)
     }
 
@@ -161,12 +189,17 @@ impl<'a> Host<'_, 'a> {
     }
 
     pub(crate) fn proposer_after(&self, parent: &Block, round: u32) -> NodeId {
-        let members = &self.state.config.members;
-        let first = match self.settings().proposer {
-            Proposer::RoundRobin => parent.next_slot,
-            Proposer::Hash => parent.digest >> 1,
+        let mut turns = self.state.committee.turns.borrow_mut();
+        let proposer = match self.settings().proposer {
+            Proposer::Hash => turns.after_draw(parent.digest >> 1, round.into()),
+            _ => turns.at(parent.next_slot + u64::from(round)),
         };
-        members[((first + u64::from(round)) % members.len() as u64) as usize]
+        proposer.expect("a committee has stake")
+    }
+
+    /// Whether a proposer stays until a round fails.
+    pub(crate) fn has_stable_proposer(&self) -> bool {
+        self.settings().proposer == Proposer::Stable
     }
 
     pub(crate) fn is_valid(&self, block: &Block) -> bool {
@@ -253,11 +286,16 @@ impl<'a> Host<'_, 'a> {
             (self.state.me, self.cx.now(), self.room(), self.settings());
         self.generate();
         let batch = self.cx.shared().load.take(&parent.spent, room, me, now, self.cx.network());
-        let time =
-            settings.cpu.block_build.0 + settings.cpu.block_build_per_tx.0 * batch.txs.len() as u64;
+        let check = self.cx.shared().model.load.check.unwrap_or_default().0;
+        let time = settings.cpu.block_build.0
+            + (settings.cpu.block_build_per_tx.0 + check) * batch.txs.len() as u64;
         // HotStuff counts views from the start of its epoch.
         let follows_view = is_chained && parent.height > 0 && parent.epoch == self.state.tip.config;
-        let slots = round + 1 - if follows_view { parent.round + 1 } else { 0 };
+        let slots = match self.has_stable_proposer() {
+            true if is_chained => 0,
+            true => round,
+            false => round + 1 - if follows_view { parent.round + 1 } else { 0 },
+        };
         let block = Block {
             digest: self.cx.rng().bits() | 1,
             height: parent.height + 1,
@@ -281,7 +319,8 @@ impl<'a> Host<'_, 'a> {
         };
         let block = self.cx.shared_mut().keep(block);
         self.state.building = Some(round);
-        self.wait(time, Task::Built(block));
+        let (face, generation) = (self.state.face, self.state.generation);
+        self.cx.work([time], Timer::Replica { face, generation, task: Task::Built(block) });
     }
 
     /// Commits the block of this height. The round's proposer announces it.
@@ -324,7 +363,7 @@ impl<'a> Host<'_, 'a> {
     pub(super) fn fetch_time(&mut self, peer: NodeId, block: &Block) -> Span {
         let settings = self.settings();
         self.link_delay(peer, block.bytes)
-            + settings.cpu.block_check.0
+            + self.cx.shared().model.check_time(block)
             + settings.sync.request_delay.0
     }
 
@@ -336,7 +375,7 @@ impl<'a> Host<'_, 'a> {
 
     fn link_delay(&mut self, peer: NodeId, bytes: u64) -> Span {
         let mut rng = self.cx.rng().clone();
-        let delay = self.cx.network().link_delay(peer, self.state.me, bytes, &mut rng);
+        let delay = self.cx.network().delay(peer, self.state.me, bytes, &mut rng);
         *self.cx.rng() = rng;
         delay
     }

@@ -11,7 +11,7 @@ mod sync;
 use std::rc::Rc;
 
 use chainsim_engine::{Context, NodeId, Protocol};
-use chainsim_network::Direct;
+use chainsim_network::Links;
 
 use crate::algorithms::Alarm;
 use crate::block::Block;
@@ -56,17 +56,17 @@ pub(crate) struct Node<'a> {
 impl<'a> Protocol for Node<'a> {
     type Message = Message;
     type Timer = Timer;
-    type Network = Direct;
+    type Network = Links;
     type Shared = World<'a>;
     type Observation = Seen;
     type Observer = Recorder<'a>;
 
     #[inline(always)]
-    fn on_message(&mut self, _: NodeId, message: Message, cx: &mut Cx<'a>) {
+    fn on_message(&mut self, from: NodeId, message: Message, cx: &mut Cx<'a>) {
         if !cx.shared().checks_apart {
             self.deliver(&message, cx);
         } else {
-            self.check(&message, cx);
+            self.check(&message, from, cx);
         }
     }
 
@@ -104,13 +104,11 @@ impl<'a> Node<'a> {
     }
 
     #[inline(never)]
-    fn check(&self, message: &Message, cx: &mut Cx<'a>) {
-        if sending::forward_if_new(message, cx)
+    fn check(&self, message: &Message, from: NodeId, cx: &mut Cx<'a>) {
+        if sending::forward_if_new(message, from, cx)
             && self.replicas().any(|replica| Self::is_for(replica, message, cx))
         {
-            let (me, now, work) = (cx.node(), cx.now(), sending::check_time(message, cx));
-            let done = cx.shared_mut().check(me, now, work);
-            cx.set_timer(done, Timer::Checked(message.clone()));
+            cx.work([sending::check_time(message, cx)], Timer::Checked(message.clone()));
         }
     }
 

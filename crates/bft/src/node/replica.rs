@@ -208,7 +208,14 @@ impl Replica {
         };
         if self.phase == Phase::Syncing || !cx.shared().takes_part(self.state.me) {
         } else if block.parent_digest == self.state.tip.digest {
-            self.commit_up_to(block, Path::Announced, cx);
+            let is_it =
+                |early: &Message| early.kind == Kind::Proposal && early.digest == block.digest;
+            if !message.is_bare
+                || self.consensus.holds(block.digest)
+                || self.backlog.iter().any(is_it)
+            {
+                self.commit_up_to(block, Path::Announced, cx);
+            }
         } else if block.height > self.state.tip.height + 1 {
             self.start_sync(message.author, cx);
         }

@@ -3,8 +3,8 @@
 use std::cell::Cell;
 use std::rc::Rc;
 
-use chainsim_engine::{Delivery, NodeId, Span};
-use chainsim_network::Parcel;
+use chainsim_engine::{NodeId, Span};
+use chainsim_network::{Links, Parcel};
 
 use super::{Cx, Host};
 use crate::block::Block;
@@ -17,7 +17,10 @@ const DIGEST_BYTES: u64 = 40;
 pub(super) fn check_time(message: &Message, cx: &Cx<'_>) -> Span {
     let costs = &cx.shared().model.settings.cpu;
     match message.kind {
-        Kind::Proposal | Kind::Decided => costs.message_check.0 + costs.block_check.0,
+        Kind::Proposal | Kind::Decided if !message.is_bare => {
+            costs.message_check.0
+                + message.block().map_or(Span::ZERO, |block| cx.shared().model.check_time(block))
+        }
         _ => costs.message_check.0,
     }
 }
@@ -27,30 +30,48 @@ fn parcel(message: &Message, bytes: u64, cx: &mut Cx<'_>) -> Option<Parcel> {
     let check = if cx.shared().checks_apart { Span::ZERO } else { check_time(message, cx) };
     match cx.shared().model.conduct[cx.node().index()] {
         Conduct::Silent => None,
-        Conduct::Slow(by) => Some(Parcel { bytes, lag: check + by.sample_span(cx.rng()) }),
-        _ => Some(Parcel { bytes, lag: check }),
+        Conduct::Slow(by) => {
+            Some(Parcel { lag: check + by.sample_span(cx.rng()), ..Parcel::of(bytes) })
+        }
+        _ => Some(Parcel { lag: check, ..Parcel::of(bytes) }),
     }
 }
 
-/// A node forwards a gossiped message at its first receipt, before any check. Returns whether the
-/// message is new to it.
-pub(super) fn forward_if_new(message: &Message, cx: &mut Cx<'_>) -> bool {
-    let (from, Some(flood)) = (cx.node(), &message.flood) else { return true };
-    if flood.reached[from.index()].replace(true) {
+/// A node passes a message on at its first receipt, before any check. Returns whether it is new to
+/// the node, and for it.
+pub(super) fn forward_if_new(message: &Message, sender: NodeId, cx: &mut Cx<'_>) -> bool {
+    let (me, Some(flood)) = (cx.node(), &message.flood) else { return true };
+    if let Some(goal) = flood.goal {
+        if goal != me {
+            let next = cx.network().next_hop(me, goal);
+            pass_on(message, next.as_slice(), flood.bytes, cx);
+        }
+        return goal == me;
+    } else if flood.reached[me.index()].get() > 0 {
         return false;
     }
-    let Some(parcel) = parcel(message, flood.bytes, cx) else { return true };
-    let (skips, mut copies) = (cx.shared().model.network.skips_copies(), 0);
-    let graph = cx.shared().graphs[message.epoch as usize].clone();
-    for &to in &graph[from.index()] {
-        if !(skips && flood.reached[to.index()].get()) {
-            let (network, out) = cx.network_mut();
-            network.send_parcel(out, Delivery { from, to, message: message.clone() }, parcel);
-            copies += 1;
-        }
+    let hops = flood.reached[sender.index()].get();
+    flood.reached[me.index()].set(hops + 1);
+    if message.kind == Kind::Proposal && hops > 0 {
+        cx.observe(Seen::Hops(hops));
     }
-    cx.observe(Seen::Copies { kind: message.kind, copies, bytes: flood.bytes });
+    let world = cx.shared();
+    let (skips, is_two_way) =
+        (world.model.network.skips_copies(), matches!(cx.network(), Links::Graph(_)));
+    let lacks = |to: &NodeId| {
+        !(skips && flood.reached[to.index()].get() > 0 || is_two_way && *to == sender)
+    };
+    let receivers: Vec<_> =
+        world.graphs[message.epoch as usize][me.index()].iter().copied().filter(lacks).collect();
+    pass_on(message, &receivers, flood.bytes, cx);
     true
+}
+
+fn pass_on(message: &Message, receivers: &[NodeId], bytes: u64, cx: &mut Cx<'_>) {
+    let Some(parcel) = parcel(message, bytes, cx).filter(|_| !receivers.is_empty()) else { return };
+    let (me, (network, out)) = (cx.node(), cx.network_mut());
+    network.send_to(out, me, receivers, message.clone(), parcel);
+    cx.observe(Seen::Copies { kind: message.kind, copies: receivers.len() as u64, bytes });
 }
 
 impl Host<'_, '_> {
@@ -64,10 +85,11 @@ impl Host<'_, '_> {
         self.post(None, message, bytes, lag);
     }
 
-    /// Announces a decided block to the members, and to those that it makes members.
+    /// Announces a decided block to the members, and to those that it makes members. Where messages
+    /// queue, the block is not sent to the members a second time.
     pub(super) fn announce(&mut self, round: u32, block: &Rc<Block>) {
         let message = Message::with_block(Kind::Decided, round, block, Vec::new());
-        self.broadcast(message.clone());
+        self.broadcast(Message { is_bare: self.cx.network().has_queues(), ..message.clone() });
         if block.config != block.epoch {
             let next = self.cx.shared().configs[block.config as usize].clone();
             for &node in &next.members {
@@ -84,7 +106,7 @@ impl Host<'_, '_> {
         self.post(None, Message::new(kind, round, block.digest), bytes, Span::ZERO);
     }
 
-    /// Straight to one node, even under gossip.
+    /// To one node: straight, or by the quickest way through a mesh.
     pub(crate) fn send(&mut self, to: NodeId, message: Message) {
         let bytes = self.payload_bytes(&message);
         self.post(Some(to), message, bytes, Span::ZERO);
@@ -93,7 +115,9 @@ impl Host<'_, '_> {
     fn payload_bytes(&self, message: &Message) -> u64 {
         let is_chained = self.state.config.algorithm == crate::Algorithm::HotStuff;
         match message.kind {
-            Kind::Proposal | Kind::Decided => message.block().map_or(0, |block| block.bytes),
+            Kind::Proposal | Kind::Decided if !message.is_bare => {
+                message.block().map_or(0, |block| block.bytes)
+            }
             Kind::RoundChange if !is_chained => {
                 let blocks = message.reports().iter().filter_map(|report| {
                     report
@@ -114,6 +138,9 @@ impl Host<'_, '_> {
     fn post(&mut self, to: Option<NodeId>, message: Message, payload_bytes: u64, lag: Span) {
         let (from, face, tip, model) =
             (self.state.me, self.state.face, &self.state.tip, self.cx.shared().model);
+        if self.stake(from) == 0 && !matches!(message.kind, Kind::Decided | Kind::Config) {
+            return;
+        }
         let mut message = Message {
             author: from,
             face,
@@ -125,19 +152,18 @@ impl Host<'_, '_> {
         let bytes = payload_bytes.saturating_add(model.settings.message_base_size.0 as u64);
         let Some(parcel) = parcel(&message, bytes, self.cx) else { return };
         self.cx.observe(Seen::sent(&message, to, bytes));
-        if to.is_none() && model.network.gossips() {
-            message.flood = Some(Rc::new(Flood {
-                reached: vec![Cell::new(false); model.conduct.len()],
-                bytes,
-            }));
-            forward_if_new(&message, self.cx);
+        let is_routed = || matches!(self.cx.network(), Links::Graph(_));
+        if model.network.has_hops() && (to.is_none() || is_routed()) {
+            let reached = vec![Cell::new(0); if to.is_none() { model.conduct.len() } else { 0 }];
+            message.flood = Some(Rc::new(Flood { reached, goal: to, bytes }));
+            forward_if_new(&message, from, self.cx);
             return;
         }
         let (parcel, kind) = (Parcel { lag: parcel.lag + lag, ..parcel }, message.kind);
         let members = &self.state.config.members;
         let copies = if to.is_none() && face.is_none() && members.len() == model.conduct.len() {
             let (network, out) = self.cx.network_mut();
-            network.broadcast_parcel(out, from, message, parcel);
+            network.send_to_all(out, from, message, parcel);
             members.len() - 1
         } else {
             let sides = &self.cx.shared().sides;
@@ -147,10 +173,7 @@ impl Host<'_, '_> {
             let named = if to.is_some() { to.as_slice() } else { members };
             let receivers: Vec<_> = named.iter().copied().filter(hears).collect();
             let (network, out) = self.cx.network_mut();
-            match receivers[..] {
-                [to] => network.send_parcel(out, Delivery { from, to, message }, parcel),
-                _ => network.multicast_parcel(out, from, &receivers, message, parcel),
-            }
+            network.send_to(out, from, &receivers, message, parcel);
             receivers.len()
         };
         self.cx.observe(Seen::Copies { kind, copies: copies as u64, bytes });

@@ -17,6 +17,26 @@ struct Totals {
     failed_rounds: u64,
 }
 
+/// What a proposer's uplink has to carry. As proposers take turns, it can hold the chain back and
+/// still be idle for most of the run.
+pub(crate) struct Fanout {
+    pub(crate) peers: usize,
+    /// Bytes a second.
+    pub(crate) uplink: f64,
+}
+
+impl Fanout {
+    fn cause(&self, whole: &Tally) -> Option<String> {
+        let secs = whole.firsts.block_bytes()? * self.peers as f64 / self.uplink;
+        (2.0 * secs >= whole.firsts.block_time()?).then(|| {
+            format!(
+                "a proposer's uplink takes {secs:.2} s to send a block to its {} peers",
+                self.peers
+            )
+        })
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Bottleneck {
     backlog: Backlog,
@@ -28,7 +48,7 @@ pub(super) struct Bottleneck {
 impl Bottleneck {
     /// Call it for the first commit of each height.
     pub(super) fn sample(&mut self, now: Time, block: &Block, failed_rounds: u64, load: &Load<'_>) {
-        let generated = load.generated() + load.rejected;
+        let generated = load.generated() + load.refused;
         let pending = load.generated() - block.chain_txs - block.spent.rejected;
         self.backlog.sample(now, chainsim_model::Load { generated, pending });
         self.latest =
@@ -43,16 +63,18 @@ impl Bottleneck {
         &self,
         end: Time,
         whole: &Tally,
-        last_stall: Option<Stall>,
-        longest_stall: Option<Stall>,
+        [last_stall, longest_stall]: [Option<Stall>; 2],
+        (saturation, fanout): (Option<String>, Option<Fanout>),
     ) -> Option<Finding> {
-        let load =
-            chainsim_model::Load { generated: whole.generated_txs, pending: whole.pending_txs };
         // A chain that stands still would gain nothing from a longer run.
         let latency = if last_stall.is_some() { Some(0.0) } else { whole.all.latency() };
-        self.backlog.finding(end, load, latency, || match last_stall {
-            Some(stall) => format!("the chain has stalled at height {}", stall.height),
-            None => self.cause(whole, longest_stall),
+        self.backlog.finding(end, whole.common.load(), latency, || {
+            let cause = match last_stall {
+                Some(stall) => format!("the chain has stalled at height {}", stall.height),
+                None => self.cause(whole, longest_stall),
+            };
+            let limit = fanout.and_then(|fanout| fanout.cause(whole)).or(saturation);
+            limit.map_or(cause.clone(), |limit| format!("{limit}, and {cause}"))
         })
     }
 

@@ -1,27 +1,16 @@
 //! The figures of a run, and the tally that they come from.
 
 use chainsim_engine::{NodeId, Span};
-use chainsim_model::{Figure, Figures, Scale, ratio};
-use hdrhistogram::Histogram;
+use chainsim_model::{CommonTally, Figure, Figures, Scale, ratio};
 
 use super::commits::{Commits, Proposers};
 use crate::Algorithm;
 use crate::message::{KINDS, Kind};
 
 pub(crate) const FIGURES: &[Figure] = chainsim_model::figures! {
-    simulated_s: "Simulated time",
-    main_blocks: "Blocks that an honest node has committed, without genesis; for a node, those in its chain",
-    block_time_s: "Mean gap between their first commits",
-    confirmed_txs: "Transactions in those blocks",
-    throughput_tps: "Confirmed transactions per simulated second",
-    latency_s: "Mean time from a transaction's sending to its commit, over the honest nodes that were there when its block was made",
-    latency_p50_s: "The median of that time, to the first commit by an honest node",
-    latency_p90_s: "Its 90th percentile",
-    latency_p99_s: "Its 99th percentile",
     window_throughput_tps: "Confirmed transactions per second from the first block's creation to the last commit",
     block_latency_s: "Mean over blocks of the mean time from entering the proposer's pool to the commit",
     block_bytes: "Mean size of a block",
-    safety_violations: "Heights at which honest nodes committed different blocks, or a transaction a second time",
     had_violation: "1 if there was a violation, else 0; its mean is a chance",
     had_stall: "The same for a stall",
     stalls: "Stretches longer than `stall-after` in which transactions waited and nothing was committed",
@@ -50,9 +39,6 @@ pub(crate) const FIGURES: &[Figure] = chainsim_model::figures! {
     hotstuff_blocks: "Blocks that HotStuff committed",
     block_gini: "Gini coefficient of the blocks proposed, among all nodes that were members",
     trapezoid_gini: "The same in SymBChainSim's form",
-    generated_txs: "Transactions sent",
-    pending_txs: "Those of them that no honest node had committed by the end",
-    rejected_txs: "Those that no block could hold",
     proposed_blocks: "A node's blocks in the chain",
     main_share: "Its share of them" => Scale::among("main_blocks"),
     synced_blocks: "Blocks that it fetched",
@@ -74,16 +60,12 @@ pub(super) struct Tally {
     /// By `Kind`.
     pub(super) messages: [u64; KINDS.len()],
     pub(super) message_bytes: u128,
-    pub(super) violations: u64,
     pub(super) stalls: u64,
     pub(super) longest_stall: Span,
     pub(super) round_changes: u64,
     pub(super) switches: u64,
-    pub(super) generated_txs: u64,
-    pub(super) pending_txs: u64,
-    pub(super) rejected_txs: u64,
-    /// These two would take too much room in every bin. The times are in microseconds.
-    pub(super) latencies: Option<Histogram<u64>>,
+    pub(super) common: CommonTally,
+    /// They would take too much room in every bin.
     pub(super) proposers: Proposers,
 }
 
@@ -111,21 +93,11 @@ impl Tally {
         figures.count("confirmed_txs", self.firsts.txs);
         figures.put("throughput_tps", self.firsts.txs as f64 / length.secs());
         figures.put("latency_s", self.all.latency());
-        for (name, share) in
-            [("latency_p50_s", 0.5), ("latency_p90_s", 0.9), ("latency_p99_s", 0.99)]
-        {
-            figures.put(
-                name,
-                self.latencies
-                    .as_ref()
-                    .map(|all| all.median_equivalent(all.value_at_quantile(share)) as f64 / 1e6),
-            );
-        }
+        self.common.add_figures(length, true, figures);
         figures.put("window_throughput_tps", self.firsts.window_throughput());
         figures.put("block_latency_s", self.all.block_latency());
         figures.put("block_bytes", self.firsts.block_bytes());
-        figures.count("safety_violations", self.violations);
-        figures.count("had_violation", (self.violations > 0).into());
+        figures.count("had_violation", (self.common.violations > 0).into());
         figures.count("stalls", self.stalls);
         figures.count("had_stall", (self.stalls > 0).into());
         figures.put("longest_stall_s", (self.stalls > 0).then(|| self.longest_stall.secs()));
@@ -147,9 +119,6 @@ impl Tally {
         let [standard, trapezoid] = self.proposers.ginis(shown.members.iter().copied());
         figures.put("block_gini", standard);
         figures.put("trapezoid_gini", trapezoid);
-        figures.count("generated_txs", self.generated_txs);
-        figures.count("pending_txs", self.pending_txs);
-        figures.count("rejected_txs", self.rejected_txs);
     }
 
     fn add_traffic(&self, shown: &Shown, figures: &mut Figures) {

@@ -62,7 +62,7 @@ impl Recorder<'_> {
             Seen::Rejoined => events.emit("Rejoined", now, || Event::Rejoined { node: me() }),
             Seen::Crashed => events.emit("Crashed", now, || Event::Crashed { node: me() }),
             Seen::Recovered => events.emit("Recovered", now, || Event::Recovered { node: me() }),
-            Seen::Copies { .. } => {}
+            Seen::Copies { .. } | Seen::Hops(_) => {}
         }
     }
 }

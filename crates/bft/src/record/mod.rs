@@ -12,17 +12,20 @@ use std::rc::Rc;
 
 use chainsim_engine::{NodeId, Observer, Time};
 use chainsim_model::{
-    Cell, Events, Finding, Measurements, Periods, RunSetup, TableLayout, TableWriter, ratio,
+    Cell, Events, Finding, Made, Measurements, Periods, RunSetup, Sum, TableLayout, TableWriter,
+    ratio,
 };
-use hdrhistogram::Histogram;
+use chainsim_network::{Busiest, Usage};
 
 use crate::block::{Block, Digest};
+use crate::load::Refusal;
 use crate::message::{Kind, Message};
 use crate::model::BftModel;
 use crate::node::Node;
 use crate::world::World;
 use crate::{Algorithm, Event, Path};
 use bottleneck::Bottleneck;
+pub(crate) use bottleneck::Fanout;
 use checker::{Checker, Stall};
 use commits::Commits;
 pub(crate) use figures::FIGURES;
@@ -94,6 +97,8 @@ pub(crate) enum Seen {
         path: Path,
         is_twin: bool,
     },
+    /// A proposal has first reached it, over that many links.
+    Hops(u16),
     SyncStarted(NodeId),
     Rejoined,
     Crashed,
@@ -133,6 +138,8 @@ pub(crate) struct Recorder<'a> {
     pub(crate) checker: Checker,
     longest_stall: Option<Stall>,
     bottleneck: Bottleneck,
+    /// Their sum, and their number.
+    hops: [u64; 2],
     recent: Option<Recent>,
     blocks: Option<TableWriter<'a>>,
     snapshots: Option<TableWriter<'a>>,
@@ -167,6 +174,9 @@ impl<'a> Observer<Node<'a>> for Recorder<'a> {
                         .record(now, height, |tally| tally.round_changes += u64::from(attempt > 0));
                 }
             }
+            Seen::Hops(hops) => {
+                return self.hops = [self.hops[0] + u64::from(hops), self.hops[1] + 1];
+            }
             Seen::Crashed => self.nodes[node.index()].there_since = None,
             Seen::Committed { ref block, path, is_twin: false } => {
                 self.commit(now, node, block, path, world)
@@ -200,6 +210,7 @@ impl<'a> Recorder<'a> {
             checker: Checker::default(),
             longest_stall: None,
             bottleneck: Bottleneck::default(),
+            hops: [0; 2],
             recent: (settings.snapshots.is_some() || settings.switching.every.is_some())
                 .then(|| Recent::new(Time::ZERO, nodes)),
             blocks: setup.tables.pop(),
@@ -248,13 +259,20 @@ impl<'a> Recorder<'a> {
         if !self.model.is_honest(node) {
             return;
         }
+        let (txs, created_nanos) = (block.txs.len() as u64, block.sent_sum);
+        let (made, mut time) = (
+            Made { height: block.height, time: block.created, txs, created_nanos },
+            Sum::default(),
+        );
+        time.add(now - Time::ZERO);
         let is_violation = self.checker.check(node, block, now, &self.model.nodes.roster);
         self.periods.record(now, block.height, |tally| {
             if was_there {
                 tally.all.add_latency(block, now);
+                tally.common.add_final(&made, time);
             }
             tally.paths[path as usize] += 1;
-            tally.violations += u64::from(is_violation);
+            tally.common.violations += u64::from(is_violation);
         });
         if is_violation {
             self.turn_camera_to(Concern::Violation, block.height);
@@ -266,8 +284,8 @@ impl<'a> Recorder<'a> {
 
     fn commit_first(&mut self, now: Time, block: &Rc<Block>, path: Path, world: &World<'_>) {
         self.note_stall(now, world);
-        self.count_rejections(&world.load.unrecorded_rejections.take());
-        self.count_rejections(&block.rejected);
+        self.count_refusals(world.load.unrecorded_refusals.take());
+        self.count_refusals(block.rejected.iter().map(|&sent| (sent, Refusal::TooLarge)));
         let failed_rounds = self.periods.whole().round_changes;
         self.bottleneck.sample(now, block, failed_rounds, &world.load);
         let (gap, height) = (self.front_time.replace(now).map(|last| now - last), block.height);
@@ -288,17 +306,11 @@ impl<'a> Recorder<'a> {
         });
         self.periods.record_coarsely(now, height, |tally| {
             tally.proposers.add(block.proposer);
-            for tx in &block.txs {
-                let latencies = tally
-                    .latencies
-                    .get_or_insert_with(|| Histogram::new(3).expect("three digits are allowed"));
-                latencies.record((now - tx.sent).nanos() / 1000).expect("it grows as needed");
-            }
+            block.txs.iter().for_each(|tx| tally.common.latencies.add(now - tx.sent));
         });
-        block
-            .txs
-            .iter()
-            .for_each(|tx| self.periods.record(tx.sent, height, |tally| tally.generated_txs += 1));
+        for tx in &block.txs {
+            self.periods.record(tx.sent, height, |tally| tally.common.generated += 1);
+        }
         self.recent.iter_mut().for_each(|recent| recent.add_first(block, proposer.clone(), now));
         if let Some(table) = &mut self.blocks {
             table.row(&[
@@ -316,12 +328,16 @@ impl<'a> Recorder<'a> {
         }
     }
 
-    /// A rejected transaction belongs to the period in which it was sent.
-    fn count_rejections(&mut self, times: &[Time]) {
-        for &sent in times {
-            self.periods.record(sent, self.front.height + 1, |tally| {
-                tally.generated_txs += 1;
-                tally.rejected_txs += 1;
+    /// A transaction belongs to the period in which it was sent.
+    fn count_refusals(&mut self, refusals: impl IntoIterator<Item = (Time, Refusal)>) {
+        for (sent, refusal) in refusals {
+            self.periods.record(sent, self.front.height + 1, |Tally { common, .. }| {
+                common.generated += 1;
+                *if refusal == Refusal::TooLarge {
+                    &mut common.rejected
+                } else {
+                    &mut common.dropped
+                } += 1;
             });
         }
     }
@@ -347,15 +363,21 @@ impl<'a> Recorder<'a> {
         (stall.length > tolerated).then_some(stall)
     }
 
-    pub(crate) fn finish(mut self, end: Time, world: &World<'_>) -> Measurements {
+    pub(crate) fn finish(
+        mut self,
+        end: Time,
+        world: &World<'_>,
+        usage: Usage,
+        fanout: Option<Fanout>,
+    ) -> Measurements {
         let last_stall = self.note_stall(end, world);
         for (_, tx) in world.load.open(&self.front.spent) {
             self.periods.record(tx.sent, self.front.height + 1, |tally| {
-                (tally.generated_txs, tally.pending_txs) =
-                    (tally.generated_txs + 1, tally.pending_txs + 1)
+                tally.common.generated += 1;
+                tally.common.pending += 1;
             });
         }
-        self.count_rejections(&world.load.unrecorded_rejections.take());
+        self.count_refusals(world.load.unrecorded_refusals.take());
         let (shown, whole) = (self.shown(world), self.periods.whole());
         let mut measured = self
             .periods
@@ -374,13 +396,19 @@ impl<'a> Recorder<'a> {
             ("synced_blocks", each(&|node, _| Some(node.synced as f64))),
             ("latency_s", each(&|node, _| node.chain.latency())),
         ];
+        let has_one_hop =
+            !self.model.network.has_hops() && whole.firsts.blocks > 0 && shown.members.len() > 1;
+        measured
+            .metrics
+            .put("block_hops", ratio(self.hops[0], self.hops[1]).or(has_one_hop.then_some(1.0)));
+        let busiest =
+            usage.report(&self.model.nodes.roster, |node| world.has_joined(node), &mut measured);
+        let saturation = busiest.as_ref().and_then(Busiest::saturation);
         measured.findings.extend(self.findings(end));
-        measured.findings.extend(self.bottleneck.finding(
-            end,
-            whole,
-            last_stall,
-            self.longest_stall,
-        ));
+        measured.findings.extend(busiest.filter(|_| saturation.is_some()).map(Busiest::finding));
+        let stalls = [last_stall, self.longest_stall];
+        measured.findings.extend(self.bottleneck.finding(end, whole, stalls, (saturation, fanout)));
+        measured.scene.locations = self.model.network.locations();
         self.camera.into_iter().for_each(|camera| camera.finish(&mut measured.scene));
         measured
     }
@@ -405,7 +433,7 @@ impl<'a> Recorder<'a> {
         let breaks = breaks.into_iter().flatten().collect::<Vec<_>>().join(", and ");
         let rejected = format!(
             "{} transactions were rejected, as no block could hold them.",
-            whole.rejected_txs
+            whole.common.rejected
         );
         [
             self.checker.first_violation.clone(),
@@ -415,7 +443,7 @@ impl<'a> Recorder<'a> {
             self.longest_stall.map(|stall| stall.finding(end, whole.stalls)),
             (whole.firsts.blocks == 0)
                 .then(|| Finding::new("no-blocks", "No block was committed.")),
-            (whole.rejected_txs > 0).then(|| Finding::new("rejected-txs", rejected)),
+            (whole.common.rejected > 0).then(|| Finding::new("rejected-txs", rejected)),
         ]
         .into_iter()
         .flatten()

@@ -138,7 +138,7 @@ pub(crate) fn snapshot(sim: &mut Simulation<Node<'_>>, cities: &[Option<Name>]) 
             tip: state.tip.name(),
             pool_txs,
             pool_bytes,
-            bandwidth_bytes_per_s: sim.network().bandwidth(node),
+            bandwidth_bytes_per_s: sim.network().uplink(node),
             city: cities[node.index()].clone(),
             neighbours: world
                 .neighbours(node)

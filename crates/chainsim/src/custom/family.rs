@@ -4,7 +4,8 @@ use std::any::TypeId;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use chainsim_model::{Family, Figure, Input, Model, Roster, Run, RunSetup, Sections};
+use chainsim_model::{Family, Figure, Input, Model, Nodes, Roster, Run, RunSetup, Sections};
+use chainsim_network::{Customs, Network};
 use chainsim_settings::Result;
 use schemars::{Schema, SchemaGenerator};
 use serde_json::json;
@@ -41,12 +42,13 @@ impl<P: Custom> Family for CustomFamily<P> {
     fn schema(&self, section: &str, generator: &mut SchemaGenerator) -> Schema {
         match section {
             "protocol" => generator.subschema_for::<P::Settings>(),
-            _ => P::Network::schema(section, generator),
+            "nodes" => Nodes::schema(generator, |_, _| {}),
+            _ => Network::schema(generator),
         }
     }
 
     fn changeable(&self) -> &'static [&'static str] {
-        P::Network::CHANGEABLE
+        &Network::CHANGEABLE
     }
 
     fn message_kinds(&self) -> &'static [&'static str] {
@@ -60,12 +62,15 @@ impl<P: Custom> Family for CustomFamily<P> {
     fn prepare(&self, input: Input<'_>) -> Result<Box<dyn Model>> {
         let (path, tree) = (format!("protocol.{}", P::NAME), input.tree);
         let settings: P::Settings = tree.parse_at(&path)?;
-        let (network, roster, mut sections) = P::Network::read(input)?;
+        let (mut nodes, network) = Network::read(input, Customs::of(P::Network::OVERLAY))?;
+        nodes.refuse_behaviours("")?;
+        let (mut sections, roster) = (network.sections(&nodes), nodes.roster);
         P::check(&settings, &roster).map_err(|cause| tree.error_at(&path, cause))?;
         sections.insert("protocol".into(), json!({P::NAME: settings}));
         Ok(Box::new(CustomModel::<P> {
             settings: settings.into(),
             roster: roster.into(),
+            notices: network.notices(input, None),
             network,
             sections,
         }))
@@ -75,7 +80,8 @@ impl<P: Custom> Family for CustomFamily<P> {
 pub(super) struct CustomModel<P: Custom> {
     pub(super) settings: Arc<P::Settings>,
     pub(super) roster: Arc<Roster>,
-    pub(super) network: <P::Network as Blueprint>::Checked,
+    pub(super) network: Network,
+    notices: Vec<String>,
     sections: Sections,
 }
 
@@ -86,6 +92,10 @@ impl<P: Custom> Model for CustomModel<P> {
 
     fn settings(&self) -> Sections {
         self.sections.clone()
+    }
+
+    fn notices(&self) -> Vec<String> {
+        self.notices.clone()
     }
 
     fn event_type(&self) -> TypeId {

@@ -104,7 +104,15 @@ impl<P: Custom> Run for CustomRun<'_, P> {
 
     fn assign(&mut self, assignments: &[usize]) {
         for network in self.sim.networks_mut() {
-            assignments.iter().for_each(|&index| network.assign(&self.model.network, index));
+            let changes = assignments.iter().filter_map(|&index| self.model.network.change(index));
+            changes.for_each(|change| network.assign(change));
+        }
+    }
+
+    fn drift(&mut self, drift: chainsim_model::Drift) {
+        if let chainsim_model::Drift::Bandwidths(law) = drift {
+            let change = chainsim_network::NetworkChange::redraw(law);
+            self.sim.networks_mut().for_each(|network| network.assign(&change));
         }
     }
 

@@ -258,7 +258,7 @@ fn oracle_15_and_the_runs_of_symbchainsim() {
             "runs": 5,
             "stop": {"time": given["duration_s"]},
             "nodes": given["nodes"],
-            "network": {"latency": given["one_way_latency_s"], "bandwidth": given["bandwidth_bytes_per_s"]},
+            "network": {"latency": given["one_way_latency_s"], "bandwidth": given["bandwidth_bytes_per_s"], "contention": "none"},
             "transactions": {
                 "pool": "shared", "arrivals": "burst", "rate": given["tx_per_s"], "base-size": given["tx_fixed_bytes"],
                 "size": {"exponential": {"mean": given["tx_exponential_mean_bytes"]}},

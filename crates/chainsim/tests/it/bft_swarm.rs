@@ -1,4 +1,4 @@
-//! Random scenarios with at most f liars: safety holds, and commits resume once the faults end.
+//! Random scenarios whose liars hold less than a third of the stake: safety holds, and commits resume once the faults end.
 //!
 //! `CHAINSIM_SWARM` sets how many seeds are run.
 
@@ -55,13 +55,27 @@ fn swarm(seed: u64) -> Scenario {
         "invalid-blocks",
         "{bad-sync: {chance: 1}}",
     ];
-    let mut groups = vec![format!("h: {{count: {}}}", nodes - liars)];
-    groups.extend(
-        (0..liars).map(|liar| format!("x{liar}: {{behaviour: {}}}", one_of(&behaviours, rng))),
-    );
+    // One honest node may be heavy, and the liars share less than a third of the stake.
+    let [heavy, each] =
+        if rng.chance(0.5) { [1, 1] } else { [1 + rng.below(40), 1 + rng.below(9)] };
+    let mut spare = (heavy + each * (nodes - liars - 1) - 1) / 2 - liars;
+    let mut groups = vec![
+        format!("h: {{count: {}, stake: {each}}}", nodes - liars - 1),
+        format!("g: {{stake: {heavy}}}"),
+    ];
+    for liar in 0..liars {
+        let more = if heavy > 1 { rng.below(spare + 1) } else { 0 };
+        spare -= more;
+        groups.push(format!(
+            "x{liar}: {{stake: {}, behaviour: {}}}",
+            1 + more,
+            one_of(&behaviours, rng)
+        ));
+    }
     rng.shuffle(&mut groups);
-    let names: Vec<_> = (0..nodes - liars)
+    let names: Vec<_> = (0..nodes - liars - 1)
         .map(|node| format!("h-{node}"))
+        .chain(["g".into()])
         .chain((0..liars).map(|liar| format!("x{liar}")))
         .collect();
     let mut timeline: Vec<_> = (0..rng.below(12))
@@ -75,7 +89,7 @@ fn swarm(seed: u64) -> Scenario {
     }
     for _ in 0..rng.below(3) {
         let change = match rng.below(3) {
-            0 => format!("nodes.h.count: {}", nodes - liars + rng.below(3)),
+            0 => format!("nodes.h.count: {}", nodes - liars - 1 + rng.below(3)),
             _ => format!("protocol.bft.algorithm: {}", one_of(&ALGORITHMS, rng)),
         };
         timeline.push(format!("{{at: {}ms, set: {{{change}}}}}", rng.below(FAULTS_END_MS)));
@@ -93,7 +107,13 @@ fn swarm(seed: u64) -> Scenario {
     );
     // A link must be able to carry the resends, or the network never becomes timely.
     let network = one_of(
-        &["", "", "bandwidth: 250 kB/s, contention: node", "dissemination: gossip, peers: 8"],
+        &[
+            "",
+            "",
+            "bandwidth: 250 kB/s",
+            "peers: 8, uplink: 2 MB/s",
+            "dissemination: gossip, peers: 8",
+        ],
         rng,
     );
     let more = one_of(
@@ -101,6 +121,7 @@ fn swarm(seed: u64) -> Scenario {
             "",
             "",
             "proposer: hash",
+            "proposer: stable",
             "empty-blocks: true",
             "switching: {spread: {delay: 2s, size: 1 kB}}",
             "cpu: {cores: 1}",

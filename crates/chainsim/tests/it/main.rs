@@ -19,6 +19,7 @@ mod leios_model;
 mod leios_pipelined;
 mod leios_reference;
 mod leios_shortcuts;
+mod one_world;
 mod pow_attacks;
 mod pow_gossip;
 mod pow_laws;

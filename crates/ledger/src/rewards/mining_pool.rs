@@ -53,7 +53,7 @@ impl MiningPool {
             let [operator] = named.collect::<Vec<_>>()[..] else {
                 return Err("a pool is run by one node, and this is a group".to_owned());
             };
-            let members = settings.members.resolve(roster)?;
+            let members = settings.members.resolve(roster, chainsim_engine::Seed::new(0, 0))?;
             match members.iter().find(|node| std::mem::replace(&mut is_pooled[node.index()], true))
             {
                 Some(&node) => Err(format!("`{}` is in two pools", roster.name(node))),

@@ -27,7 +27,11 @@ impl<'a> Node<'a, Linear> {
             true => self.take_rb_txs(cx),
             false => Vec::new(),
         };
-        let eb = if is_in_debt { None } else { self.make_eb(slot, cx) };
+        let eb = if is_in_debt || parameters.variant == Variant::Praos {
+            None
+        } else {
+            self.make_eb(slot, cx)
+        };
         self.queue_rb((slot, vrf), txs, eb, endorsement, cx);
     }
 

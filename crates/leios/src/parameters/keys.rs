@@ -35,6 +35,8 @@ keys! {
     leios_variant: VariantName = VariantName::Short,
     /// Keeps sim-rs's oddities and its choice of fork, to compare with its figures.
     sim_rs_quirks: bool = false,
+    /// How deep an RB is final. It is itself the first.
+    confirmations: std::num::NonZero<u32> = chainsim_model::USUAL_CONFIRMATIONS,
     /// Whether to request an item from its first announcer, or from all.
     relay_strategy: RelayStrategy = RelayStrategy::RequestFromFirst,
     /// If false, nothing is gossiped and each block holds one filler.
@@ -225,6 +227,7 @@ pub(super) enum VariantName {
     FullWithoutIbs,
     Linear,
     LinearWithTxReferences,
+    Praos,
     SharedConsensus,
 }
 

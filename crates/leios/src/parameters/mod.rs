@@ -12,6 +12,7 @@ mod old_votes;
 mod resolve;
 #[cfg(test)]
 mod tests;
+mod workload;
 
 use chainsim_engine::{Rng, Span, Time};
 use schemars::JsonSchema;
@@ -30,11 +31,13 @@ pub(crate) enum Variant {
     FullWithoutIbs,
     Linear,
     LinearWithTxReferences,
+    /// The linear rules, with no EBs.
+    Praos,
 }
 
 impl Variant {
     pub(crate) fn is_linear(self) -> bool {
-        matches!(self, Self::Linear | Self::LinearWithTxReferences)
+        matches!(self, Self::Linear | Self::LinearWithTxReferences | Self::Praos)
     }
 
     pub(crate) fn has_ibs(self) -> bool {
@@ -101,6 +104,7 @@ pub(crate) struct Parameters {
     pub(crate) variant: Variant,
     /// Whether sim-rs's oddities and its choice of fork replace the real protocol's rules.
     pub(crate) sim_rs_quirks: bool,
+    pub(crate) confirmations: std::num::NonZero<u32>,
     pub(crate) request_from_all: bool,
     /// From a nanosecond to a second.
     pub(crate) grain: Span,

@@ -15,6 +15,19 @@ const OF_LINEAR: &[&str] = &[
     "leios-tx-peer-backlog-max-size",
     "eb-header-validation-cpu-time-ms",
 ];
+const OF_EBS: &[&str] = &[
+    "eb-",
+    "vote-",
+    "cert-",
+    "persistent-",
+    "non-persistent-",
+    "committee-",
+    "quorum-",
+    "linear-vote-",
+    "linear-diffuse-",
+    "linear-eb-",
+    "praos-fallback-enabled",
+];
 const OF_PIPELINES: &[&str] = &[
     "leios-stage-",
     "leios-mempool-aggressive-pruning",
@@ -88,6 +101,7 @@ impl Keys {
         let (has_fillers, has_late_txs) =
             (!self.simulate_transactions, self.late_tx_attack.is_some());
         let by_variant = vec![
+            (variant == Variant::Praos, OF_EBS),
             (!variant.is_linear(), OF_LINEAR),
             (variant.is_linear(), OF_PIPELINES),
             (!variant.has_ibs(), OF_IBS),

@@ -1,6 +1,7 @@
 //! From the layered keys to checked parameters.
 
 use chainsim_engine::{Span, Time};
+use chainsim_ledger::Workload;
 use chainsim_model::{Name, Roster};
 use chainsim_network::{Site, Topology};
 use chainsim_settings::{Duration, Result, Value};
@@ -13,6 +14,7 @@ use super::layers::{self, Layered};
 use super::load::{GAP, LOAD, Load};
 use super::numbers::Millis;
 use super::old_votes::{QUORUM, THRESHOLD};
+use super::workload::replaced_keys;
 use super::{
     Cost, EbParameters, IbParameters, LinearParameters, MempoolParameters, Parameters,
     PipelineParameters, RbParameters, Size, TxParameters, Variant, VoteParameters,
@@ -29,7 +31,11 @@ pub(crate) struct Resolved {
 impl Parameters {
     /// Reads `protocol.leios` of a scenario, and the parameter files that it names. Their model of
     /// TCP goes to the topology.
-    pub(crate) fn read(tree: &Value, topology: &mut Topology) -> Result<Resolved> {
+    pub(crate) fn read(
+        tree: &Value,
+        topology: &mut Topology,
+        workload: Option<&Workload>,
+    ) -> Result<Resolved> {
         let layered = layers::read(tree)?;
         let Layered { keys, written, .. } = &layered;
         let at = |key| move |cause| written.error_at(key, cause);
@@ -39,7 +45,20 @@ impl Parameters {
         if let Some(envelope) = &keys.tcp_envelope {
             topology.use_envelope(envelope.clone()).map_err(at("tcp-envelope"))?;
         }
-        resolve(layered, tree, &topology.sites, &topology.roster)
+        let replaced = workload
+            .map(|workload| replaced_keys(workload, &layered.given, written))
+            .transpose()?;
+        let mut resolved = resolve(layered, tree, &topology.sites, &topology.roster)?;
+        if let Some((workload, replaced)) = workload.zip(replaced) {
+            resolved.parameters.take_on(workload, tree)?;
+            replaced.into_iter().for_each(|key| resolved.section[key] = serde_json::Value::Null);
+        }
+        Ok(resolved)
+    }
+
+    /// The `seed` key, if the scenario itself has none.
+    pub(crate) fn seed(tree: &Value) -> Result<Option<u64>> {
+        Ok(layers::read(tree)?.keys.seed.filter(|_| tree.get("seed").is_none()))
     }
 }
 
@@ -106,7 +125,10 @@ fn variant(
     })?;
     let attacks =
         [(LATE_EB, keys.late_eb_attack.is_some()), (LATE_TX, keys.late_tx_attack.is_some())];
-    if let Some((key, _)) = attacks.into_iter().find(|(_, is_on)| *is_on && !variant.is_linear()) {
+    if let Some((key, _)) = attacks
+        .into_iter()
+        .find(|(_, is_on)| *is_on && (!variant.is_linear() || variant == Variant::Praos))
+    {
         let cause = "only `linear` and `linear-with-tx-references` have this attack";
         return Err(written.error_at(key, format!("{cause}, and the variant is `{name}`")));
     }
@@ -136,6 +158,7 @@ impl Keys {
             VariantName::FullWithoutIbs => Variant::FullWithoutIbs,
             VariantName::Linear => Variant::Linear,
             VariantName::LinearWithTxReferences => Variant::LinearWithTxReferences,
+            VariantName::Praos => Variant::Praos,
             VariantName::SharedConsensus => return None,
         })
     }
@@ -223,6 +246,7 @@ impl Keys {
             seed: self.seed,
             variant,
             sim_rs_quirks: self.sim_rs_quirks,
+            confirmations: self.confirmations,
             request_from_all: self.relay_strategy == RelayStrategy::RequestFromAll,
             grain: self.timestamp_resolution_ms.span(),
             stage_slots: self.leios_stage_length_slots.into(),
@@ -256,7 +280,7 @@ impl Keys {
     fn ranking_blocks(&self) -> RbParameters {
         RbParameters {
             rate: self.rb_generation_probability.0,
-            carries_txs: self.praos_fallback_enabled,
+            carries_txs: self.praos_fallback_enabled || self.leios_variant == VariantName::Praos,
             header_bytes: self.rb_head_size_bytes.into(),
             max_tx_bytes: self.rb_body_max_size_bytes.into(),
             filler_bytes: self.rb_body_legacy_praos_payload_avg_size_bytes.into(),

@@ -38,7 +38,7 @@ fn read_on(sites: &[Site], files: &[&str], own: &str) -> Result<Resolved> {
 fn roster(sites: &[Site]) -> Roster {
     let mut roster = Roster::default();
     (0..sites.len()).for_each(|node| _ = roster.add_node(&format!("n{node}")));
-    roster.describe(sites.iter().map(|site| (site.stake, None)));
+    roster.set_stakes(sites.iter().map(|site| site.stake).collect());
     roster
 }
 

@@ -30,6 +30,7 @@ impl Praos {
     pub(crate) fn store<R: Rules>(&mut self, rb: RbId, cx: &mut Cx<'_, R>) {
         cx.hold(rb.item());
         self.tip = self.tip.into_iter().chain([rb]).max_by_key(|&rb| rank(rb, &cx.shared().store));
+        self.tip.inspect(|&tip| cx.observe(crate::seen::Seen::Adopted(tip)));
     }
 
     /// Drops an RB that has lost its slot to another.

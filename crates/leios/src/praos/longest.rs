@@ -70,6 +70,7 @@ impl<'a, R: Rules> Node<'a, R> {
     }
 
     fn switch_to(&mut self, tip: RbId, from: Peer, cx: &mut Cx<'a, R>) {
+        cx.observe(crate::seen::Seen::Adopted(tip));
         let store = &cx.shared().store;
         let Switch { dropped, adopted } = Switch::between(self.praos.tip, Some(tip), store);
         self.praos.tip = Some(tip);

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use chainsim_engine::{Span, Time};
 use chainsim_model::Finding;
+use chainsim_network::Busiest;
 
 use super::Recorder;
 use super::fates::Fates;
-use super::nodes::Busiest;
-use crate::parameters::Committee;
+use crate::parameters::{Committee, Variant};
 use crate::seen::Refusal;
 use crate::store::{EbId, IbId, Kind, Store};
 
@@ -62,8 +62,7 @@ impl Recorder<'_> {
         fates: &Fates,
         busiest: Option<Busiest>,
     ) -> Vec<Finding> {
-        let saturation = busiest.as_ref().filter(|busiest| busiest.is_saturated());
-        let saturation = saturation.map(|busiest| format!("{} is saturated", busiest.resource));
+        let saturation = busiest.as_ref().and_then(Busiest::saturation);
         let failure = self.failing_votes(end, store);
         let cause = match (&failure, saturation) {
             (Some(failure), Some(saturation)) => Some(format!("{saturation}, and {failure}")),
@@ -74,7 +73,12 @@ impl Recorder<'_> {
         let is_waiting = cause.is_none() && self.parameters.variant.is_linear();
         let latency_s = self.tallies.periods.whole().latencies.mean_secs().filter(|_| !is_waiting);
         let because = || cause.clone().unwrap_or_else(|| self.share_in_ledger(store));
-        let backlog = fates.backlog.finding(end, fates.load(), latency_s, because);
+        let backlog = fates.backlog.finding(
+            end,
+            self.tallies.periods.whole().common.load(),
+            latency_s,
+            because,
+        );
         let backlog = backlog.filter(|_| self.parameters.tx.are_simulated);
         let names_cause = backlog.as_ref().is_some_and(|finding| finding.kind == "backlog");
         // Votes can fail while RBs carry the load, and a short run can have a plain bottleneck.
@@ -82,7 +86,7 @@ impl Recorder<'_> {
             .filter(|_| !names_cause)
             .map(|cause| Finding::new("bottleneck", format!("The bottleneck is that {cause}.")));
         let is_held_back = names_cause || bottleneck.is_some();
-        let busiest = busiest.filter(|busiest| busiest.is_saturated() || !is_held_back);
+        let busiest = busiest.filter(|busiest| busiest.saturation().is_some() || !is_held_back);
         busiest.map(Busiest::finding).into_iter().chain(bottleneck).chain(backlog).collect()
     }
 
@@ -214,6 +218,11 @@ impl Recorder<'_> {
         let endorsable = libm::exp(-parameters.rb.rate * wait.secs());
         Some(if self.chain.height() == 0 {
             return None;
+        } else if parameters.variant == Variant::Praos {
+            let rbs = self.chain.rbs().iter().map(|&rb| store.bytes_of(&store[rb].txs));
+            let cause =
+                "RBs are full (see `rb-body-max-size-bytes` and `rb-generation-probability`)";
+            return are_full(rbs, parameters.rb.max_tx_bytes).then(|| cause.into());
         } else if parameters.variant.is_linear() && endorsable < LEAST_ENDORSABLE {
             format!(
                 "RBs come too close together (only {:.0} % leave the {} s that an EB needs \

@@ -3,12 +3,6 @@
 use chainsim_model::{Figure, Scale};
 
 pub(crate) const FIGURES: &[Figure] = chainsim_model::figures! {
-    simulated_s: "Simulated time",
-    main_blocks: "Blocks on the final main chain, without genesis",
-    block_time_s: "Mean gap between main blocks",
-    confirmed_txs: "Transactions on the main chain",
-    throughput_tps: "Confirmed transactions per simulated second",
-    latency_s: "Mean time from a transaction's creation to the making of its main block",
     attacker_txs: "Transactions on the main chain that a late-transaction attacker made up; they do not count as confirmed",
     tx_in_ib: "Transactions in some IB",
     tx_to_ib_s: "Mean time from a transaction's creation to its first IB",
@@ -134,10 +128,6 @@ pub(crate) const FIGURES: &[Figure] = chainsim_model::figures! {
     slots_with_rb: "Slots in which some RB was generated",
     slots_without_rb: "Slots in which none was",
     battles_lost: "RBs that share their slot with one of lower `vrf`",
-    generated_txs: "Transactions generated, without an attacker's own. Each is confirmed, dropped, rejected or pending",
-    dropped_txs: "Those for which the node where they were born had no room",
-    rejected_txs: "Those whose input another transaction spends on the main chain",
-    pending_txs: "Those that still wait for the main chain at the end",
     tx_pending_bytes: "Bytes of `pending_txs`",
     tx_pending_age_s: "Mean age of those transactions at the end",
     tx_pending_age_sd_s: "Standard deviation behind `tx_pending_age_s`",
@@ -158,15 +148,11 @@ pub(crate) const FIGURES: &[Figure] = chainsim_model::figures! {
     vote_weight_per_pool_sd: "Standard deviation behind `vote_weight_per_pool`",
     local_backlog_max: "Longest backlog of a node's own transactions",
     peer_backlog_max: "Longest backlog of transactions from peers",
-    link_utilisation_max: "Highest `link_utilisation` of any node",
-    cpu_utilisation_max: "Highest `cpu_utilisation` of any node",
 
     // Of nodes only.
     stake_share: "A node's share of the stake" => Scale::Fraction,
     rbs_won: "Slots in which a node's RB has the lowest `vrf`",
     sent_bytes: "Bytes of the items that a node queued, without announcements, requests and headers",
-    link_utilisation: "All bytes queued on a node's busiest outgoing link, over what it can carry in the run; above 1 its queue grows",
-    cpu_utilisation: "A node's CPU time over what its cores offer in the run",
     tx_cpu_s: "A node's CPU time spent on transactions",
     rb_cpu_s: "A node's CPU time spent on RBs",
     ib_cpu_s: "A node's CPU time spent on IBs",

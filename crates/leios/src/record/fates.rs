@@ -7,37 +7,26 @@ use super::Recorder;
 use super::by_id::ById;
 use super::figures::put_waits;
 use super::statistics::Spread;
-use super::tally::Volume;
+use super::tally::{Tally, Volume};
 use crate::store::{Kind, Store, TxId};
 
 /// Each transaction that was generated is confirmed, pending, dropped or rejected.
 #[derive(Default)]
 pub(super) struct Fates {
-    generated: u64,
-    dropped: u64,
-    rejected: u64,
     pending: Volume,
     pending_ages: Spread,
     pub(super) backlog: Backlog,
 }
 
 impl Fates {
-    pub(super) fn load(&self) -> Load {
-        Load { generated: self.generated, pending: self.pending.count }
-    }
-
     pub(super) fn add_figures(&self, figures: &mut Figures) {
-        figures.count("generated_txs", self.generated);
-        figures.count("dropped_txs", self.dropped);
-        figures.count("rejected_txs", self.rejected);
-        figures.count("pending_txs", self.pending.count);
         figures.count("tx_pending_bytes", self.pending.bytes);
         put_waits(figures, "tx_pending_age", &self.pending_ages);
     }
 }
 
 impl Recorder<'_> {
-    pub(super) fn fates(&self, end: Time, store: &Store) -> Fates {
+    pub(super) fn fates(&mut self, end: Time, store: &Store) -> Fates {
         let (mut block_times, mut is_confirmed) = (Vec::new(), ById::<bool>::default());
         // By input: the height of the block that spends it, or 0.
         let mut spent_at = ById::<u32>::default();
@@ -58,18 +47,28 @@ impl Recorder<'_> {
             }
             let tx = &store[TxId(id)];
             let next_block = block_times.partition_point(|&made| made < tx.born);
-            fates.generated += 1;
+            let (is_dropped, spent) =
+                (self.is_dropped.get(id), spent_at.get(tx.input.0).checked_sub(1));
             changes[next_block].0 += 1;
-            if self.is_dropped.get(id) {
-                fates.dropped += 1;
+            if is_dropped {
                 changes[next_block].1 += 1;
-            } else if let Some(block) = spent_at.get(tx.input.0).checked_sub(1) {
-                fates.rejected += u64::from(!is_confirmed.get(id));
+            } else if let Some(block) = spent {
                 changes[next_block.max(block as usize)].1 += 1;
             } else {
                 fates.pending.add(tx.bytes.into());
                 fates.pending_ages.add((end - tx.born).nanos());
             }
+            self.tallies.periods.record(
+                tx.born,
+                next_block as u64 + 1,
+                |Tally { common, .. }| {
+                    common.generated += 1;
+                    common.dropped += u64::from(is_dropped);
+                    common.rejected +=
+                        u64::from(!is_dropped && spent.is_some() && !is_confirmed.get(id));
+                    common.pending += u64::from(!is_dropped && spent.is_none());
+                },
+            );
         }
         let mut load = Load::default();
         for (made, (born, settled)) in block_times.into_iter().zip(changes) {

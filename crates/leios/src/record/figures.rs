@@ -16,6 +16,7 @@ pub(super) fn add_figures(tally: &Tally, length: Span, variant: Variant, figures
     figures.count("confirmed_txs", tally.latencies.count());
     figures.put("throughput_tps", tally.latencies.count() as f64 / length.secs());
     figures.put("latency_s", tally.latencies.mean_secs());
+    tally.common.add_figures(length, true, figures);
     figures.count("attacker_txs", tally.planted_txs);
     add_ledger(tally, variant, figures);
     add_blocks(tally, figures);

@@ -17,7 +17,7 @@ pub(super) struct MainChain {
 }
 
 /// The transactions of the load that an RB confirms. An attacker's own are not among them.
-fn confirmed_by(rb: RbId, store: &Store) -> impl Iterator<Item = TxId> {
+pub(super) fn confirmed_by(rb: RbId, store: &Store) -> impl Iterator<Item = TxId> {
     store[rb].added.txs.iter().copied().filter(|&tx| !store.is_planted(tx))
 }
 
@@ -73,6 +73,10 @@ impl MainChain {
                 tally.block_gaps.add(gap);
                 tally.planted_txs += planted as u64;
                 confirmed_by(rb, store).for_each(|tx| tally.latencies.add(made - store[tx].born));
+            });
+            periods.record_coarsely(made, store[rb].height, |tally| {
+                confirmed_by(rb, store)
+                    .for_each(|tx| tally.common.latencies.add(made - store[tx].born));
             });
         }
     }

@@ -8,6 +8,7 @@ mod definitions;
 pub mod events;
 mod fates;
 mod figures;
+mod finality;
 mod items;
 mod labels;
 mod ledger;
@@ -25,7 +26,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use chainsim_engine::{NodeId, Time};
 use chainsim_model::{Finding, Measurements, RunSetup, TableWriter};
-use chainsim_network::{LinkUse, Topology};
+use chainsim_network::{Topology, Usage};
 
 pub(crate) use blocks::TABLES;
 pub(crate) use definitions::FIGURES;
@@ -36,6 +37,7 @@ use crate::store::{BundleId, EbId, IbId, Kind, RbId, Store, TxId};
 use bottleneck::Ballot;
 use by_id::ById;
 use events::Journal;
+use finality::Finality;
 use items::Births;
 use ledger::Ledger;
 use main_chain::MainChain;
@@ -55,6 +57,7 @@ pub(crate) struct Recorder<'a> {
     births: Births,
     ledger: Ledger,
     chain: MainChain,
+    finality: Finality,
     ballots: BTreeMap<EbId, Ballot>,
     /// By transaction: whether the node where it was born had no room for it.
     is_dropped: ById<bool>,
@@ -89,6 +92,7 @@ impl<'a> Recorder<'a> {
             births: Births::default(),
             ledger: Ledger::new(parameters.sim_rs_quirks),
             chain: MainChain::default(),
+            finality: Finality::new(parameters.confirmations, topology.sites.len()),
             ballots: BTreeMap::new(),
             is_dropped: ById::default(),
             slots: 0,
@@ -104,7 +108,7 @@ impl<'a> Recorder<'a> {
     /// Inlined, so that only the arm for the caller's observation remains.
     #[inline(always)]
     pub(crate) fn observe(&mut self, now: Time, node: NodeId, seen: Seen, store: &Store) {
-        if self.is_watched {
+        if self.is_watched && !matches!(seen, Seen::Adopted(_)) {
             self.pass_on(now, node, seen, store);
         }
         match seen {
@@ -123,8 +127,11 @@ impl<'a> Recorder<'a> {
                 traffic.receive(born.map(|born| now - born));
                 if kind == Kind::Ib {
                     self.nodes[node.index()].ibs_seen += 1;
+                } else if kind == Kind::Rb && is_first {
+                    self.finality.add_hop(id, from, node);
                 }
             }
+            Seen::Adopted(tip) => self.adopt(now, node, tip, store),
             Seen::Generated { kind, id } => self.count_item(now, node, kind, id, store),
             Seen::VoteRefused { reason, eb, .. } => {
                 self.ballots.entry(eb).or_default().refuse(reason);
@@ -219,6 +226,7 @@ impl<'a> Recorder<'a> {
     }
 
     pub(crate) fn note_recovery(&mut self, node: NodeId, now: Time) {
+        self.finality.confirmations.pass_over(node, self.chain.height());
         let node = &mut self.nodes[node.index()];
         node.is_down = false;
         node.up_since = now;
@@ -250,7 +258,7 @@ impl<'a> Recorder<'a> {
         self.chain.confirmed()
     }
 
-    pub(crate) fn finish(mut self, end: Time, store: &Store, links: &[LinkUse]) -> Measurements {
+    pub(crate) fn finish(mut self, end: Time, store: &Store, usage: Usage) -> Measurements {
         if let Some(journal) = self.journal.take() {
             journal.finish(end, store);
         }
@@ -266,14 +274,16 @@ impl<'a> Recorder<'a> {
             self.count_final_ledger(store);
         }
         self.settle_battles(store);
+        self.settle_finality(end, store);
+        let fates = self.fates(end, store);
         let mut measured = self.tallies.periods.finish(end, |tally, length, figures| {
             figures::add_figures(tally, length, self.parameters.variant, figures);
         });
-        let fates = self.fates(end, store);
         fates.add_figures(&mut measured.metrics);
         self.add_closing_figures(end, &mut measured.metrics);
-        let busiest =
-            nodes::add_node_figures(&self.nodes, self.topology, links, end, &mut measured);
+        measured.metrics.put("block_hops", self.finality.mean_hops());
+        nodes::add_node_figures(&self.nodes, self.topology, &mut measured);
+        let busiest = usage.report(&self.topology.roster, |_| true, &mut measured);
         measured.findings.extend(self.findings(end, store, &fates, busiest));
         if self.chain.height() == 0 {
             measured.findings.push(Finding::new("no-blocks", "No block was made."));

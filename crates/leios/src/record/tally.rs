@@ -1,7 +1,7 @@
 //! What is counted for each period.
 
 use chainsim_engine::{Span, Time};
-use chainsim_model::{Histogram, Periods, Sum};
+use chainsim_model::{CommonTally, Histogram, Periods, Sum};
 
 use super::labels::{KINDS, REFUSALS, TASKS};
 use super::statistics::Spread;
@@ -69,6 +69,7 @@ impl Volume {
 /// One period. Waits are in nanoseconds.
 #[derive(Default)]
 pub(super) struct Tally {
+    pub(super) common: CommonTally,
     pub(super) flow: Flow,
     /// The sizes of the items generated, by kind.
     pub(super) sizes: [Spread; KINDS],

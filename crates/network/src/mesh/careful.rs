@@ -26,6 +26,16 @@ impl Mesh {
         bytes: u64,
         matters: bool,
     ) -> Booking {
+        let booking = self.book_link(peer, lane, now, bytes, matters);
+        if self.limits.is_none() {
+            return booking;
+        }
+        self.book_uplink(peer, lane, [now, booking.earliest], bytes);
+        Booking { backlog: Span::FOREVER, ..booking }
+    }
+
+    #[inline(always)]
+    fn book_link(&mut self, peer: Peer, lane: u8, now: Time, bytes: u64, matters: bool) -> Booking {
         let latency = match self.faults.are_none() {
             true => self.details[peer.0 as usize].latency,
             false => self.latency(peer),
@@ -71,7 +81,10 @@ impl Mesh {
 
     #[cold]
     pub(super) fn issue_booked(&mut self, key: Key, peer: Peer, kind: u8) -> u32 {
-        self.issue(Ticket { lost: self.faults.loses(key, self.node_of(peer), kind), ..self.booked })
+        let lost = self.faults.loses(key, self.node_of(peer), kind);
+        let timing = self.issue(Ticket { lost, ..self.booked });
+        self.limits.iter_mut().for_each(|limits| limits.issue(timing & !TICKET));
+        timing
     }
 
     fn issue(&mut self, ticket: Ticket) -> u32 {
@@ -92,6 +105,9 @@ impl Mesh {
         mut timing: u32,
         now: Time,
     ) -> Result<bool, (Time, u32)> {
+        if self.limits.as_ref().is_some_and(|limits| limits.has_crossed(timing & !TICKET)) {
+            return self.close(peer, timing, now);
+        }
         let known = self.known_until(peer, now);
         let link = &mut self.links[peer.0 as usize];
         let mut sharing = self.details[peer.0 as usize].sharing.as_deref_mut();
@@ -108,7 +124,7 @@ impl Mesh {
             let ticket = Ticket { mark, latency: link.latency(), lost: false };
             timing = self.issue(ticket);
         }
-        let Ticket { mark, latency, lost } = self.tickets[(timing & !TICKET) as usize];
+        let Ticket { mark, latency, .. } = self.tickets[(timing & !TICKET) as usize];
         let sharing = self.details[peer.0 as usize].sharing.as_ref();
         let arrival = match (sharing, self.connections.get_mut(peer.0 as usize)) {
             (Some(sharing), _) if mark > 0 => sharing.departure(mark) + latency,
@@ -119,6 +135,18 @@ impl Mesh {
         };
         if arrival.round_up(self.grain) > now {
             return Err((arrival.round_up(self.grain), timing));
+        }
+        self.close(peer, timing, now)
+    }
+
+    /// The same for a message that its link has carried.
+    #[inline(always)]
+    fn close(&mut self, peer: Peer, timing: u32, now: Time) -> Result<bool, (Time, u32)> {
+        let Ticket { latency, lost, .. } = self.tickets[(timing & !TICKET) as usize];
+        if self.limits.is_some()
+            && let Some(later) = self.pass_limits(peer, timing & !TICKET, (latency, lost), now)
+        {
+            return Err((later, timing));
         }
         self.free_tickets.push(timing & !TICKET);
         Ok(lost)

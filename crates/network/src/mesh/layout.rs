@@ -3,7 +3,7 @@
 use chainsim_engine::NodeId;
 
 use super::Peer;
-use crate::{Pair, Topology};
+use crate::Pair;
 
 /// A node's outgoing directions. Those to its consumers come first.
 #[derive(Clone, Copy, Default)]
@@ -26,12 +26,12 @@ pub(super) struct Direction<'a> {
 }
 
 /// Each node's outlets, and all directions in their order.
-pub(super) fn lay_out(topology: &Topology) -> (Vec<Outlets>, Vec<Direction<'_>>) {
-    let mut outlets = vec![Outlets::default(); topology.sites.len()];
+pub(super) fn lay_out(nodes: usize, pairs: &[Pair]) -> (Vec<Outlets>, Vec<Direction<'_>>) {
+    let mut outlets = vec![Outlets::default(); nodes];
     // For each node, of its consumers and its other peers: first a count, then the next place.
     let mut next = vec![[0; 2]; outlets.len()];
     let slot = |pair: &Pair, end: usize| (pair.ends[end].index(), usize::from(!pair.feeds[end]));
-    for (node, sort) in topology.pairs.iter().flat_map(|pair| [slot(pair, 0), slot(pair, 1)]) {
+    for (node, sort) in pairs.iter().flat_map(|pair| [slot(pair, 0), slot(pair, 1)]) {
         next[node][sort] += 1;
     }
     let mut start = 0;
@@ -41,7 +41,7 @@ pub(super) fn lay_out(topology: &Topology) -> (Vec<Outlets>, Vec<Direction<'_>>)
         (*next, start) = ([start, consumers_end], end);
     }
     let mut directions = vec![None; start as usize];
-    for pair in &topology.pairs {
+    for pair in pairs {
         let places = [0, 1].map(|end| {
             let (node, sort) = slot(pair, end);
             next[node][sort] += 1;

@@ -53,12 +53,7 @@ impl Link {
         (link, details)
     }
 
-    pub(super) fn idle(
-        to: NodeId,
-        back: Peer,
-        latency: Span,
-        nanos_per_byte: f64,
-    ) -> (Self, LinkDetails) {
+    fn idle(to: NodeId, back: Peer, latency: Span, nanos_per_byte: f64) -> (Self, LinkDetails) {
         let narrow = |span: Span| span.nanos().min(u32::MAX.into()) as u32;
         let mut link = Self {
             free_at: Time::ZERO,

@@ -7,6 +7,7 @@
 mod careful;
 mod groups;
 mod layout;
+mod limits;
 mod link;
 mod parts;
 mod round;
@@ -22,10 +23,13 @@ use chainsim_engine::{
 };
 use chainsim_model::Fault;
 
+use crate::bandwidths::Side;
 use crate::faults::LinkFaults;
-use crate::{Carried, Cpus, Topology};
+use crate::ports::Ports;
+use crate::{Carried, Cpus, NetworkChange, Pair, Topology};
 use careful::Ticket;
-use layout::Outlets;
+use layout::{Direction, Outlets};
+use limits::Limits;
 use link::{Link, LinkDetails};
 pub use parts::LinkUse;
 pub(crate) use parts::Round;
@@ -80,6 +84,7 @@ pub struct Mesh {
     /// By direction; empty if none follows a model of TCP.
     connections: Vec<Option<Connection>>,
     serial: Option<Box<Serial>>,
+    limits: Option<Box<Limits>>,
     outlets: Vec<Outlets>,
     tickets: Vec<Ticket>,
     free_tickets: Vec<u32>,
@@ -109,20 +114,37 @@ impl Mesh {
     /// Idle links and cores, for a clock whose `grain` is at most a second. If `plain`, no link
     /// is ever assumed to be unshared. The seed decides which TCP segments are lost.
     pub fn new(topology: &Topology, grain: Span, seed: Seed, plain: bool) -> Self {
+        Self::shaped((topology, &topology.pairs), |_, _, _| {}, grain, seed, plain)
+    }
+
+    /// With other `pairs`, each of which `shape` may change for a sender and a receiver.
+    pub(crate) fn shaped(
+        (topology, pairs): (&Topology, &[Pair]),
+        shape: impl Fn(NodeId, NodeId, &mut Pair),
+        grain: Span,
+        seed: Seed,
+        plain: bool,
+    ) -> Self {
         assert!(grain <= Span::SECOND, "the clock's grain is above a second");
-        let (outlets, directions) = layout::lay_out(topology);
-        let open = |direction| Connection::open(topology, direction, seed);
-        let mut connections: Vec<_> = directions.iter().map(open).collect();
-        let link = |(direction, tcp): (_, &Option<_>)| Link::new(direction, tcp.as_ref());
-        let (links, details) = directions.into_iter().zip(&connections).map(link).unzip();
-        if connections.iter().all(Option::is_none) {
-            connections = Vec::new();
-        }
+        let (outlets, directions) = layout::lay_out(topology.sites.len(), pairs);
+        let (mut connections, count) = (Vec::new(), directions.len());
+        let link = |(index, direction): (usize, Direction<'_>)| {
+            let (mut pair, to) = (direction.pair.clone(), direction.to);
+            shape(pair.ends[usize::from(pair.ends[0] == to)], to, &mut pair);
+            let direction = Direction { pair: &pair, ..direction };
+            if let Some(connection) = Connection::open(topology, &direction, seed) {
+                connections.resize(count, None);
+                connections[index] = Some(connection);
+            }
+            Link::new(direction, connections.get(index).and_then(Option::as_ref))
+        };
+        let (links, details) = directions.into_iter().enumerate().map(link).unzip();
         Self {
             links,
             details,
             connections,
             serial: None,
+            limits: None,
             outlets,
             tickets: Vec::new(),
             free_tickets: Vec::new(),
@@ -141,24 +163,47 @@ impl Mesh {
     /// Applies a fault, if it is one of links.
     pub fn inject(&mut self, fault: &Fault) {
         self.faults.apply(fault);
-        self.is_careful = self.plain || self.serial.is_some() || !self.faults.are_none();
+        self.is_careful =
+            self.plain || self.serial.is_some() || self.limits.is_some() || !self.faults.are_none();
     }
 
-    /// Gives each direction a latency and a bandwidth, by its sender and receiver, where `shape`
-    /// has one. No link may follow a model of TCP.
-    pub(crate) fn reshape(
-        &mut self,
-        shape: impl Fn(NodeId, NodeId) -> (Option<Span>, Option<f64>),
-    ) {
-        for (from, outlets) in NodeId::all(self.outlets.len()).zip(&self.outlets) {
-            for index in outlets.start as usize..outlets.end as usize {
-                let (Link { to, back, .. }, details) = (self.links[index], &self.details[index]);
-                let (latency, bandwidth) = shape(from, to);
-                let nanos_per_byte = bandwidth.map_or(details.nanos_per_byte, |bytes| 1e9 / bytes);
-                (self.links[index], self.details[index]) =
-                    Link::idle(to, back, latency.unwrap_or(details.latency), nanos_per_byte);
-            }
-        }
+    /// Makes a change of the nodes' bandwidths.
+    pub fn change(&mut self, NetworkChange(change): &NetworkChange) {
+        self.limits.iter_mut().for_each(|limits| limits.ports.change(change));
+    }
+
+    /// Whether the nodes that are present can all reach each other.
+    pub fn is_connected(&self, is_present: &[bool]) -> bool {
+        let is_there = |node: &NodeId| is_present[node.index()];
+        let present = NodeId::all(is_present.len()).filter(is_there);
+        let absent = is_present.len() - present.clone().count();
+        let links = present
+            .flat_map(|node| self.peers(node).filter(is_there).map(move |peer| [node.0, peer.0]));
+        crate::section::count_parts(is_present.len(), links) <= absent + 1
+    }
+
+    /// Every link of a node, whichever end announces on it.
+    pub(crate) fn outlets(&self, node: NodeId) -> impl Iterator<Item = Peer> + Clone + use<> {
+        let Outlets { start, end, .. } = self.outlets[node.index()];
+        (start..end).map(Peer)
+    }
+
+    /// The nanoseconds that a byte takes to a peer, on a path that is idle.
+    pub(crate) fn nanos_per_byte(&self, peer: Peer) -> f64 {
+        let ends = [(self.node_of(self.back(peer)), Side::Up), (self.node_of(peer), Side::Down)];
+        let of_ends = self
+            .ports()
+            .into_iter()
+            .flat_map(|ports| ends.map(|(node, side)| 1e9 / ports.bandwidths.of(node, side)));
+        of_ends.fold(self.details[peer.0 as usize].nanos_per_byte, f64::max)
+    }
+
+    pub(crate) fn ports(&self) -> Option<&Ports> {
+        self.limits.as_ref().map(|limits| &limits.ports)
+    }
+
+    pub(crate) fn faults(&self) -> &LinkFaults {
+        &self.faults
     }
 
     pub(crate) fn nodes(&self) -> usize {
@@ -193,10 +238,9 @@ impl Mesh {
 
     /// The peers that announce to a node, each as that node sees it.
     pub fn producers(&self, node: NodeId) -> impl Iterator<Item = Peer> + Clone {
-        let Outlets { start, end, .. } = self.outlets[node.index()];
         let feeds =
             |&peer: &Peer| self.consumer_rank(self.node_of(peer), self.back(peer)).is_some();
-        (start..end).map(Peer).filter(feeds)
+        self.outlets(node).filter(feeds)
     }
 
     /// The opposite direction of the same link.
@@ -395,8 +439,7 @@ impl<M: Carried> Transport<M> for Mesh {
     /// If the two nodes have no link.
     fn send(&mut self, out: &mut impl Outbox<Packet<M>>, delivery: Delivery<M>, bytes: u64) {
         let Delivery { from, to, message } = delivery;
-        let Outlets { start, end, .. } = self.outlets[from.index()];
-        let peer = (start..end).map(Peer).find(|&peer| self.node_of(peer) == to);
+        let peer = self.outlets(from).find(|&peer| self.node_of(peer) == to);
         self.send_to(out, (from, peer.expect("a node can only send to its peers")), message, bytes);
     }
 

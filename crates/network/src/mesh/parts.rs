@@ -9,7 +9,7 @@ use chainsim_engine::{
 };
 
 use super::{Booking, Link, Mesh, Packet, Peer, groups};
-use crate::Carried;
+use crate::{Carried, Usage};
 
 /// A node's `Outlets::groups` has a bit for each.
 const MAX_GROUPS: usize = 64;
@@ -38,6 +38,9 @@ pub(crate) struct Round {
 #[doc(hidden)]
 impl Mesh {
     pub(crate) fn split(&mut self, threads: &Threads) -> Option<Division<Self>> {
+        if self.limits.is_some() {
+            return None;
+        }
         let most =
             threads.most().min(MAX_GROUPS).min(MAX_DIRECTIONS_IN_ALL / self.links.len().max(1));
         let saved = self.serial.as_ref().map_or(Span::ZERO, |serial| serial.most_saved());
@@ -151,10 +154,8 @@ impl Mesh {
     }
 
     /// What each direction has carried, from all parts of a mesh.
-    pub fn usage<'a>(parts: impl IntoIterator<Item = &'a Self>) -> Vec<LinkUse> {
-        let parts: Vec<_> = parts.into_iter().collect();
-        let Some(first) = parts.first() else { return Vec::new() };
-        let mut usage = Vec::new();
+    pub fn for_each_link(parts: &[&Self], mut visit: impl FnMut(LinkUse)) {
+        let Some(first) = parts.first() else { return };
         for (from, outlets) in NodeId::all(first.nodes()).zip(&first.outlets) {
             let rounds: u64 = parts.iter().map(|part| part.outlets[from.index()].rounds).sum();
             for index in outlets.start as usize..outlets.end as usize {
@@ -168,7 +169,21 @@ impl Mesh {
                     .fold(smalls, u64::saturating_add);
                 let nanos_per_byte = first.details[index].nanos_per_byte;
                 let bandwidth = (nanos_per_byte > 0.0).then(|| 1e9 / nanos_per_byte);
-                usage.push(LinkUse { from, to: first.links[index].to, bytes, bandwidth });
+                visit(LinkUse { from, to: first.links[index].to, bytes, bandwidth });
+            }
+        }
+    }
+
+    /// What the nodes have used until the end of a run, from all parts of a mesh.
+    pub fn usage<'a>(parts: impl IntoIterator<Item = &'a Self>, end: Time) -> Usage {
+        let parts: Vec<_> = parts.into_iter().collect();
+        let mut usage = Usage::new(vec![[0; 2]; parts.first().map_or(0, |part| part.nodes())], end);
+        Self::for_each_link(&parts, |link| usage.add_link(link));
+        parts.iter().for_each(|part| usage.add_cpus(&part.cpus));
+        for limits in parts.iter().flat_map(|part| &part.limits) {
+            usage.add_ports(&limits.ports);
+            for ([_, received], &held_up) in usage.bytes.iter_mut().zip(&limits.held_up) {
+                *received = received.saturating_sub(held_up);
             }
         }
         usage

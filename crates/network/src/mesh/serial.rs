@@ -86,7 +86,8 @@ impl Mesh {
         now: Time,
         send: Option<Span>,
     ) -> Booking {
-        let (link, has_ticket) = (&self.links[peer.0 as usize], !self.faults.are_none());
+        let (link, has_ticket) =
+            (&self.links[peer.0 as usize], !self.faults.are_none() || self.limits.is_some());
         let mean =
             if link.is_unusual() { self.details[peer.0 as usize].latency } else { link.latency() };
         let Serial { settings, dice, busy_until } =

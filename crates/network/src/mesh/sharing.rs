@@ -153,12 +153,13 @@ impl Sharing {
         Some(first.served + u128::from((departure - first.time).nanos()) * UNITS)
     }
 
-    /// When a message left or, if it has not, when it will if nothing more is queued.
+    /// When a message left or, if it has not, when it will if nothing more is queued. One that left
+    /// before all that is remembered gets the start of the run.
     #[inline]
     pub(super) fn departure(&self, mark: Mark) -> Time {
         if mark <= self.current.served {
             let after = self.past.partition_point(|segment| segment.served < mark);
-            return self.past[after - 1].time_of(mark);
+            return after.checked_sub(1).map_or(Time::ZERO, |last| self.past[last].time_of(mark));
         }
         let (mut segment, mut end) = (self.current, self.next_turn);
         while end < Time::NEVER && segment.served_by(end) < mark {

@@ -71,7 +71,10 @@ pub(super) fn arrivals_on(
         sim.act(NodeId(0), |_, cx| cx.send(NodeId(1), Numbered(index, lane), bytes));
     }
     sim.run_before(Time::NEVER, u64::MAX);
-    assert_eq!(Mesh::usage([sim.network()])[0].bytes, sends.iter().map(|send| send.2).sum::<u64>());
+    assert_eq!(
+        Mesh::usage([sim.network()], Time::NEVER).bytes[0][0],
+        sends.iter().map(|send| send.2).sum::<u64>()
+    );
     sim.into_parts().1
 }
 

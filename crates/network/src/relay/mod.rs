@@ -12,7 +12,7 @@ use chainsim_engine::{
 };
 
 use crate::mesh::{Packet, Round};
-use crate::{Carried, Mesh, Peer};
+use crate::{Carried, Mesh, Parcel, Peer};
 use mending::Losses;
 use table::Table;
 
@@ -182,6 +182,13 @@ pub trait Relayer: Protocol<Message = Wire, Network = Relay> {
     /// is 0 in a first request.
     fn serve(&mut self, item: Item, note: u8, to: Peer, cx: &mut Context<Self>) -> Reply;
 
+    /// The CPU time that its receiver needs before it gets an item. With any, the mesh must take
+    /// parcels.
+    #[inline(always)]
+    fn check_time(_item: Item, _note: u8, _cx: &Context<Self>) -> Span {
+        Span::ZERO
+    }
+
     /// An item has arrived. The node holds it only once it says so.
     fn receive(&mut self, receipt: Receipt, cx: &mut Context<Self>);
 
@@ -208,8 +215,18 @@ pub trait Relayer: Protocol<Message = Wire, Network = Relay> {
             }
             Step::Request if cx.holds(item) => {
                 let Reply { bytes, note } = self.serve(item, wire.note, from, cx);
+                let (work, wire) =
+                    (Self::check_time(item, note, cx), Wire { step: Step::Item, note, ..wire });
                 let (relay, out) = cx.network_mut();
-                relay.mesh.send_to(out, (me, from), Wire { step: Step::Item, note, ..wire }, bytes);
+                match work {
+                    Span::ZERO => relay.mesh.send_to(out, (me, from), wire, bytes),
+                    _ => relay.mesh.send_parcel(
+                        out,
+                        (me, from),
+                        wire,
+                        Parcel { work, ..Parcel::of(bytes) },
+                    ),
+                }
             }
             Step::Request if Self::times_out(item, wire.note) => {
                 cx.network_mut().0.note_lost(me, wire);

@@ -3,7 +3,6 @@
 use chainsim_engine::{NodeId, Seed};
 use chainsim_model::Roster;
 use chainsim_settings::{Bandwidth, Distribution, Duration};
-use serde::Serialize;
 
 use super::geography::Spot;
 use super::{Pair, Site, Topology, graph};
@@ -23,13 +22,11 @@ pub(super) struct Draft {
 }
 
 /// What all nodes and links are given, whatever the graph.
-#[derive(Serialize)]
-pub(super) struct Equipment {
+pub(crate) struct Equipment {
     /// Drawn once for each link; none to go by distance.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub(super) latency: Option<Distribution<Duration>>,
-    pub(super) bandwidth: Bandwidth,
-    pub(super) cores: u32,
+    pub(crate) latency: Option<Distribution<Duration>>,
+    pub(crate) bandwidth: Option<Bandwidth>,
+    pub(crate) cores: Option<u32>,
 }
 
 impl Draft {
@@ -58,13 +55,14 @@ impl Draft {
         let site = |&number: &usize| {
             let stake = stakes.get(number).copied().unwrap_or(0);
             let tx_weight = u64::from(stake == 0 || pools_make_txs);
-            Site { stake, tx_weight, cores: Some(cores), ..spots[number].site() }
+            Site { stake, tx_weight, cores, ..spots[number].site() }
         };
         let mut rng = seed.stream("latencies", 0);
         let pair = |[from, to]: [usize; 2]| {
             let drawn = latency.map(|latency| latency.sample_span(&mut rng));
             let latency = drawn.unwrap_or_else(|| spots[from].latency(spots[to]));
-            let one_way = Pair::feeding(ids[from], ids[to], latency, Some(bandwidth.0));
+            let one_way =
+                Pair::feeding(ids[from], ids[to], latency, bandwidth.map(|bytes| bytes.0));
             Pair { feeds: [true; 2], ..one_way }
         };
         let pairs = graph::merge(links.into_iter().map(pair).collect());

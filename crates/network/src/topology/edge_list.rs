@@ -4,23 +4,16 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
 use chainsim_engine::{NodeId, Seed, Span};
-use chainsim_model::{MAX_NODES, Name, Roster, weight_column};
+use chainsim_model::{MAX_NODES, Name, Roster, weight_column, whole_stakes};
 use chainsim_settings::{
-    Amount, Bandwidth, Distribution, Duration, Quantity, Result, Row, Table, ending, unknown,
+    Amount, Bandwidth, Duration, Quantity, Result, Row, Table, ending, unknown,
 };
 
-use super::draft::TOTAL_STAKE;
+use super::draft::Equipment;
 use super::{Pair, Site, Topology, graph, graphml};
 use crate::latency_table::names_round_trips;
 
 const LATENCY_COLUMNS: [&str; 5] = ["latency", "delay", "rtt", "ping", "round-trip"];
-
-/// What the scenario gives the links and nodes that the file says nothing about.
-pub(super) struct Fallback {
-    pub(super) latency: Option<Distribution<Duration>>,
-    pub(super) bandwidth: Option<Bandwidth>,
-    pub(super) cores: Option<u32>,
-}
 
 /// Each node's stake and region, by name.
 type Sites<'a> = BTreeMap<&'a str, (f64, Option<Name>)>;
@@ -31,7 +24,7 @@ pub(super) fn is_edge_list(path: &Path) -> Result<bool> {
 }
 
 /// Ids follow the byte order of the names, as in any topology file.
-pub(super) fn read(path: &Path, fallback: &Fallback) -> Result<Topology> {
+pub(super) fn read(path: &Path, fallback: &Equipment) -> Result<Topology> {
     let (mut nodes, mut links) = match ending(path) == "graphml" {
         true => graphml::read(path).map(|[nodes, links]| (Some(nodes), links))?,
         false => (None, Table::read(path)?),
@@ -60,17 +53,16 @@ pub(super) fn read(path: &Path, fallback: &Fallback) -> Result<Topology> {
             .place()
             .error(format!("no chain of links leads from `{first}` to `{lost}`")));
     }
-    let total: f64 = sites.values().map(|site| site.0).sum();
-    let are_whole = total < TOTAL_STAKE as f64 && sites.values().all(|site| site.0.fract() == 0.0);
+    let stakes = whole_stakes(&Vec::from_iter(sites.values().map(|site| site.0)));
     let has_relays = sites.values().any(|site| site.0 == 0.0);
-    let site = |(stake, region): (f64, Option<Name>)| Site {
-        stake: if are_whole { stake } else { (stake / total * TOTAL_STAKE as f64).round() } as u64,
+    let site = |((_, region), stake): ((f64, Option<Name>), u64)| Site {
+        stake,
         cores: fallback.cores,
-        tx_weight: u64::from(stake == 0.0 || !has_relays),
+        tx_weight: u64::from(stake == 0 || !has_relays),
         region,
         ..Site::default()
     };
-    Ok(Topology::new(roster, sites.into_values().map(site).collect(), pairs))
+    Ok(Topology::new(roster, sites.into_values().zip(stakes).map(site).collect(), pairs))
 }
 
 fn declared_sites(nodes: &mut Table) -> Result<Sites<'_>> {
@@ -96,7 +88,7 @@ fn pairs(
     header: &Row,
     ends: [usize; 2],
     sites: &Sites<'_>,
-    fallback: &Fallback,
+    fallback: &Equipment,
 ) -> Result<Vec<Pair>> {
     let ids: HashMap<&str, NodeId> = sites.keys().copied().zip((0..).map(NodeId)).collect();
     let latency = column(header, &LATENCY_COLUMNS, fallback.latency.is_some())?;

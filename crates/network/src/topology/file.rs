@@ -171,6 +171,7 @@ fn site<N>(node: &Node<N>) -> Checked<Site> {
         cores: node.cpu_core_count,
         location,
         region: node.region.as_deref().or(cluster).map(Name::from),
+        provider: node.provider.as_deref().map(Name::from),
         tx_weight: node.tx_generation_weight.unwrap_or(u64::from(stake == 0)),
         tx_conflict_fraction: node.tx_conflict_fraction,
         equivocates: node.adversarial.iter().chain(&node.behaviours).any(|all| !all.is_empty()),

@@ -19,6 +19,7 @@ pub(super) const KEYS: [&[&str]; 3] = [
         "stake",
         "location",
         "region",
+        "provider",
         "cpu-core-count",
         "tx-generation-weight",
         "tx-conflict-fraction",
@@ -42,6 +43,8 @@ pub(super) struct Node<N> {
     /// Ours, as a location cannot hold both coordinates and a name. sim-rs ignores it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) region: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) provider: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) cpu_core_count: Option<u32>,
     #[serde(skip_serializing_if = "Option::is_none")]

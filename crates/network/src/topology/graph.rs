@@ -25,7 +25,7 @@ impl Pair {
 }
 
 /// Sorts pairs and joins those with the same ends. The last one says what the link is like.
-pub(super) fn merge(mut pairs: Vec<Pair>) -> Vec<Pair> {
+pub(crate) fn merge(mut pairs: Vec<Pair>) -> Vec<Pair> {
     pairs.sort_by_key(|pair| u64::from(pair.ends[0].0) << 32 | u64::from(pair.ends[1].0));
     pairs.dedup_by(|later, kept| {
         let is_same = later.ends == kept.ends;

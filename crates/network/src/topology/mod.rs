@@ -16,8 +16,11 @@ mod write;
 use chainsim_engine::{NodeId, Span};
 use chainsim_model::{Name, Roster};
 
-pub(crate) use draft::MAX_LINKS;
-pub(crate) use scenario::{DEFAULT_BANDWIDTH, TCP_KEYS, is_topology, read_or_generate};
+pub(crate) use draft::{Equipment, MAX_LINKS};
+pub(crate) use graph::merge;
+pub(crate) use scenario::{
+    describe_generators, file_of_nodes, generate, generate_named, read_file,
+};
 pub use tcp::TcpEnvelope;
 pub(crate) use tcp::{ReleaseShape, Tcp};
 
@@ -48,6 +51,8 @@ pub struct Site {
     pub location: Option<[f64; 2]>,
     /// Its region or cluster.
     pub region: Option<Name>,
+    /// Who hosts it.
+    pub provider: Option<Name>,
     /// Its weight in the choice of a transaction's origin.
     pub tx_weight: u64,
     /// The chance that a transaction born here is a double spend, if not the usual one.

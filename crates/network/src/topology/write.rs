@@ -41,6 +41,7 @@ fn node<'a>(site: &Site, producers: Named<&'a str, Link>) -> Node<&'a str> {
         stake: Some(site.stake),
         location,
         region,
+        provider: site.provider.as_deref().map(String::from),
         cpu_core_count: site.cores,
         tx_generation_weight: Some(site.tx_weight),
         tx_conflict_fraction: site.tx_conflict_fraction,

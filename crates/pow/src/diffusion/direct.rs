@@ -1,9 +1,9 @@
 //! Every node sends straight to every other.
 
-use chainsim_engine::{NodeId, Seed, Simulation};
+use chainsim_engine::{NodeId, Seed, Simulation, Time};
 use chainsim_ledger::{BlockId, TxId, TxModel};
 use chainsim_model::Fault;
-use chainsim_network::{Carried, Direct, Network, NetworkChange, Peer};
+use chainsim_network::{Carried, Direct, NetworkChange, Parcel, Peer, Usage};
 
 use super::{BLOCK, Cx, Diffusion, Subject, TRANSACTION};
 use crate::arrivals::Arrival;
@@ -35,8 +35,8 @@ impl Carried for Message {
 }
 
 impl Directly {
-    pub(crate) fn open(network: &Network, model: &PowModel, seed: Seed, plain: bool) -> Direct {
-        let direct = Direct::new(network, seed, plain).with_membership(&model.membership, seed);
+    pub(crate) fn open(model: &PowModel, seed: Seed, plain: bool) -> Direct {
+        let direct = model.network.direct(seed, plain);
         match model.workload(TxModel::Full).and_then(|workload| workload.delay) {
             Some(delay) => direct.with_latency_of(TRANSACTION, delay),
             None => direct,
@@ -52,9 +52,15 @@ impl Directly {
     ) {
         let block = match message {
             Message::Tx(tx) => return Miner::pool(tx, cx),
-            Message::Ask(block) => return cx.send(from, Message::Share(block), 0),
+            Message::Ask(block) => {
+                return cx.send(from, Message::Share(block), cx.shared().bytes(block));
+            }
             Message::Greet(block) => {
-                cx.send(from, Message::Share(miner.public_tip()), 0);
+                cx.send(
+                    from,
+                    Message::Share(miner.public_tip()),
+                    cx.shared().bytes(miner.public_tip()),
+                );
                 block
             }
             Message::Publish(block) | Message::Share(block) => block,
@@ -131,22 +137,28 @@ impl Diffusion for Directly {
 
     #[inline(always)]
     fn publish(block: BlockId, cx: &mut Cx<'_, Self>) {
-        cx.broadcast(Message::Publish(block), 0);
+        let parcel =
+            Parcel { work: cx.shared().check_time(block), ..Parcel::of(cx.shared().bytes(block)) };
+        let (me, (network, out)) = (cx.node(), cx.network_mut());
+        network.broadcast_parcel(out, me, Message::Publish(block), parcel);
     }
 
     fn spread(tx: TxId, cx: &mut Cx<'_, Self>) {
-        cx.broadcast(Message::Tx(tx), 0);
+        cx.broadcast(
+            Message::Tx(tx),
+            cx.shared().pools().map_or(0, |pools| pools.get(tx).tx.bytes),
+        );
     }
 
     fn share(tip: BlockId, is_back: impl Fn(NodeId, NodeId) -> bool, cx: &mut Cx<'_, Self>) {
-        let me = cx.node();
+        let (me, bytes) = (cx.node(), cx.shared().bytes(tip));
         let receivers: Vec<_> =
             cx.shared().members().filter(|&to| to != me && is_back(me, to)).collect();
         // A broadcast takes far less memory, and at one constant latency it overtakes nothing.
         if !receivers.is_empty() && cx.network().is_uniform() {
-            cx.broadcast(Message::Share(tip), 0);
+            cx.broadcast(Message::Share(tip), bytes);
         } else {
-            receivers.into_iter().for_each(|to| cx.send(to, Message::Share(tip), 0));
+            receivers.into_iter().for_each(|to| cx.send(to, Message::Share(tip), bytes));
         }
     }
 
@@ -168,6 +180,10 @@ impl Diffusion for Directly {
 
     fn change(network: &mut Direct, change: &NetworkChange) {
         network.change(change);
+    }
+
+    fn usage(parts: &[Direct], end: Time) -> Usage {
+        parts[0].usage(end)
     }
 
     fn stored_copies(network: &Direct) -> usize {

@@ -1,10 +1,11 @@
 //! Blocks and transactions hop from peer to peer, by announce → request → item.
 
-use chainsim_engine::{NodeId, Simulation};
+use chainsim_engine::{NodeId, Simulation, Span, Time};
 use chainsim_ledger::{BlockId, TxId};
 use chainsim_model::Fault;
 use chainsim_network::{
-    Channel, Gossip, Item, Mesh, Peer, Receipt, Relay, RelayContext, Relayer, Reply, Spare, Wire,
+    Channel, Item, Mesh, NetworkChange, Peer, Receipt, Relay, RelayContext, Relayer, Reply, Spare,
+    Usage, Wire,
 };
 
 use super::{BLOCK, Cx, Diffusion, Subject, TRANSACTION};
@@ -13,10 +14,30 @@ use crate::miner::Miner;
 use crate::record::Seen;
 use crate::settings::MissingParent;
 
-/// The notes of requests and answers.
+/// The notes of requests and answers. An answer has the hops so far above these two bits.
 const WHOLE: u8 = 0;
 const COMPACT: u8 = 1;
 const MISSING_PART: u8 = 2;
+
+const FORM_BITS: u8 = 2;
+const FORM: u8 = (1 << FORM_BITS) - 1;
+const MAX_HOPS: u8 = u8::MAX >> FORM_BITS;
+
+/// The links that blocks crossed to reach one node.
+#[derive(Default)]
+pub(crate) struct Hops {
+    /// Of the latest blocks, by their number.
+    latest: [u8; 8],
+    pub(crate) sum: u64,
+    pub(crate) blocks: u64,
+}
+
+impl Hops {
+    #[inline(always)]
+    fn of(&mut self, block: BlockId) -> &mut u8 {
+        &mut self.latest[block.number() as usize % self.latest.len()]
+    }
+}
 
 pub(crate) struct ByGossip;
 
@@ -61,8 +82,11 @@ impl<'a> Relayer for Miner<'a, ByGossip> {
     fn serve(&mut self, item: Item, note: u8, to: Peer, cx: &mut Cx<'a, ByGossip>) -> Reply {
         let ends = [cx.node(), cx.network().mesh.node_of(to)];
         let chain = cx.shared();
-        let bytes = match subject_of(item) {
-            Subject::Block(block) => chain.bytes(block),
+        let (bytes, hops) = match subject_of(item) {
+            Subject::Block(block) => {
+                let is_own = chain.facts[block].origin.is_some_and(|origin| origin.0 == ends[0]);
+                (chain.bytes(block), if is_own { 0 } else { *self.hops.of(block) })
+            }
             Subject::Tx(tx) => {
                 return Reply {
                     bytes: chain.pools().map_or(0, |pools| pools.get(tx).tx.bytes),
@@ -77,13 +101,22 @@ impl<'a> Relayer for Miner<'a, ByGossip> {
                 }
                 _ => Some(Reply { bytes: compact.size(ends, bytes)?, note: COMPACT }),
             });
-        shorter.unwrap_or(Reply { bytes, note: WHOLE })
+        let Reply { bytes, note } = shorter.unwrap_or(Reply { bytes, note: WHOLE });
+        Reply { bytes, note: note | (hops + 1).min(MAX_HOPS) << FORM_BITS }
+    }
+
+    #[inline(always)]
+    fn check_time(item: Item, note: u8, cx: &Cx<'a, ByGossip>) -> Span {
+        match subject_of(item) {
+            Subject::Block(block) if note & FORM != MISSING_PART => cx.shared().check_time(block),
+            _ => Span::ZERO,
+        }
     }
 
     #[inline]
     fn receive(&mut self, Receipt { item, note, from, .. }: Receipt, cx: &mut Cx<'a, ByGossip>) {
         let me = cx.node();
-        if note == COMPACT
+        if note & FORM == COMPACT
             && cx
                 .shared()
                 .compact
@@ -97,7 +130,12 @@ impl<'a> Relayer for Miner<'a, ByGossip> {
             return;
         }
         match subject_of(item) {
-            Subject::Block(block) => self.receive_block(block, from, cx),
+            Subject::Block(block) => {
+                *self.hops.of(block) = note >> FORM_BITS;
+                self.hops.sum += u64::from(note >> FORM_BITS);
+                self.hops.blocks += 1;
+                self.receive_block(block, from, cx);
+            }
             Subject::Tx(tx) => {
                 Self::pool(tx, cx);
                 announce(item, from, cx);
@@ -184,7 +222,7 @@ impl Diffusion for ByGossip {
     }
 
     fn link_up(sim: &mut Simulation<Miner<'_, Self>>, joined: &[NodeId]) -> bool {
-        let (nodes, membership) = (sim.node_count(), &sim.shared().model.membership);
+        let (nodes, membership) = (sim.node_count(), sim.shared().model.members());
         for &node in joined.iter().filter(|&&node| membership.is_joiner(node)) {
             let mesh = &sim.network().mesh;
             let links: Vec<_> =
@@ -197,7 +235,7 @@ impl Diffusion for ByGossip {
                 }
             }
         }
-        Gossip::is_connected(&sim.network().mesh, &sim.shared().is_member)
+        sim.network().mesh.is_connected(&sim.shared().is_member)
     }
 
     fn reunite(sim: &mut Simulation<Miner<'_, Self>>, nodes: &[NodeId]) {
@@ -205,7 +243,7 @@ impl Diffusion for ByGossip {
             sim.parts_mut().0.defer_all();
             sim.act(node, |miner, cx| Self::publish(miner.public_tip(), cx));
             let (mesh, is_joiner) =
-                (&sim.network().mesh, sim.shared().model.membership.is_joiner(node));
+                (&sim.network().mesh, sim.shared().model.members().is_joiner(node));
             let opened = mesh.consumers(node).filter(|_| is_joiner);
             let peers: Vec<_> = mesh
                 .producers(node)
@@ -232,6 +270,14 @@ impl Diffusion for ByGossip {
 
     fn inject(relay: &mut Relay, fault: &Fault) {
         relay.mesh.inject(fault);
+    }
+
+    fn change(relay: &mut Relay, change: &NetworkChange) {
+        relay.mesh.change(change);
+    }
+
+    fn usage(parts: &[Relay], end: Time) -> Usage {
+        Mesh::usage(parts.iter().map(|relay| &relay.mesh), end)
     }
 
     fn retire(relay: &mut Relay, subject: Subject) {

@@ -3,15 +3,15 @@
 mod direct;
 mod gossip;
 
-use chainsim_engine::{Context, NodeId, Simulation, Transport};
+use chainsim_engine::{Context, NodeId, Simulation, Time, Transport};
 use chainsim_ledger::{BlockId, TxId};
 use chainsim_model::Fault;
-use chainsim_network::NetworkChange;
+use chainsim_network::{NetworkChange, Usage};
 
 use crate::arrivals::Arrival;
 use crate::miner::Miner;
 pub(crate) use direct::Directly;
-pub(crate) use gossip::ByGossip;
+pub(crate) use gossip::{ByGossip, Hops};
 
 /// The kinds of message, which are also the relay's channels and mini-protocols.
 pub(crate) const KINDS: &[&str] = &["block", "transaction"];
@@ -74,7 +74,9 @@ pub(crate) trait Diffusion: Sized + Send + 'static {
 
     fn inject(network: &mut Self::Network, fault: &Fault);
 
-    fn change(_network: &mut Self::Network, _change: &NetworkChange) {}
+    fn change(network: &mut Self::Network, change: &NetworkChange);
+
+    fn usage(parts: &[Self::Network], end: Time) -> Usage;
 
     /// No message will be about this again.
     fn retire(_network: &mut Self::Network, _subject: Subject) {}

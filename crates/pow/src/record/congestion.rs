@@ -40,18 +40,24 @@ impl Congestion {
         self.backlog.sample(time, self.load);
     }
 
-    pub(super) fn finding(&self, end: Time, whole: &Tally) -> Option<Finding> {
+    pub(super) fn finding(
+        &self,
+        end: Time,
+        whole: &Tally,
+        saturation: Option<String>,
+    ) -> Option<Finding> {
         let load = match self.is_light {
             true => self.load,
-            false => Load { generated: whole.generated_txs, pending: whole.pending_txs },
+            false => whole.common.load(),
         };
         let (full, blocks) = (self.full_blocks, whole.gaps.count());
         self.backlog.finding(end, load, whole.latency.mean_secs(), || {
             let lost = if self.is_light { ", and a light transaction is offered only once" } else { "" };
-            match full {
+            let cause = match full {
                 0 => "too few blocks join the main chain, or the transactions do not reach their makers".into(),
                 _ => format!("blocks have too little room ({full} of the {blocks} main blocks were full){lost}"),
-            }
+            };
+            saturation.map_or(cause.clone(), |limit| format!("{limit}, and {cause}"))
         })
     }
 }

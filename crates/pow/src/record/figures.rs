@@ -2,7 +2,7 @@
 
 use chainsim_engine::Span;
 use chainsim_ledger::{Money, TxModel};
-use chainsim_model::{Figure, Figures, Scale, Sum, ratio};
+use chainsim_model::{CommonTally, Figure, Figures, Scale, Sum, ratio};
 
 use super::nodes::Takings;
 use super::reorgs::Reorgs;
@@ -11,12 +11,6 @@ use crate::Trials;
 use crate::model::PowModel;
 
 pub(crate) const FIGURES: &[Figure] = chainsim_model::figures! {
-    simulated_s: "Simulated time",
-    main_blocks: "Blocks on the final main chain, without genesis",
-    block_time_s: "Mean gap between main blocks",
-    confirmed_txs: "Transactions on the main chain",
-    throughput_tps: "Confirmed transactions per simulated second",
-    latency_s: "Mean time from a transaction's creation to the making of its main block",
     total_blocks: "All blocks mined",
     stale_blocks: "Blocks that are not on the main chain",
     stale_rate: "Stale blocks as a share of all blocks" => Scale::among("total_blocks"),
@@ -39,10 +33,6 @@ pub(crate) const FIGURES: &[Figure] = chainsim_model::figures! {
     uncles: "Uncles that the main chain cites; for a node, its own among them",
     txs_per_block: "Confirmed transactions per main block",
     block_bytes: "Mean size of the transactions in a main block",
-    generated_txs: "Transactions made",
-    pending_txs: "Those of them that are not confirmed, and that some node still has",
-    dropped_txs: "Those that are neither confirmed nor rejected, and that no node has",
-    rejected_txs: "Transactions that no block could hold",
     evictions: "How often a full pool evicted a transaction, over all nodes",
     fees: "Fees of the confirmed transactions" => Scale::Amount,
     fees_burnt: "Fees that the reward rule paid to nobody" => Scale::Amount,
@@ -117,10 +107,7 @@ pub(super) struct Tally {
     pub(super) confirmed_txs: u64,
     pub(super) tx_bytes: u128,
     pub(super) latency: Sum,
-    pub(super) generated_txs: u64,
-    pub(super) pending_txs: u64,
-    pub(super) dropped_txs: u64,
-    pub(super) rejected_txs: u64,
+    pub(super) common: CommonTally,
     pub(super) evictions: u64,
     pub(super) fees: Money,
     pub(super) burnt: Money,
@@ -146,6 +133,7 @@ impl Tally {
         figures.count("confirmed_txs", self.confirmed_txs);
         figures.put("throughput_tps", self.confirmed_txs as f64 / length.secs());
         figures.put("latency_s", self.latency.mean_secs());
+        self.common.add_figures(length, shown.has_pools, figures);
         figures.count("total_blocks", total);
         figures.count("stale_blocks", total - main);
         figures.put("stale_rate", ratio(total - main, total));
@@ -193,12 +181,10 @@ impl Tally {
         figures.put("txs_per_block", ratio(self.confirmed_txs, self.gaps.count()));
         figures.put("block_bytes", self.tx_bytes as f64 / self.gaps.count() as f64);
         if shown.has_pools {
-            figures.count("generated_txs", self.generated_txs);
-            figures.count("pending_txs", self.pending_txs);
-            figures.count("dropped_txs", self.dropped_txs);
             figures.count("evictions", self.evictions);
+        } else {
+            figures.count("rejected_txs", self.common.rejected);
         }
-        figures.count("rejected_txs", self.rejected_txs);
         figures.put("fees", self.fees.coins());
         if shown.may_burn {
             figures.put("fees_burnt", self.burnt.coins());

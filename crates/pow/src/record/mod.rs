@@ -2,6 +2,7 @@
 
 mod congestion;
 mod figures;
+mod finality;
 mod journal;
 mod nodes;
 mod reorgs;
@@ -9,14 +10,16 @@ mod response;
 mod spread;
 mod tables;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use chainsim_engine::{NodeId, Observer, Span, Time};
 use chainsim_ledger::{Accounts, BlockId, Fate, Money, PaidUncle, Transfer, TxId};
 use chainsim_model::{
-    Cell, Delays, Events, Finding, Histogram, Measurements, Periods, Replay, Roster, RunSetup,
-    TableWriter,
+    Cell, Confirmations, Delays, Events, Finding, Histogram, Measurements, Periods, Replay, Roster,
+    RunSetup, TableWriter, ratio,
 };
+
+use chainsim_network::{Busiest, Usage};
 
 use crate::body::Body;
 use crate::chain::{Chain, Origin};
@@ -51,6 +54,7 @@ pub(crate) enum Seen {
     },
     /// An honest node has dropped blocks for a new tip.
     Reorganised {
+        old: BlockId,
         tip: BlockId,
         dropped: u64,
     },
@@ -93,6 +97,11 @@ pub(crate) struct Recorder<'a> {
     settled_at: Time,
     pub(crate) responses: Responses,
     pub(crate) spreads: Spreads,
+    confirmations: Confirmations,
+    /// The final blocks that a node has dropped.
+    violated: HashSet<BlockId>,
+    /// By node.
+    has_joined: Vec<bool>,
     congestion: Option<Congestion>,
     /// The trials that wait for a block's fate, by name.
     attempts: HashMap<BlockId, &'static str>,
@@ -128,11 +137,23 @@ impl<'a, D: Diffusion> Observer<Miner<'a, D>> for Recorder<'a> {
         let height = |block| chain.tree.header(block).height;
         match seen {
             Seen::Spreading(block) => return self.spreads.publish(block, now),
-            Seen::Connected(block) => return self.spreads.connect(block, now),
+            Seen::Connected(block) => {
+                return self.spreads.connect(
+                    block,
+                    now,
+                    self.confirmations.rises(node, height(block)),
+                );
+            }
+            Seen::Joined(_) => self.has_joined[node.index()] = true,
             Seen::DeadlineMoved { tip, .. } => {
                 self.periods.record(now, height(tip) + 1, |tally| tally.deadlines_moved += 1)
             }
-            Seen::Reorganised { tip, dropped } => self.count_reorg(now, height(tip), dropped),
+            Seen::Reorganised { old, tip, dropped } => {
+                self.count_reorg(now, height(tip), dropped);
+                if self.confirmations.final_among(dropped) > 0 {
+                    self.count_violations(now, old, tip, chain);
+                }
+            }
             Seen::Attempted { name, first } => _ = self.attempts.insert(first, name),
             Seen::Evicted(count @ 1..) => {
                 self.periods.record(now, chain.height() + 1, |tally| tally.evictions += count)
@@ -154,6 +175,12 @@ impl<'a> Recorder<'a> {
             (model.nodes.roster.len(), model.has_txs() || model.settings.uncles().is_some());
         let reorgs = setup.tables.pop().map(|table| (table, BTreeMap::new()));
         let (transactions, periods) = (setup.tables.pop(), setup.periods());
+        let mut confirmations = Confirmations::new(model.settings.confirmations, nodes);
+        for (node, _) in
+            NodeId::all(nodes).zip(model.attacks()).filter(|(_, attack)| attack.is_some())
+        {
+            confirmations.pass_over(node, u64::MAX);
+        }
         let events = Events::new(setup.trace, setup.observers);
         Self {
             model,
@@ -169,6 +196,9 @@ impl<'a> Recorder<'a> {
             settled_at: Time::ZERO,
             spreads: Spreads::new(),
             responses: Responses::new(target(model, 0)),
+            confirmations,
+            violated: HashSet::new(),
+            has_joined: vec![false; nodes],
             congestion: Congestion::new(model),
             attempts: HashMap::new(),
             honest_nodes: 0,
@@ -186,8 +216,9 @@ impl<'a> Recorder<'a> {
         self.accounts.set_hash_rates(now, rates);
     }
 
-    pub(crate) fn note_recovery(&mut self, node: NodeId, now: Time) {
+    pub(crate) fn note_recovery(&mut self, node: NodeId, now: Time, height: u64) {
         self.miners[node.index()].recovered_at = now;
+        self.confirmations.pass_over(node, height);
     }
 
     #[inline(never)]
@@ -220,6 +251,7 @@ impl<'a> Recorder<'a> {
         if self.flat_reward.is_none() {
             self.settle_body(chain, block, is_main);
         }
+        self.settle_finality(chain, block, is_main);
         let is_attackers = self.is_attacker.get(miner.index()) == Some(&true);
         if is_attackers {
             self.judge_attempt(block, time, height, is_main);
@@ -255,7 +287,7 @@ impl<'a> Recorder<'a> {
         let (header, facts, empty) =
             (chain.tree.header(block), &chain.facts[block], Body::default());
         let (body, time) = (facts.body.as_deref().unwrap_or(&empty), facts.mined_at);
-        self.periods.record(time, header.height, |tally| tally.rejected_txs += body.rejected);
+        self.periods.record(time, header.height, |tally| tally.common.rejected += body.rejected);
         if !is_main {
             return;
         }
@@ -288,13 +320,16 @@ impl<'a> Recorder<'a> {
             tables::write_tx(table, &self.model.nodes.roster, id, transfer, fate);
         }
         self.periods.record(transfer.created, transfer.height, |tally| {
-            tally.generated_txs += 1;
-            tally.pending_txs += u64::from(fate == Fate::Pending);
-            tally.dropped_txs += u64::from(fate == Fate::Dropped);
-            tally.rejected_txs += u64::from(fate == Fate::Rejected);
+            tally.common.generated += 1;
+            tally.common.pending += u64::from(fate == Fate::Pending);
+            tally.common.dropped += u64::from(fate == Fate::Dropped);
+            tally.common.rejected += u64::from(fate == Fate::Rejected);
         });
         if let Fate::Confirmed(height, time) = fate {
             self.periods.record(time, height, |tally| tally.latency.add(time - transfer.created));
+            self.periods.record_coarsely(time, height, |tally| {
+                tally.common.latencies.add(time - transfer.created)
+            });
             let value = Money::from_coins(transfer.value);
             self.miners[transfer.sender.index()].transfers +=
                 -(value + Money::from_coins(transfer.tx.fee));
@@ -302,7 +337,13 @@ impl<'a> Recorder<'a> {
         }
     }
 
-    pub(crate) fn finish(mut self, end: Time, hash_shares: Vec<Option<f64>>) -> Measurements {
+    pub(crate) fn finish(
+        mut self,
+        end: Time,
+        hash_shares: Vec<Option<f64>>,
+        usage: Usage,
+        hops: [u64; 2],
+    ) -> Measurements {
         if end < Time::NEVER {
             self.accounts.advance(end);
             self.credit(end, self.periods.whole().gaps.count() + 1);
@@ -317,16 +358,27 @@ impl<'a> Recorder<'a> {
         if whole.gaps.count() == 0 {
             measured.findings.push(Finding::new("no-blocks", "No block was found."));
         }
-        if whole.rejected_txs > 0 {
+        if whole.common.rejected > 0 {
             let text = format!(
                 "{} transactions were rejected, as no block could hold them.",
-                whole.rejected_txs
+                whole.common.rejected
             );
             measured.findings.push(Finding::new("rejected-txs", text));
         }
-        measured
-            .findings
-            .extend(self.congestion.and_then(|congestion| congestion.finding(end, whole)));
+        let has_one_hop = self.model.network.is_direct()
+            && whole.gaps.count() > 0
+            && self.has_joined.iter().filter(|&&has| has).count() > 1;
+        measured.metrics.put("block_hops", ratio(hops[0], hops[1]).or(has_one_hop.then_some(1.0)));
+        let busiest = usage.report(
+            &self.model.nodes.roster,
+            |node| self.has_joined[node.index()],
+            &mut measured,
+        );
+        let saturation = busiest.as_ref().and_then(Busiest::saturation);
+        measured.findings.extend(busiest.filter(|_| saturation.is_some()).map(Busiest::finding));
+        measured.findings.extend(
+            self.congestion.and_then(|congestion| congestion.finding(end, whole, saturation)),
+        );
         if let Some((mut table, counts)) = self.reorgs {
             counts
                 .into_iter()

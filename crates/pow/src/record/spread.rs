@@ -2,6 +2,7 @@
 
 use chainsim_engine::{Span, Time};
 use chainsim_ledger::{BlockId, BlockMap};
+use chainsim_model::Sum;
 
 const PERCENTS: [u32; 2] = [50, 90];
 
@@ -11,6 +12,10 @@ pub(crate) struct Spread {
     pub(crate) holders: u32,
     needed: [u32; 2],
     since: Time,
+    /// When honest nodes got it as their first block of its height.
+    pub(super) rises: Sum,
+    /// How many blocks of its chain are stale, once it is settled.
+    pub(super) stale: u64,
     /// By `PERCENTS`.
     pub(super) times: [Option<Span>; 2],
 }
@@ -48,8 +53,11 @@ impl Spreads {
 
     /// One more node has a published block.
     #[inline(always)]
-    pub(super) fn connect(&mut self, block: BlockId, now: Time) {
+    pub(super) fn connect(&mut self, block: BlockId, now: Time, is_rise: bool) {
         let spread = &mut self.blocks[block];
+        if is_rise {
+            spread.rises.add(now - Time::ZERO);
+        }
         spread.holders += 1;
         for (needed, time) in spread.needed.into_iter().zip(&mut spread.times) {
             if spread.holders == needed {
@@ -58,7 +66,12 @@ impl Spreads {
         }
     }
 
-    pub(crate) fn drop_before(&mut self, root: BlockId) {
+    /// 0 for a block that is forgotten.
+    pub(super) fn stale(&self, block: BlockId) -> u64 {
+        if self.blocks.contains(block) { self.blocks[block].stale } else { 0 }
+    }
+
+    pub(super) fn drop_before(&mut self, root: BlockId) {
         self.of(root);
         self.blocks.drop_before(root);
     }

@@ -328,6 +328,29 @@ pub(super) fn bounds_hold(subject: &Subject, rng: &mut Rng) -> Verdict {
     Ok(())
 }
 
+pub(super) fn nothing_carries_more_than_it_can(subject: &Subject, rng: &mut Rng) -> Verdict {
+    let Some(world) = subjects::WORLDS.iter().find(|world| world.family == subject.family) else {
+        return Ok(());
+    };
+    let varied = (world.varied)(rng);
+    let [up, down] = [(); 2].map(|()| 2000 << rng.below(6));
+    let limits =
+        format!("network.nodes.all.uplink: {up} B/s, network.nodes.all.downlink: {down} B/s");
+    let mut case = Case::varied(&varied, rng);
+    case.timeline.insert(0, format!("{{at: 0s, set: {{{limits}}}}}"));
+    let (summary, secs) = (case.run(), varied.seconds as f64);
+    let [sent, received] = ["upload_bytes", "download_bytes"].map(|name| mean(&summary, name));
+    for (name, figures) in &summary.nodes {
+        let value = |figure: &str| figures.get(figure).and_then(|found| found.mean).unwrap_or(0.0);
+        let shares = ["uplink_utilisation", "downlink_utilisation", "cpu_utilisation"].map(value);
+        let holds = value("upload_bytes") <= f64::from(up) * secs * (1.0 + 1e-6)
+            && value("download_bytes") <= f64::from(down) * secs * (1.0 + 1e-6)
+            && shares.iter().all(|&share| share <= 1.0);
+        case.require(holds, || format!("{name} has {figures:?}"))?;
+    }
+    case.require(sent > 0.0 && received <= sent, || format!("{received} of {sent} bytes arrived"))
+}
+
 pub(super) fn what_is_tolerated_is_survived(subject: &Subject, rng: &mut Rng) -> Verdict {
     let calm = (subject.calm)(rng);
     let count = if rng.chance(0.7) { calm.tolerated } else { 1 + rng.below(calm.tolerated) };

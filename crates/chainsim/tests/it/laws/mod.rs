@@ -14,6 +14,7 @@ use crate::*;
 
 /// How to draw the scenarios of one family. Each is YAML in flow style without its outer braces,
 /// and with no `seed`, `runs`, `stop` or `timeline`.
+#[derive(Clone, Copy)]
 struct Subject {
     family: &'static str,
     varied: fn(&mut Rng) -> Varied,
@@ -80,9 +81,12 @@ fn check(law: &str, check: fn(&Subject, &mut Rng) -> Verdict) {
         }
         let verdict = |seed| {
             let rng = &mut Seed::new(seed, 0).stream(law, 0);
-            check(subject, rng).err().map(|cause| (seed, cause))
+            // Every other seed draws the sections that all families share.
+            let world =
+                subjects::WORLDS.iter().find(|world| world.family == family && seed % 2 == 1);
+            check(world.unwrap_or(subject), rng).err().map(|cause| (seed, cause))
         };
-        let broken: Vec<_> = seeds(0..12).filter_map(verdict).collect();
+        let broken: Vec<_> = seeds(0..20).filter_map(verdict).collect();
         if let Some((_, cause)) = broken.first() {
             let seeds: Vec<_> = broken.iter().map(|(seed, _)| seed).collect();
             failures.push(format!("{family} breaks it with seeds {seeds:?}. The first: {cause}"));
@@ -109,5 +113,6 @@ laws![
     things_add_up,
     the_dead_do_not_count,
     bounds_hold,
+    nothing_carries_more_than_it_can,
     what_is_tolerated_is_survived,
 ];

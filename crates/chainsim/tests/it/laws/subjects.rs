@@ -12,6 +12,75 @@ pub(super) const ALL: [Subject; 4] = [
     Subject { family: "beacon", varied: beacon, symmetric: beacon_symmetric, calm: beacon_calm },
 ];
 
+/// The sections under which any family runs.
+pub(super) const WORLDS: [Subject; 3] = [
+    Subject { varied: pow_in_a_world, ..ALL[0] },
+    Subject { varied: bft_in_a_world, ..ALL[1] },
+    Subject { varied: leios_in_a_world, ..ALL[2] },
+];
+
+fn pow_in_a_world(rng: &mut Rng) -> Varied {
+    let leader = one_of(&["hash-race", "stake", "rotation"], rng);
+    world(&format!("{{pow: {{leader: {leader}, block-interval: 2s, difficulty: fixed}}}}"), rng)
+}
+
+fn bft_in_a_world(rng: &mut Rng) -> Varied {
+    world(&format!("{{bft: {{algorithm: {}, {BFT_TIMERS}}}}}", one_of(&ALGORITHMS, rng)), rng)
+}
+
+fn leios_in_a_world(rng: &mut Rng) -> Varied {
+    let variant = one_of(&["praos", "linear", "linear-with-tx-references", "short"], rng);
+    let keys = format!("leios-variant: {variant}, rb-generation-probability: 0.3, {LEIOS_TIMERS}");
+    world(&format!("{{leios: {{{keys}}}}}"), rng)
+}
+
+fn world(protocol: &str, rng: &mut Rng) -> Varied {
+    let (count, stake) = (3 + rng.below(4), 1 + rng.below(5));
+    let shape = one_of(
+        &[
+            "dissemination: broadcast, latency: 40ms",
+            "dissemination: broadcast, latency: {exponential: {mean: 60ms}}",
+            "regions: azure",
+            "peers: 2, latency: {uniform: {min: 0s, max: 90ms}}",
+            "dissemination: gossip, peers: 3, latency: 30ms",
+            "topology: {random-regular: {degree: 2}}, regions: world, tcp-congestion-control: true",
+            "topology: complete, latency: 25ms, bandwidth: 40 kB/s",
+        ],
+        rng,
+    );
+    let (uplink, downlink) =
+        (one_of(&["20 kB/s", "200 kB/s"], rng), one_of(&["30 kB/s", "1 MB/s"], rng));
+    let (cores, arrivals) =
+        (one_of(&["", "cores: 1"], rng), one_of(&["poisson", "even", "burst"], rng));
+    let crashes =
+        one_of(&["", "", "conditions: {crashes: {nodes: 1, mean-up: 9s, mean-down: 3s}},"], rng);
+    let text = |unit: f64| {
+        format!(
+            "nodes: {{a: {{stake: {}, tags: t}}, m: {{count: {count}, stake: {unit}}}}}, {crashes}
+             network: {{{shape}, uplink: {uplink}, downlink: {downlink}, nodes: {{m-1: {{downlink: 8 kB/s}}}}, {cores}}},
+             transactions: {{rate: 4, size: {{exponential: {{mean: 1 kB}}}}, arrivals: {arrivals}, check: 2ms}},
+             protocol: {protocol}",
+            stake as f64 * unit
+        )
+    };
+    Varied {
+        text: text(1.0),
+        in_other_units: text([0.125, 3.0, 1e6][rng.below(3) as usize]),
+        seconds: 30,
+        nodes: [vec!["a".into()], group("m", count)].concat(),
+        changes: vec![
+            change("network.uplink", uplink, "10 kB/s"),
+            change("network.nodes.m-1.downlink", "8 kB/s", "4 kB/s"),
+            change("transactions.rate", 4, 9),
+        ],
+        balance: Some((
+            "generated_txs",
+            &["confirmed_txs", "pending_txs", "dropped_txs", "rejected_txs"],
+        )),
+        _files: None,
+    }
+}
+
 fn group(name: &str, count: u64) -> Vec<String> {
     (0..count).map(|index| format!("{name}-{index}")).collect()
 }
@@ -147,7 +216,7 @@ fn bft(rng: &mut Rng) -> Varied {
     let latency =
         one_of(&["20ms", "{normal: {mean: 80ms, sd: 40ms}}", "{exponential: {mean: 200ms}}"], rng);
     let network = one_of(
-        &["", "contention: node", "contention: link", "dissemination: gossip, peers: 3"],
+        &["", "contention: none", "contention: link", "dissemination: gossip, peers: 3"],
         rng,
     );
     let behaviour =
@@ -217,6 +286,8 @@ fn bft_calm(rng: &mut Rng) -> Calm {
         least_blocks: Box::new(move |failed| {
             let timeouts: u64 = (1..=failed).map(|row| (1 << row) - 1).sum();
             let rotation = 0.4 * nodes as f64 + 1.5 * timeouts as f64;
+            // With a node down, BigFoot waits half a timeout at every height for its vote.
+            let rotation = rotation + if algorithm == "bigfoot" { 0.5 * nodes as f64 } else { 0.0 };
             (seconds as f64 / rotation).floor() * (nodes - 2 * failed) as f64
         }),
     }

@@ -6,10 +6,10 @@
 use std::collections::BTreeSet;
 
 use chainsim_engine::{NodeId, Rng, Seed};
+use chainsim_model::{Joiner, Membership};
 
-use crate::membership::Joiner;
 use crate::topology::MAX_LINKS;
-use crate::{Membership, Pair, Site, Topology};
+use crate::{Pair, Site, Topology};
 
 /// Random peers among the founders and the earlier joiners of its group.
 pub(super) fn choose_peers(

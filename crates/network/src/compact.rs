@@ -5,8 +5,8 @@ use chainsim_settings::{Bytes, Fraction};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::quotas::assign;
-use crate::Membership;
+use crate::quotas::assign;
+use chainsim_model::Membership;
 
 /// How much of a block an unsteady sender has to add: up to that per cent, each has that weight.
 #[rustfmt::skip]
@@ -18,7 +18,7 @@ const MISSING_PERCENT: [(u8, usize); 19] = [
 /// A short form of a block, from which a node may fail to rebuild it. The defaults are SimBlock's.
 #[derive(Clone, Copy, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
-pub(super) struct CompactSettings {
+pub(crate) struct CompactSettings {
     /// The share of the nodes that use them. Both ends of a link must.
     share: Fraction,
     /// The size of one.
@@ -45,7 +45,7 @@ impl Default for CompactSettings {
 
 impl CompactSettings {
     /// The keys that have no effect, each with the reason. No block is above `largest_block`.
-    pub(super) fn idle_keys(&self, largest_block: f64) -> Vec<(&'static str, &'static str)> {
+    pub(crate) fn idle_keys(&self, largest_block: f64) -> Vec<(&'static str, &'static str)> {
         let (usual, Fraction(steady)) = (Self::default(), self.steady_share);
         let keys = [
             (
@@ -87,7 +87,7 @@ pub struct CompactBlocks {
 }
 
 impl CompactBlocks {
-    pub(super) fn new(settings: CompactSettings, members: &Membership, seed: Seed) -> Self {
+    pub(crate) fn new(settings: CompactSettings, members: &Membership, seed: Seed) -> Self {
         let chosen = |purpose, Fraction(share)| {
             assign(members, &[share, 1.0 - share], seed, purpose)
                 .into_iter()
@@ -139,12 +139,9 @@ mod tests {
 
     #[test]
     fn the_missing_part_has_simblocks_weights() {
-        let percent = CompactBlocks::new(
-            CompactSettings::default(),
-            &Membership::new::<()>(&[]),
-            Seed::new(0, 0),
-        )
-        .missing_percent;
+        let percent =
+            CompactBlocks::new(CompactSettings::default(), &Membership::default(), Seed::new(0, 0))
+                .missing_percent;
         let mean = percent.iter().map(|&percent| f64::from(percent)).sum::<f64>() / 945.0;
         assert!(percent.len() == 945 && (mean - 8.72).abs() < 0.005, "{mean}");
     }

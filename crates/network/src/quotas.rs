@@ -2,10 +2,10 @@
 
 use chainsim_engine::{Rng, Seed};
 
-use crate::Membership;
+use chainsim_model::Membership;
 
 /// A class for each node, in random order. Each class gets its share to within one node.
-pub(super) fn deal(nodes: usize, shares: &[f64], rng: &mut Rng) -> Vec<usize> {
+pub(crate) fn deal(nodes: usize, shares: &[f64], rng: &mut Rng) -> Vec<usize> {
     let total: f64 = shares.iter().sum();
     let (mut classes, mut dealt) = (Vec::with_capacity(nodes), 0.0);
     for (class, share) in shares.iter().enumerate() {
@@ -17,7 +17,7 @@ pub(super) fn deal(nodes: usize, shares: &[f64], rng: &mut Rng) -> Vec<usize> {
 }
 
 /// A class for one more node, by chance.
-pub(super) fn draw(shares: &[f64], rng: &mut Rng) -> usize {
+pub(crate) fn draw(shares: &[f64], rng: &mut Rng) -> usize {
     let mut ticket = rng.unit() * shares.iter().sum::<f64>();
     let class = shares.iter().position(|share| {
         ticket -= share;
@@ -28,7 +28,7 @@ pub(super) fn draw(shares: &[f64], rng: &mut Rng) -> usize {
 }
 
 /// By node: the founders are dealt by quota, and each joiner draws its class.
-pub(super) fn assign(
+pub(crate) fn assign(
     members: &Membership,
     shares: &[f64],
     seed: Seed,

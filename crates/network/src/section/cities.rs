@@ -28,7 +28,7 @@ enum CityModel {
 }
 
 /// A table of cities: a row sends, a column receives.
-#[derive(Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub(super) struct CitySettings {
     /// With a column `quantity`, it holds rows of both `latency_ms` and `distance_km`.
@@ -43,7 +43,7 @@ pub(super) struct CitySettings {
     round_trip: Option<bool>,
 }
 
-pub(super) fn same_city() -> Duration {
+fn same_city() -> Duration {
     Duration(Span::from_millis(5))
 }
 
@@ -94,7 +94,7 @@ impl Cities {
 }
 
 impl CitySettings {
-    pub(super) fn is_off(&self) -> bool {
-        self.model == CityModel::Off
+    pub(super) fn has_idle_same_city(&self) -> bool {
+        self.model == CityModel::Off && self.same_city != same_city()
     }
 }

@@ -3,26 +3,32 @@
 use std::ops::Range;
 
 use chainsim_engine::{NodeId, Rng, Seed};
-use chainsim_model::NodeGroup;
+
+use crate::NodeGroup;
 
 /// The founders and the joiners of a scenario. What is drawn for a node goes by its label and not
 /// by its id, so that making room for a joiner changes nothing before it joins.
+#[derive(Clone, Debug, Default)]
 pub struct Membership {
-    pub(crate) founders: Vec<NodeId>,
-    pub(crate) joiners: Vec<Joiner>,
+    /// The nodes of the start, in order.
+    pub founders: Vec<NodeId>,
+    /// The others.
+    pub joiners: Vec<Joiner>,
     /// By node: a founder's place among the founders, or a joiner's group and place in it.
     labels: Vec<u64>,
 }
 
-pub(crate) struct Joiner {
-    pub(crate) node: NodeId,
+/// A node that is absent at the start.
+#[derive(Clone, Debug)]
+pub struct Joiner {
+    /// Its id.
+    pub node: NodeId,
     /// The earlier joiners of its group, which are present whenever it is.
-    pub(crate) elders: Range<usize>,
+    pub elders: Range<usize>,
 }
 
 impl Membership {
-    /// Of the groups of `nodes`.
-    pub fn new<G>(groups: &[NodeGroup<G>]) -> Self {
+    pub(crate) fn new(groups: &[NodeGroup]) -> Self {
         let labels = vec![0; groups.iter().map(|group| group.capacity as usize).sum()];
         let mut all = Self { founders: Vec::new(), joiners: Vec::new(), labels };
         for (group, number) in groups.iter().zip(1u64..) {
@@ -47,7 +53,7 @@ impl Membership {
 
     /// Whether a node is absent at the start.
     pub fn is_joiner(&self, node: NodeId) -> bool {
-        self.label(node) >> 32 > 0
+        !self.joiners.is_empty() && self.label(node) >> 32 > 0
     }
 
     /// Each node's stream for a purpose.
@@ -55,16 +61,13 @@ impl Membership {
         self.labels.iter().map(|&label| seed.stream(purpose, label)).collect()
     }
 
-    pub(crate) fn nodes(&self) -> usize {
+    /// How many there are of both.
+    pub fn nodes(&self) -> usize {
         self.labels.len()
     }
 
     /// Each joiner, with its stream for a purpose.
-    pub(crate) fn joiners(
-        &self,
-        seed: Seed,
-        purpose: &str,
-    ) -> impl Iterator<Item = (&Joiner, Rng)> {
+    pub fn joiners(&self, seed: Seed, purpose: &str) -> impl Iterator<Item = (&Joiner, Rng)> {
         self.joiners
             .iter()
             .map(move |joiner| (joiner, seed.stream(purpose, self.label(joiner.node))))

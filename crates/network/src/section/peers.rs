@@ -7,7 +7,7 @@ use chainsim_settings::{Amount, Shorthand};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::quotas::{deal, draw};
+use crate::quotas::{deal, draw};
 use crate::topology::MAX_LINKS;
 
 /// SimBlock's nodes that open 1 to 20 links, in thousandths.
@@ -25,6 +25,14 @@ pub(super) struct Openings(Vec<(usize, f64)>);
 impl Peers {
     pub(super) fn usual() -> Self {
         Self(Shorthand::Short(8))
+    }
+
+    /// How many, if all nodes have the same number.
+    pub(super) fn count(&self) -> Option<u32> {
+        match self.0 {
+            Shorthand::Short(count) => Some(count),
+            Shorthand::Long(_) => None,
+        }
     }
 
     pub(super) fn simblock() -> Self {
@@ -92,7 +100,7 @@ impl Openings {
 }
 
 /// Into how many parts the nodes fall, if links work both ways.
-pub(super) fn count_parts(nodes: usize, links: impl IntoIterator<Item = [u32; 2]>) -> usize {
+pub(crate) fn count_parts(nodes: usize, links: impl IntoIterator<Item = [u32; 2]>) -> usize {
     let (mut leaders, mut parts): (Vec<u32>, _) = ((0..nodes as u32).collect(), nodes);
     for link in links {
         let [one, other] = link.map(|mut node| {

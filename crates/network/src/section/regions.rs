@@ -14,7 +14,11 @@ use crate::topology::geography::{self, REGIONS};
 const NAME_COLUMNS: [&str; 2] = ["region", "name"];
 const SHARE_COLUMNS: [&str; 5] = ["share", "node-share", "bitcoin-node-share", "nodes", "weight"];
 
-/// `world`, or tables of your own.
+const AZURE_ROUND_TRIPS: &str = include_str!("../../data/azure_rtt_ms.csv");
+/// Azure gives no figure for this.
+const WITHIN_A_REGION: Span = Span::from_millis(1);
+
+/// `world`, `azure`, or tables of your own.
 pub(super) type RegionSettings = Shorthand<BuiltIn, RegionFiles>;
 
 #[derive(Clone, Copy, Serialize, Deserialize, JsonSchema)]
@@ -23,6 +27,8 @@ pub(super) type RegionSettings = Shorthand<BuiltIn, RegionFiles>;
 pub(super) enum BuiltIn {
     /// Eight regions, with latency from distance.
     World,
+    /// 26 regions of that cloud, with its measured latencies and equal shares.
+    Azure,
 }
 
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
@@ -44,10 +50,10 @@ pub(super) struct Region {
     pub(super) name: Name,
     pub(super) share: f64,
     /// Bytes a second.
-    download: Option<f64>,
-    upload: Option<f64>,
+    pub(super) download: Option<f64>,
+    pub(super) upload: Option<f64>,
     /// To each region.
-    latencies: Vec<Span>,
+    pub(super) latencies: Vec<Span>,
 }
 
 impl Region {
@@ -55,27 +61,43 @@ impl Region {
         self.download.or(self.upload).is_some()
     }
 
-    /// The latency and the bandwidth from here to the region at that index.
+    /// Of a link from here to there.
     #[inline]
-    pub(super) fn link(&self, regions: &[Region], to: usize) -> (Span, Option<f64>) {
-        (self.latencies[to], self.upload.into_iter().chain(regions[to].download).reduce(f64::min))
+    pub(super) fn bandwidth_to(&self, other: &Region) -> Option<f64> {
+        self.upload.into_iter().chain(other.download).reduce(f64::min)
     }
 }
 
 pub(super) fn read(settings: &RegionSettings) -> Result<Vec<Region>> {
-    let Shorthand::Long(files) = settings else {
-        let region = |from: &geography::Region| Region {
-            name: from.name.into(),
-            share: from.percent as f64,
-            download: None,
-            upload: None,
-            latencies: REGIONS.iter().map(|to| from.latency(to)).collect(),
-        };
-        return Ok(REGIONS.iter().map(region).collect());
+    let built_in = |name: Name, share, latencies| Region {
+        name,
+        share,
+        download: None,
+        upload: None,
+        latencies,
     };
-    let mut regions = files.read_regions()?;
-    files.read_latencies(&mut regions)?;
-    Ok(regions)
+    let of_world = |from: &geography::Region| {
+        let latencies = REGIONS.iter().map(|to| from.latency(to)).collect();
+        built_in(from.name.into(), from.percent as f64, latencies)
+    };
+    let of_azure = |row: &str| {
+        let (name, round_trips) = row.split_once(',')?;
+        let half = |millis: u64| Span::from_nanos(millis * 500_000);
+        let latencies =
+            round_trips.split(',').map(|cell| cell.parse().map_or(WITHIN_A_REGION, half));
+        Some(built_in(name.to_lowercase().replace(' ', "-").into(), 1.0, latencies.collect()))
+    };
+    Ok(match settings {
+        Shorthand::Short(BuiltIn::World) => REGIONS.iter().map(of_world).collect(),
+        Shorthand::Short(BuiltIn::Azure) => {
+            AZURE_ROUND_TRIPS.lines().skip(1).filter_map(of_azure).collect()
+        }
+        Shorthand::Long(files) => {
+            let mut regions = files.read_regions()?;
+            files.read_latencies(&mut regions)?;
+            regions
+        }
+    })
 }
 
 pub(super) fn find(regions: &[Region], name: &str) -> std::result::Result<usize, String> {

@@ -4,9 +4,9 @@ use std::path::Path;
 
 use chainsim_engine::{NodeId, Span, Time};
 use chainsim_model::Roster;
-use chainsim_settings::{Bytes, DateOrder, Duration, Place, Result, Row, Table, Value};
+use chainsim_settings::{Bytes, DateOrder, Duration, InputFile, Place, Result, Row, Table, Value};
 
-use super::Tx;
+use crate::Submission;
 
 const TIME_COLUMNS: [&str; 3] = ["timestamp", "time", "sent"];
 const SIZE_COLUMNS: [&str; 2] = ["size", "bytes"];
@@ -15,23 +15,30 @@ const NODE_COLUMNS: [&str; 3] = ["node", "creator", "sender"];
 const FIRST_DATE: Time = Time::from_secs(1_000_000_000);
 
 /// A transaction as a file gives it.
-pub(crate) struct Recorded {
+pub struct Recorded {
     /// By name or by number. With none, the first node.
-    pub(crate) node: Option<String>,
-    pub(crate) time: Duration,
-    pub(crate) size: Bytes,
-    pub(crate) place: Place,
+    pub node: Option<String>,
+    /// When it is made.
+    pub time: Duration,
+    /// Its size.
+    pub size: Bytes,
+    /// Where it stands.
+    pub place: Place,
 }
 
-pub(crate) fn read_workload(path: &Path, tree: &Value) -> Result<Vec<Recorded>> {
-    let mut txs = read_table(path, tree.parse_at("transactions.dates")?)?;
+/// Those of `transactions.file`, if there is one.
+pub(crate) fn read(tree: &Value) -> Result<Option<Vec<Recorded>>> {
+    let Some(file) = tree.get("transactions.file") else { return Ok(None) };
+    let path = tree.parse_at::<InputFile>("transactions.file")?.0;
+    let txs = read_table(&path, tree.parse_at("transactions.dates")?);
+    let mut txs = txs.map_err(|error| error.or_at(file.place()))?;
     if let Some(start) =
         txs.first().map(|first| first.time.time()).filter(|&start| start >= FIRST_DATE)
     {
         Recorded::check_order(&txs)?;
         txs.iter_mut().for_each(|tx| tx.time = Duration(tx.time.time() - start));
     }
-    Ok(txs)
+    Ok(Some(txs))
 }
 
 fn read_table(path: &Path, dates: Option<DateOrder>) -> Result<Vec<Recorded>> {
@@ -64,11 +71,12 @@ impl Recorded {
         }
     }
 
-    pub(crate) fn resolve(txs: &[Self], roster: &Roster) -> Result<Vec<Tx>> {
+    /// Checks their order, and looks up their nodes.
+    pub fn resolve(txs: &[Self], roster: &Roster) -> Result<Vec<Submission>> {
         Self::check_order(txs)?;
         let resolve = |tx: &Self| {
             let creator = tx.node.as_deref().map_or(Ok(NodeId(0)), |node| roster.one(node));
-            Ok(Tx {
+            Ok(Submission {
                 sent: tx.time.time(),
                 creator: creator.map_err(|cause| tx.place.error(cause))?,
                 bytes: tx.size.0.round() as u64,

@@ -3,29 +3,29 @@
 //! No node has a pool of its own. A block knows which transactions its chain has spent, and when
 //! a transaction reaches a node is worked out when it matters. So they cost no events.
 
-mod recorded;
-mod settings;
-mod source;
-
 use std::cell::RefCell;
 use std::collections::VecDeque;
 
 use chainsim_engine::{Dice, NodeId, Seed, Span, Time};
-use chainsim_network::Direct;
-
-pub(crate) use recorded::{Recorded, read_workload};
-pub(crate) use settings::{LoadSettings, Pooling};
-pub(crate) use source::Source;
+use chainsim_ledger::{Pooling, Source, Submission as Tx, UsualLoad, Workload};
+use chainsim_model::Membership;
+use chainsim_network::{Links, Paths};
+use chainsim_settings::{Bytes, Distribution};
 
 /// The most transactions that may wait.
 pub(crate) const MAX_WAITING_TXS: usize = 50_000_000;
 const TXS_PER_LOOK: usize = 100_000;
 
-#[derive(Clone, Copy)]
-pub(crate) struct Tx {
-    pub(crate) sent: Time,
-    pub(crate) creator: NodeId,
-    pub(crate) bytes: u64,
+/// SymBChainSim's.
+pub(crate) fn usual() -> UsualLoad {
+    UsualLoad { rate: 50.0, size: Distribution::exponential(Bytes(4e3)) }
+}
+
+/// Why a transaction never waited.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Refusal {
+    TooLarge,
+    PoolFull,
 }
 
 /// A transaction in a block.
@@ -69,13 +69,17 @@ pub(crate) struct Load<'a> {
     pub(crate) source: Source<'a>,
     /// A larger transaction is rejected when it is sent, and counted.
     pub(crate) room: u64,
-    pub(crate) rejected: u64,
-    /// When those were sent that the recorder has not counted yet.
-    pub(crate) unrecorded_rejections: RefCell<Vec<Time>>,
+    pub(crate) refused: u64,
+    /// Those that the recorder has not counted yet, with when they were sent.
+    pub(crate) unrecorded_refusals: RefCell<Vec<(Time, Refusal)>>,
+    /// The most transactions and bytes that may wait, and those that do.
+    caps: Option<[u64; 2]>,
+    pooled: [u64; 2],
+    confirmed_height: u64,
     pooling: Pooling,
-    identities: &'a [u64],
+    members: &'a Membership,
     /// The links as they were before each change, and the first transaction that was sent after it.
-    earlier_links: VecDeque<(u64, Direct)>,
+    earlier_links: VecDeque<(u64, Paths)>,
     /// The index of the first that is held.
     first: u64,
     txs: VecDeque<Tx>,
@@ -83,19 +87,18 @@ pub(crate) struct Load<'a> {
 }
 
 impl<'a> Load<'a> {
-    pub(crate) fn new(
-        source: Source<'a>,
-        pooling: Pooling,
-        identities: &'a [u64],
-        seed: Seed,
-    ) -> Self {
+    pub(crate) fn new(workload: &'a Workload, members: &'a Membership, seed: Seed) -> Self {
+        let caps = [workload.max_pool_txs, workload.max_pool_size.map(|size| size.0 as u64)];
         Self {
-            source,
+            source: Source::new(workload, seed),
             room: u64::MAX,
-            rejected: 0,
-            unrecorded_rejections: RefCell::default(),
-            pooling,
-            identities,
+            refused: 0,
+            unrecorded_refusals: RefCell::default(),
+            caps: (caps != [None; 2]).then(|| caps.map(|cap| cap.unwrap_or(u64::MAX))),
+            pooled: [0; 2],
+            confirmed_height: 0,
+            pooling: workload.pool,
+            members,
             earlier_links: VecDeque::new(),
             first: 0,
             txs: VecDeque::new(),
@@ -109,7 +112,7 @@ impl<'a> Load<'a> {
 
     /// Whether more are held than the limit. No more are made then, and the run has to end.
     pub(crate) fn is_overloaded(&self) -> bool {
-        self.txs.len() + self.unrecorded_rejections.borrow().len() > MAX_WAITING_TXS
+        self.txs.len() + self.unrecorded_refusals.borrow().len() > MAX_WAITING_TXS
     }
 
     /// When the run must next look at that, and at its memory.
@@ -120,15 +123,30 @@ impl<'a> Load<'a> {
 
     /// Makes the transactions that are sent before a time.
     pub(crate) fn generate_before(&mut self, time: Time) {
-        let rejections = self.unrecorded_rejections.get_mut();
-        while self.source.due() < time && self.txs.len() + rejections.len() <= MAX_WAITING_TXS {
+        let refusals = self.unrecorded_refusals.get_mut();
+        while self.source.due() < time && self.txs.len() + refusals.len() <= MAX_WAITING_TXS {
             let tx = self.source.make();
-            if tx.bytes > self.room {
-                self.rejected += 1;
-                rejections.push(tx.sent);
+            let pooled = [self.pooled[0] + 1, self.pooled[1].saturating_add(tx.bytes)];
+            let is_full = self.caps.is_some_and(|caps| pooled[0] > caps[0] || pooled[1] > caps[1]);
+            if tx.bytes > self.room || is_full {
+                self.refused += 1;
+                refusals.push((
+                    tx.sent,
+                    if tx.bytes > self.room { Refusal::TooLarge } else { Refusal::PoolFull },
+                ));
             } else {
+                self.pooled = pooled;
                 self.txs.push_back(tx);
             }
+        }
+    }
+
+    /// A block's first commit frees its room in the pools.
+    #[inline]
+    pub(crate) fn confirm(&mut self, height: u64, spent: &Spent) {
+        if self.caps.is_some() && height > self.confirmed_height {
+            let add = |[count, bytes]: [u64; 2], (_, tx): (u64, &Tx)| [count + 1, bytes + tx.bytes];
+            (self.pooled, self.confirmed_height) = (self.open(spent).fold([0; 2], add), height);
         }
     }
 
@@ -138,7 +156,7 @@ impl<'a> Load<'a> {
     }
 
     /// Keeps links that are about to change, so that no time of arrival moves.
-    pub(crate) fn keep_links(&mut self, links: Direct) {
+    pub(crate) fn keep_links(&mut self, links: Paths) {
         self.earlier_links.push_back((self.generated(), links));
     }
 
@@ -160,16 +178,19 @@ impl<'a> Load<'a> {
     }
 
     /// When a transaction enters a node's pool.
-    pub(crate) fn entry(&self, index: u64, tx: &Tx, node: NodeId, network: &Direct) -> Time {
+    pub(crate) fn entry(&self, index: u64, tx: &Tx, node: NodeId, network: &Links) -> Time {
         let to = match self.pooling {
             Pooling::Local if node == tx.creator => return tx.sent,
             Pooling::Local => node,
             Pooling::Shared => tx.creator,
         };
         let later = self.earlier_links.partition_point(|links| links.0 <= index);
-        let links = self.earlier_links.get(later).map_or(network, |links| &links.1);
-        let rng = &mut self.dice.stream(index, self.identities[to.index()]);
-        tx.sent + links.link_delay(tx.creator, to, tx.bytes, rng)
+        let rng = &mut self.dice.stream(index, self.members.label(to));
+        tx.sent
+            + match self.earlier_links.get(later) {
+                Some((_, earlier)) => earlier.delay(tx.creator, to, tx.bytes, rng),
+                None => network.delay(tx.creator, to, tx.bytes, rng),
+            }
     }
 
     /// When a node's pool first holds something that fits in `room`. If that is after `now`, it
@@ -180,7 +201,7 @@ impl<'a> Load<'a> {
         room: u64,
         node: NodeId,
         now: Time,
-        network: &Direct,
+        network: &Links,
     ) -> Time {
         let mut first = self.source.due();
         for (index, tx) in self.open(spent).filter(|(_, tx)| tx.bytes <= room) {
@@ -199,7 +220,7 @@ impl<'a> Load<'a> {
         room: u64,
         node: NodeId,
         now: Time,
-        network: &Direct,
+        network: &Links,
     ) -> Batch {
         let mut batch = Batch { spent: Spent { holes: Vec::new(), ..*spent }, ..Batch::default() };
         let mut stop = self.generated();
@@ -231,7 +252,7 @@ impl<'a> Load<'a> {
         spent: &Spent,
         node: NodeId,
         now: Time,
-        network: &Direct,
+        network: &Links,
     ) -> (u64, u64) {
         let arrived =
             self.open(spent).filter(|(index, tx)| self.entry(*index, tx, node, network) <= now);

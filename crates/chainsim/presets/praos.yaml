@@ -1,0 +1,7 @@
+# Plain Praos, as Cardano runs it: a block every 20 s on average, and no endorser blocks.
+runs: 4
+stop: {time: 30min}
+nodes: 50
+transactions: {rate: 2/s, size: 1500 B}     # 90 kB blocks carry about 3 a second
+protocol:
+  leios: {leios-variant: praos}

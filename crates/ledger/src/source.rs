@@ -1,0 +1,157 @@
+//! Makes transactions, in the order of their creation.
+
+use chainsim_engine::{NodeId, Rng, Seed, Span, Time};
+use chainsim_settings::{Bytes, Distribution};
+
+use crate::Workload;
+use crate::workload::Arrivals;
+
+/// A transaction, as a user hands it to a node.
+#[derive(Clone, Copy, Debug)]
+pub struct Submission {
+    /// When.
+    pub sent: Time,
+    /// To which node.
+    pub creator: NodeId,
+    /// Its size.
+    pub bytes: u64,
+}
+
+/// A change that the timeline makes to the load.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum LoadChange {
+    /// Transactions a second.
+    Rate(f64),
+    /// Their sizes.
+    Size(Distribution<Bytes>),
+}
+
+/// The transactions of one run. Times, sizes and nodes each have a stream, so every family gets the
+/// same.
+pub struct Source<'a> {
+    workload: &'a Workload,
+    /// What is left of a recorded workload.
+    recorded: Option<&'a [Submission]>,
+    rate: f64,
+    size: Distribution<Bytes>,
+    /// The nodes that take transactions, each with the running sum of their weights.
+    creators: Vec<(NodeId, u64)>,
+    /// When the rate was set, and the load that has gone by from then until the next is sent.
+    since: Time,
+    load: f64,
+    due: Time,
+    gaps: Rng,
+    sizes: Rng,
+    origins: Rng,
+}
+
+impl<'a> Source<'a> {
+    /// All go to the first node until [`set_creators`](Self::set_creators) is called.
+    pub fn new(workload: &'a Workload, seed: Seed) -> Self {
+        let mut source = Self {
+            workload,
+            recorded: workload.recorded.as_deref(),
+            rate: 0.0,
+            size: workload.size(),
+            creators: Vec::new(),
+            since: Time::ZERO,
+            load: 0.0,
+            due: Time::NEVER,
+            gaps: seed.stream("transactions", 0),
+            sizes: seed.stream("transaction sizes", 0),
+            origins: seed.stream("transaction origins", 0),
+        };
+        source.change(LoadChange::Rate(workload.rate().0), Time::ZERO);
+        source
+    }
+
+    /// When the next is sent.
+    #[inline]
+    pub fn due(&self) -> Time {
+        match self.recorded {
+            Some(recorded) => recorded.first().map_or(Time::NEVER, |tx| tx.sent),
+            None => self.due,
+        }
+    }
+
+    /// Transactions a second.
+    pub fn rate(&self) -> f64 {
+        self.rate
+    }
+
+    /// Says which nodes users can reach. They choose by `weights`, which are by node, or evenly
+    /// if none of those has any.
+    pub fn set_creators(&mut self, nodes: &[NodeId], weights: &[u64]) {
+        let weight = |node: &NodeId| weights.get(node.index()).copied().unwrap_or(0);
+        let (are_even, mut sum) = (nodes.iter().all(|node| weight(node) == 0), 0);
+        self.creators.clear();
+        for node in nodes.iter().filter(|node| are_even || weight(node) > 0) {
+            sum += weight(node).max(1);
+            self.creators.push((*node, sum));
+        }
+    }
+
+    /// Whether a change would change anything.
+    pub fn differs(&self, change: LoadChange) -> bool {
+        change != LoadChange::Rate(self.rate) && change != LoadChange::Size(self.size)
+    }
+
+    /// Everything before `now` must have been made.
+    pub fn change(&mut self, change: LoadChange, now: Time) {
+        match change {
+            LoadChange::Size(size) => self.size = size,
+            LoadChange::Rate(rate) if rate == self.rate => {}
+            LoadChange::Rate(rate) => self.set_rate(rate, now),
+        }
+    }
+
+    fn set_rate(&mut self, rate: f64, now: Time) {
+        let is_burst = self.workload.arrivals == Arrivals::Burst;
+        let start = if is_burst { now.round_up(Span::SECOND) } else { now };
+        // What is left of the gap carries over, or frequent changes would add to the load.
+        self.load = (self.load - (start - self.since).secs() * self.rate).max(0.0);
+        (self.rate, self.since) = (rate, start);
+        if self.workload.arrivals == Arrivals::Poisson {
+            self.load = self.gaps.exponential();
+        }
+        self.schedule();
+    }
+
+    #[inline]
+    fn schedule(&mut self) {
+        let secs = self.load / self.rate;
+        self.due = match self.workload.arrivals {
+            _ if self.rate == 0.0 => Time::NEVER,
+            // A quotient of decimals may fall a hair short of a whole number.
+            Arrivals::Burst => self.since + Span::from_secs((secs + 1e-9) as u64),
+            _ => self.since + Span::from_secs_f64(secs),
+        };
+    }
+
+    /// Makes the one that is due.
+    #[inline]
+    pub fn make(&mut self) -> Submission {
+        if let Some(tx) = self.recorded.as_mut().and_then(|recorded| recorded.split_off_first()) {
+            return *tx;
+        }
+        let bytes = self.workload.whole_bytes(self.size.sample(&mut self.sizes));
+        let tx = Submission { sent: self.due, creator: self.draw_creator(), bytes };
+        self.load += match self.workload.arrivals {
+            Arrivals::Poisson => self.gaps.exponential(),
+            _ => 1.0,
+        };
+        self.schedule();
+        tx
+    }
+
+    #[inline]
+    fn draw_creator(&mut self) -> NodeId {
+        let Some(&(_, total)) = self.creators.last() else { return NodeId(0) };
+        let ticket = self.origins.below(total);
+        let place = match total == self.creators.len() as u64 {
+            true => ticket as usize,
+            false => self.creators.partition_point(|&(_, sum)| sum <= ticket),
+        };
+        self.creators[place].0
+    }
+}

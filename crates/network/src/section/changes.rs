@@ -1,0 +1,91 @@
+//! What the timeline changes in the network. A change holds for messages sent from then on.
+
+use chainsim_engine::NodeId;
+use chainsim_model::{Assignment, Roster};
+use chainsim_settings::{Bandwidth, Distribution, Duration, Result};
+
+use super::Network;
+use super::settings::check_bandwidth;
+use crate::bandwidths::{Law, Side};
+use crate::latency::Latency;
+
+/// A change to latencies or bandwidths.
+pub struct NetworkChange(pub(crate) Change);
+
+pub(crate) enum Change {
+    Latency(Latency),
+    OwnLatency(Vec<NodeId>, Option<Distribution<Duration>>),
+    /// Of some nodes, or of all that have none of their own.
+    Bandwidth(Option<Vec<NodeId>>, Side, Option<Law>),
+    /// All of the latter draw anew, even if the law stays the same.
+    Redraw(Law),
+}
+
+impl NetworkChange {
+    /// Every node without a bandwidth of its own draws one.
+    pub fn redraw(law: Distribution<Bandwidth>) -> Self {
+        Self(Change::Redraw(law))
+    }
+
+    /// One node gets a bandwidth of its own.
+    pub fn bandwidth(node: NodeId, bandwidth: Bandwidth) -> Self {
+        Self(Change::Bandwidth(
+            Some(vec![node]),
+            Side::Both,
+            Some(Distribution::constant(bandwidth)),
+        ))
+    }
+}
+
+impl Network {
+    /// The paths of the section that may change during a run.
+    pub const CHANGEABLE: [&str; 8] = [
+        "network.latency",
+        "network.bandwidth",
+        "network.uplink",
+        "network.downlink",
+        "network.nodes.*.latency",
+        "network.nodes.*.bandwidth",
+        "network.nodes.*.uplink",
+        "network.nodes.*.downlink",
+    ];
+
+    /// What an assignment of the timeline does to it, if anything.
+    pub fn change(&self, assignment: usize) -> Option<&NetworkChange> {
+        self.changes[assignment].as_ref()
+    }
+
+    pub(super) fn read_change(
+        &self,
+        assignment: &Assignment,
+        roster: &Roster,
+    ) -> Result<Option<NetworkChange>> {
+        let pattern = assignment.pattern;
+        if !Self::CHANGEABLE.contains(&pattern) {
+            return Ok(None);
+        }
+        let named = || roster.select(&assignment.name).map_err(|cause| assignment.error(cause));
+        let nodes = pattern.contains('*').then(named).transpose()?.map(Vec::from_iter);
+        let change = match (Side::ALL.into_iter().find(|side| pattern.ends_with(side.key())), nodes)
+        {
+            (None, _) if !self.is_direct() => {
+                return Err(assignment.error("under gossip, slow links down with `delay`"));
+            }
+            (Some(Side::Both), None) if self.settings.is_mesh() => {
+                let fix = "the links of a mesh keep their bandwidth; set `uplink` or `downlink`";
+                return Err(assignment.error(fix));
+            }
+            (Some(side), nodes) => {
+                let law = assignment.parse()?;
+                check_bandwidth(law).map_err(|cause| assignment.error(cause))?;
+                Change::Bandwidth(nodes, side, law)
+            }
+            (None, Some(nodes)) => Change::OwnLatency(nodes, assignment.parse()?),
+            (None, None) => {
+                let read = Latency::read(&assignment.value, roster);
+                Change::Latency(read.map_err(|error| error.under(pattern))?.0)
+            }
+        };
+        Ok(Some(NetworkChange(change)))
+    }
+}
