@@ -143,7 +143,7 @@ fn a_scenario_names_a_file_relative_to_itself() {
     let source = Place::file(&folder.path().join("s.yaml"));
     let (topology, resolved) = scenario("nodes: net.yaml", &source).unwrap();
     assert_same(&topology, &read(THREE).unwrap());
-    assert_eq!(resolved, json!({"nodes": {"$file": file}}));
+    assert_eq!(resolved, json!({"nodes": {"$file": file}, "network": {"dissemination": "mesh"}}));
 
     let error = scenario("nodes: net.yaml\nnetwork: {cores: 2}", &source).unwrap_err();
     assert!(error.contains("s.yaml:2:18: network.cores: this has no effect"), "{error}");
@@ -163,7 +163,10 @@ fn a_model_of_tcp_goes_beside_a_file_or_a_count_but_never_with_the_other() {
         scenario(&format!("nodes: {nodes}\nnetwork: {{{network}}}"), &source)
     };
     let (mut topology, resolved) = with("plain.yaml", "tcp-congestion-control: true").unwrap();
-    assert_eq!(resolved["network"], json!({"tcp-congestion-control": true}));
+    assert_eq!(
+        resolved["network"],
+        json!({"dissemination": "mesh", "tcp-congestion-control": true})
+    );
     assert!(topology.use_envelope(Default::default()).is_err());
     let (mut topology, resolved) = with("9", "tcp-envelope: {loss-bw-depth: 25%}").unwrap();
     assert_eq!(resolved["network"]["tcp-envelope"], json!({"loss-bw-depth": 0.25}));
@@ -360,7 +363,7 @@ fn only_its_own_seed_changes_a_world() {
     let (topology, resolved) = generate("{nodes: 100, seed: 7}").unwrap();
     let settings =
         json!({"relays-per-pool": 2, "peers": 20, "near-share": 0.5, "stake-skew": 0.5, "seed": 0});
-    let network = json!({"topology": {"world": settings}, "bandwidth": "12.5 MB/s", "cores": 4});
+    let network = json!({"dissemination": "mesh", "topology": {"world": settings}, "bandwidth": "12.5 MB/s", "cores": 4});
     assert_eq!(resolved, json!({"nodes": 100, "network": network}));
     assert_same(&topology, &generate(&resolved.to_string()).unwrap().0);
     assert_ne!(topology.pairs, world(100, "seed: 1").pairs);
@@ -405,7 +408,7 @@ fn bad_settings_of_a_generator_are_named() {
     for (nodes, network, cause) in [
         ("1", "", "s.yaml:1:8: nodes: a generated topology has from 2 to"),
         ("2.5", "", "nodes: expected a whole number"),
-        ("{a: 1}", "", "nodes: expected a count"),
+        ("{a: 1}", "", "nodes.a: expected keys"),
         ("9", "core: 1", "network: unknown key `core`; did you mean `cores`?"),
         ("9", "cores: 0", "network.cores: a node needs at least one core"),
         ("9", "bandwidth: 0", "network.bandwidth: a bandwidth must be at least 1 B/s"),
@@ -437,6 +440,6 @@ fn the_schema_lists_the_kinds_and_their_settings() {
     let mut generator = schemars::SchemaGenerator::default();
     let network = chainsim_network::Network::schema(&mut generator).to_value();
     assert_eq!(network["properties"]["topology"]["anyOf"][0], json!({"enum": KINDS}));
-    assert!(network["properties"]["tcp-envelope"]["$ref"].is_string());
+    assert!(network["properties"]["tcp-envelope"]["anyOf"][0]["$ref"].is_string());
     assert_eq!(generator.definitions()["World"]["properties"]["peers"]["default"], 20);
 }

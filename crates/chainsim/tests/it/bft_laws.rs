@@ -67,8 +67,8 @@ fn dead_nodes_in_any_places_cost_their_turns_and_no_more() {
 #[test]
 fn hotstuff_survives_what_it_tolerates() {
     let spread = format!("[{}]", down(&[2, 5, 8, 11, 14]));
-    let blocks =
-        figure(&preset("hotstuff", &[("stop.time", "1h"), ("timeline", &spread)]), "main_blocks");
+    let ideal = [("stop.time", "1h"), ("timeline", &spread), ("network.contention", "none")];
+    let blocks = figure(&preset("hotstuff", &ideal), "main_blocks");
     // A rotation has 11 views of 1.2 s and 5 of 11 s.
     assert_within(blocks, 11.0 * 3600.0 / 68.2, 0.05);
     let silent = [
@@ -191,7 +191,7 @@ fn an_equivocator_pays_for_one_copy_to_each_node() {
         events.iter().filter(|event| matches!(event.1, Event::Received { kind: "proposal", .. }));
     assert_eq!(
         proposals.map(|event| event.0.nanos() / 1_000_000).collect::<Vec<_>>(),
-        [1200, 1300, 1400]
+        [1300, 1300, 1400]
     );
 }
 
@@ -310,7 +310,7 @@ fn a_key_with_no_effect_gets_a_notice() {
             ["timeline", "[{at: 1s, set: {nodes: 5}}]"],
         ),
         ("pbft", "protocol.bft.cpu.cores", "1", ["protocol.bft.cpu.block-check", "1ms"]),
-        ("pbft", "network.contention", "node", ["network.nodes.node-0.bandwidth", "1 MB/s"]),
+        ("pbft", "network.contention", "link", ["network.nodes.node-0.bandwidth", "1 MB/s"]),
         ("pbft", "network.bandwidth-draw", "always", ["conditions.network.every", "1s"]),
         ("pbft", "network.min-bandwidth", "2 MB/s", ["network.bandwidth", "1 MB/s"]),
         ("pbft", "network.skip-copies", "false", ["network.dissemination", "gossip"]),

@@ -80,10 +80,14 @@ fn contention_and_cores_make_messages_wait() {
             .map(|event| event.0.nanos() / 1_000_000)
             .collect::<Vec<_>>()
     };
-    assert_eq!(proposals(&[]), [1200; 3]);
-    assert_eq!(proposals(&[("network.contention", "node")]), [1200, 1300, 1400]);
+    let none = ("network.contention", "none");
+    assert_eq!([proposals(&[]), proposals(&[none])], [[1400; 3], [1200; 3]]);
     assert_eq!(
-        proposals(&[("network.nodes.node-3.bandwidth", "50 kB/s"), ("network.queueing", "7ms")]),
+        proposals(&[
+            none,
+            ("network.nodes.node-3.bandwidth", "50 kB/s"),
+            ("network.queueing", "7ms")
+        ]),
         [1207, 1207, 1307]
     );
     let checks = |cores| {
@@ -333,7 +337,7 @@ fn impossible_settings_are_refused() {
         ("network.neighbours", "3", "did you mean `peers`"),
         ("network.nodes.node-0.city", "Oslo", "no `cities`"),
         ("conditions.crashes.nodes", "5", "only 4 nodes"),
-        ("transactions.fee", "1", "unknown key"),
+        ("transactions.fees", "1", "unknown key"),
     ] {
         let error = Study::new(&with(ideal("pbft", 4, 1.0, ""), &[(path, value)]))
             .err()

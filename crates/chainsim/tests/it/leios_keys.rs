@@ -23,7 +23,7 @@ const CAPPED: &str = "leios-variant: linear, leios-mempool-size-bytes: 5000";
 
 /// Other settings under which a key matters, and the keys with the values that change a result.
 const CHANGES: &[(&str, &str)] = &[
-    (SHORT, "seed: 1, sim-rs-quirks: true, leios-variant: full, relay-strategy: request-from-all, simulate-transactions: false,
+    (SHORT, "seed: 1, confirmations: 1, sim-rs-quirks: true, leios-variant: full, relay-strategy: request-from-all, simulate-transactions: false,
       timestamp-resolution-ms: 1, tcp-congestion-control: true, tcp-envelope: {loss-prob-per-segment: 0.01},
       leios-stage-length-slots: 6, leios-stage-active-voting-slots: 3, leios-late-ib-inclusion: false,
       leios-header-diffusion-time-ms: 1, leios-mempool-aggressive-pruning: true, praos-fallback-enabled: false,

@@ -236,8 +236,10 @@ fn pools_can_be_capped_and_a_finding_names_the_uplink() {
     ));
     // 3,992 transactions in a block, whose 99 copies take 7.92 s. The last three are not committed.
     assert_within(mean(&summary, "throughput_tps"), 3992.0 / 8.06 * 34.0 / 37.0, 0.08);
-    let names_it =
-        summary.findings.iter().any(|found| found.finding.text.contains("a proposer's uplink takes"));
+    let names_it = summary
+        .findings
+        .iter()
+        .any(|found| found.finding.text.contains("a proposer's uplink takes"));
     assert!(names_it, "{:?}", summary.findings);
 }
 

@@ -143,7 +143,7 @@ fn slots_have_one_leader_drawn_by_stake_or_in_turn() {
         .values()
         .map(|node| node["main_blocks"].mean.unwrap())
         .collect::<Vec<_>>();
-    assert_eq!(blocks, [1000.0, 500.0, 1000.0, 0.0]);
+    assert_eq!(blocks, [1800.0, 450.0, 300.0, 0.0]);
 }
 
 #[test]

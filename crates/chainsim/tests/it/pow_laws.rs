@@ -235,7 +235,7 @@ fn a_key_that_has_no_effect_gets_a_notice() {
     let (slots, light) = (("protocol.pow.leader", "stake"), ("transactions.model", "light"));
     let (off, gossip) = (("transactions.model", "off"), ("network.peers", "2"));
     let cases: &[(&[(&str, &str)], &str)] = &[
-        (&[], "nodes.a.stake=3"),
+        (&[("nodes.a.hash-power", "2")], "nodes.a.stake=3"),
         (&[slots, ("nodes.a.stake", "3")], "nodes.a.hash-power=3"),
         (&[("nodes.a.hash-power", "0")], "nodes.a.behaviour=selfish"),
         (
@@ -274,7 +274,7 @@ fn a_key_that_has_no_effect_gets_a_notice() {
         let start = format!("note: `{key}` has no effect, as ");
         assert!(matches!(&notices[..], [only] if only.starts_with(&start)), "{idle}: {notices:?}");
     }
-    let change = [("timeline", "[{at: 1s, set: {nodes.m.stake: 2}}]")];
+    let change = [("timeline", "[{at: 1s, set: {nodes.m.stake: 2}}]"), ("nodes.m.hash-power", "1")];
     assert!(study(&with(base(), &change)).notices()[0].contains("changing `nodes.m.stake`"));
 }
 

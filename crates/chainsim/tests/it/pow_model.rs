@@ -194,7 +194,9 @@ fn windows_split_the_run_without_gap_or_overlap() {
             let part = |window: &str| summary.windows[window][figure].mean.unwrap();
             assert_within(part("one") + part("two"), mean(&summary, figure), 1e-12);
         }
-        assert!(summary.windows["never"].keys().eq(summary.metrics.keys()));
+        // Those of the network are for the whole run only.
+        let of_periods = summary.metrics.keys().take_while(|name| *name != "block_hops");
+        assert!(summary.windows["never"].keys().eq(of_periods));
         assert_eq!(summary.windows["never"]["main_blocks"].mean, None);
     }
 }

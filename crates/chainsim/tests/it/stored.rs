@@ -18,7 +18,10 @@ fn stored_summary(family: &str) -> Json {
 fn stored_scenarios_keep_their_meaning_and_their_figures() {
     for family in ["pow", "bft", "leios"] {
         let [written, saved] = ["scenario.yaml", "results/scenario.yaml"]
-            .map(|name| run(&Scenario::load(fixture(family).join(name)).unwrap()));
+            .map(|name| Scenario::load(fixture(family).join(name)).unwrap());
+        // The changelog's step back to the old model of bandwidth.
+        let step: &[_] = if family == "bft" { &[("network.contention", "none")] } else { &[] };
+        let [written, saved] = [with(written, step), saved].map(|scenario| run(&scenario));
         // The saved one spells out its defaults, so this fails if a default has moved.
         assert!(written == saved, "{family}");
         for name in stored_summary(family)["metrics"].as_object().unwrap().keys() {

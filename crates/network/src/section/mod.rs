@@ -201,6 +201,11 @@ impl Network {
         network.check(tree)?;
         network.resolved = json!(network.settings);
         network.resolved["nodes"] = own;
+        network
+            .resolved
+            .as_object_mut()
+            .into_iter()
+            .for_each(|keys| keys.retain(|_, value| !value.is_null()));
         Ok((nodes, network))
     }
 

@@ -12,7 +12,8 @@ impl Recorder<'_> {
     #[inline]
     pub(super) fn settle_finality(&mut self, chain: &Chain<'_>, block: BlockId, is_main: bool) {
         let (height, facts) = (chain.tree.header(block).height, &chain.facts[block]);
-        let stale = if is_main { 0 } else { self.spreads.stale(chain.tree.parent(block)) + 1 };
+        let stale =
+            if is_main { 0 } else { self.spreads.stale_below(block, chain.tree.parent(block)) + 1 };
         if is_main {
             let created = |pools: &chainsim_ledger::Pools| {
                 facts.txs().iter().map(|&tx| u128::from(pools.get(tx).created.nanos())).sum()
@@ -47,8 +48,17 @@ impl Recorder<'_> {
         }
     }
 
-    /// Forgets the blocks before the root.
+    /// Forgets the blocks before the root. Those that stay keep what they need of their parents.
     pub(crate) fn drop_before(&mut self, root: BlockId, chain: &Chain<'_>) {
+        for block in chain
+            .tree
+            .blocks()
+            .skip(1)
+            .filter(|&block| !chain.facts.contains(chain.tree.parent(block)))
+        {
+            self.spreads.of(block).stale =
+                self.spreads.stale_below(block, chain.tree.parent(block));
+        }
         self.spreads.drop_before(root);
         self.violated.retain(|&block| chain.facts.contains(block));
     }

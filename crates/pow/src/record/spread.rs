@@ -14,7 +14,8 @@ pub(crate) struct Spread {
     since: Time,
     /// When honest nodes got it as their first block of its height.
     pub(super) rises: Sum,
-    /// How many blocks of its chain are stale, once it is settled.
+    /// How many blocks of its chain are stale, once it is settled. Before that, those of a parent
+    /// that is forgotten.
     pub(super) stale: u64,
     /// By `PERCENTS`.
     pub(super) times: [Option<Span>; 2],
@@ -66,9 +67,10 @@ impl Spreads {
         }
     }
 
-    /// 0 for a block that is forgotten.
-    pub(super) fn stale(&self, block: BlockId) -> u64 {
-        if self.blocks.contains(block) { self.blocks[block].stale } else { 0 }
+    /// How many of a block's ancestors are stale. Its parent must be settled.
+    pub(super) fn stale_below(&mut self, block: BlockId, parent: BlockId) -> u64 {
+        self.of(block);
+        self.blocks[if self.blocks.contains(parent) { parent } else { block }].stale
     }
 
     pub(super) fn drop_before(&mut self, root: BlockId) {
