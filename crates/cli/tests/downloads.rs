@@ -2,19 +2,15 @@
 
 mod common;
 
-use std::io::Write;
 use std::path::Path;
 
 use serde_json::Value as Json;
 
 #[test]
+#[ignore = "needs ../shared"]
 fn each_file_equals_its_twin_or_is_refused_by_name() {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/cases/files");
-    let Ok(cases) = std::fs::read(folder.join("cases.json")) else {
-        // Straight to the stream, as the test runner hides `eprintln!`.
-        writeln!(std::io::stderr(), "SKIPPED downloaded files: it needs ../shared/cases").ok();
-        return;
-    };
+    let cases = std::fs::read(folder.join("cases.json")).unwrap();
     let run = |arguments: &Json| {
         let mut words = arguments.as_array().unwrap().iter().map(|word| word.as_str().unwrap());
         let mut command = common::command(&folder, words.next().unwrap());

@@ -1,6 +1,5 @@
 //! Topologies, from files and generated.
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use chainsim_engine::{NodeId, Span};
@@ -104,19 +103,14 @@ fn a_fault_names_its_line_and_key() {
     }
 }
 
-fn leios_data(purpose: &str) -> Option<PathBuf> {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/data/leios");
-    if !folder.exists() {
-        // Straight to the stream, as the test runner hides `eprintln!`.
-        writeln!(std::io::stderr(), "SKIPPED {purpose}: it needs ../shared/data").ok();
-        return None;
-    }
-    Some(folder)
+fn leios_data() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/data/leios")
 }
 
 #[test]
+#[ignore = "needs ../shared"]
 fn the_published_topologies_load_alike_on_both_paths() {
-    let Some(folder) = leios_data("published topologies") else { return };
+    let folder = leios_data();
     for (name, nodes, producer_entries) in [
         ("simple", 13, 42),
         ("small", 50, 366),
@@ -385,15 +379,21 @@ fn a_written_topology_reads_back_equal() {
     }
 }
 
+fn file(kind: &str) -> Json {
+    let text = format!("{{nodes: 20, network: {{topology: {kind}, bandwidth: 1001 b/s}}}}");
+    serde_json::from_str(&written(&generate(&text).unwrap().0)).unwrap()
+}
+
 #[test]
-fn a_written_topology_suits_sim_rs() {
-    let file = |kind| {
-        let text = format!("{{nodes: 20, network: {{topology: {kind}, bandwidth: 1001 b/s}}}}");
-        serde_json::from_str::<Json>(&written(&generate(&text).unwrap().0)).unwrap()
-    };
+fn a_written_bandwidth_is_whole_bytes() {
     let link = &file("complete")["nodes"]["node-0"]["producers"]["node-1"];
     assert_eq!(link["bandwidth-bytes-per-second"].as_u64(), Some(125));
-    let Some(folder) = leios_data("the topology schema") else { return };
+}
+
+#[test]
+#[ignore = "needs ../shared"]
+fn a_written_topology_suits_sim_rs() {
+    let folder = leios_data();
     let schema = std::fs::read_to_string(folder.join("topology.schema.json")).unwrap();
     // Its references, such as `Node<Cluster>`, are not valid URIs.
     let schema = schema.replace(['<', '>'], "_");

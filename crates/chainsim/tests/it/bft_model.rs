@@ -312,8 +312,9 @@ fn cities_give_measured_or_fitted_latencies() {
 }
 
 #[test]
+#[ignore = "needs ../shared"]
 fn the_recorded_tendermint_workload_replays() {
-    let Some(replay) = example_with_data("tendermint-replay") else { return };
+    let replay = example_with_data("tendermint-replay");
     let summary = run(&replay);
     assert_eq!(mean(&summary, "confirmed_txs"), 1000.0);
     assert!((50.8..55.0).contains(&mean(&summary, "simulated_s")));

@@ -130,23 +130,29 @@ fn the_keys_that_get_a_notice_change_no_result() {
     }
 }
 
-#[test]
-fn every_other_key_is_listed_as_having_no_effect() {
+/// Asserts that each key is tested above, or listed in the manual as having no effect.
+fn assert_tested_or_listed(parameters: &serde_json::Value) {
     let manual = std::fs::read_to_string(project().join("docs/sim-rs.md")).unwrap();
     let listed =
         manual.split("## Keys with no effect").nth(1).unwrap().split("\n## ").next().unwrap();
     let tested: Vec<String> =
         CHANGES.iter().flat_map(|(_, changes)| entries(changes)).map(|(key, _)| key).collect();
+    for key in parameters.as_object().unwrap().keys() {
+        let is_tested = tested.contains(key) || OF_THE_TRACE.contains(&key.as_str());
+        assert!(is_tested || listed.contains(&format!("`{key}`")), "{key}");
+    }
+}
+
+#[test]
+fn every_other_key_is_listed_as_having_no_effect() {
     let resolved =
         Value::from_yaml(&study(&scenario(BASE)).resolved(), &Place::text("test")).unwrap();
-    let mut keys: Vec<String> =
-        resolved.to_json()["protocol"]["leios"].as_object().unwrap().keys().cloned().collect();
-    if let Some(data) = outside_data("the keys of config.default.yaml") {
-        let defaults = Value::read(&data.join("leios/config.default.yaml")).unwrap();
-        keys.extend(defaults.to_json().as_object().unwrap().keys().cloned());
-    }
-    keys.retain(|key| !tested.contains(key) && !OF_THE_TRACE.contains(&key.as_str()));
-    for key in keys {
-        assert!(listed.contains(&format!("`{key}`")), "{key}");
-    }
+    assert_tested_or_listed(&resolved.to_json()["protocol"]["leios"]);
+}
+
+#[test]
+#[ignore = "needs ../shared"]
+fn so_is_every_key_of_the_defaults_of_sim_rs() {
+    let defaults = Value::read(&outside_data().join("leios/config.default.yaml")).unwrap();
+    assert_tested_or_listed(&defaults.to_json());
 }

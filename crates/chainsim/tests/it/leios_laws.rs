@@ -75,8 +75,9 @@ fn the_unit_of_stake_changes_no_figure() {
 }
 
 #[test]
+#[ignore = "needs ../shared"]
 fn every_file_of_the_2026w18_study_has_its_quorum() {
-    let Some(data) = outside_data("the study 2026w18") else { return };
+    let data = outside_data();
     let folder = data.join("leios/2026w18");
     let table = std::fs::read_to_string(folder.join("published.csv")).unwrap();
     assert_eq!(table.lines().count(), 1 + 66);

@@ -320,8 +320,9 @@ fn b13_a_batch_window_leaves_the_gaps_alone() {
 }
 
 #[test]
+#[ignore = "needs ../shared"]
 fn every_variant_file_of_sim_rs_runs() {
-    let Some(data) = outside_data("the variant files of sim-rs") else { return };
+    let data = outside_data();
     let files: Vec<_> = std::fs::read_dir(data.join("leios/variants")).unwrap().collect();
     assert_eq!(files.len(), 6);
     for file in files {

@@ -23,7 +23,7 @@ fn scenario_of(case: &Json, nodes: &str) -> Scenario {
 
 /// The test that `reference/leios/README.md` gives, on every figure.
 fn agrees_with_sim_rs(name: &str) {
-    let Some(data) = outside_data(name) else { return };
+    let data = outside_data();
     let case = case(name);
     let topology = data.join("leios").join(case["topology"].as_str().unwrap());
     let scenario = scenario_of(&case, topology.to_str().unwrap());
@@ -65,6 +65,7 @@ macro_rules! cases {
     ($($module:ident: $name:literal,)*) => {$(
         mod $module {
             #[test]
+            #[ignore = "needs ../shared"]
             fn agrees_with_sim_rs() {
                 super::agrees_with_sim_rs($name);
             }
@@ -90,8 +91,9 @@ cases! {
 }
 
 #[test]
+#[ignore = "needs ../shared"]
 fn every_topology_of_sim_rs_loads_and_runs() {
-    let Some(data) = outside_data("the topologies of sim-rs") else { return };
+    let data = outside_data();
     for (name, nodes) in [
         ("simple", 13),
         ("small", 50),
@@ -109,8 +111,9 @@ fn every_topology_of_sim_rs_loads_and_runs() {
 }
 
 #[test]
+#[ignore = "needs ../shared"]
 fn the_cip_scenario_runs_as_written() {
-    let Some(cip) = example_with_data("cip") else { return };
+    let cip = example_with_data("cip");
     let summary = run(&with(cip, &[("stop.time", "61s")]));
     // One transaction at 60 s, then one every 7.5 ms.
     assert_eq!(summary.windows["loaded"]["tx_generated"].mean, Some(134.0));

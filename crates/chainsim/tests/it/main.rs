@@ -34,7 +34,6 @@ mod sweeps;
 mod tables;
 mod threads;
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use chainsim::engine::Rng;
@@ -44,15 +43,10 @@ fn project() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
 }
 
-/// Other people's data files, which the project does not hold. Without them a check says that
-/// it is skipped.
-fn outside_data(check: &str) -> Option<PathBuf> {
-    let found = project().join("../shared/data").canonicalize().ok();
-    if found.is_none() {
-        // Straight to the stream, as the test runner hides `eprintln!`.
-        writeln!(std::io::stderr(), "SKIPPED {check}: it needs ../shared/data").ok();
-    }
-    found
+/// Other people's data files, which the project does not hold. A test that reads them is marked
+/// `#[ignore]`, and `./test` runs it where they are.
+fn outside_data() -> PathBuf {
+    project().join("../shared/data").canonicalize().expect("../shared/data is there")
 }
 
 /// The seeds of a property test: those of `CHAINSIM_CASES=FROM..TO`, or else the usual ones.
@@ -76,10 +70,10 @@ fn example(name: &str) -> Scenario {
 }
 
 /// A file of `scenarios/` that reads outside data.
-fn example_with_data(name: &str) -> Option<Scenario> {
+fn example_with_data(name: &str) -> Scenario {
     let text = std::fs::read_to_string(project().join(format!("scenarios/{name}.yaml"))).unwrap();
-    let text = text.replace("../data", outside_data(name)?.to_str()?);
-    Some(scenario(&text.replace("../bench", project().join("bench").to_str()?)))
+    let text = text.replace("../data", outside_data().to_str().unwrap());
+    scenario(&text.replace("../bench", project().join("bench").to_str().unwrap()))
 }
 
 fn with(mut scenario: Scenario, overrides: &[(&str, &str)]) -> Scenario {

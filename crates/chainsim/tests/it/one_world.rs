@@ -308,8 +308,9 @@ fn what_a_family_lacks_is_said_up_front() {
 }
 
 #[test]
+#[ignore = "needs ../shared"]
 fn voters_run_on_real_stakes_and_on_cardanos_topology() {
-    let Some(data) = outside_data("voters on real networks") else { return };
+    let data = outside_data();
     for (nodes, network, algorithm) in [
         ("world/sui_stake.csv", "{regions: azure}", "tendermint"),
         ("leios/topology-v2.yaml", "{}", "hotstuff"),

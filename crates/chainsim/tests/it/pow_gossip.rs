@@ -5,8 +5,9 @@ use chainsim::pow::Event;
 use crate::*;
 
 #[test]
+#[ignore = "needs ../shared"]
 fn propagation_agrees_with_simblock() {
-    let Some(gossip) = example_with_data("gossip") else { return };
+    let gossip = example_with_data("gossip");
     for (case, runs) in reference("pow")["simblock_gossip"].as_array().unwrap().iter().zip([8, 80])
     {
         let (nodes, their_runs) =
@@ -99,8 +100,9 @@ fn nodes_catch_up_after_a_partition_and_a_crash() {
 }
 
 #[test]
+#[ignore = "needs ../shared"]
 fn bitcoin_runs_on_cardanos_topology() {
-    let Some(data) = outside_data("bitcoin_runs_on_cardanos_topology") else { return };
+    let data = outside_data();
     let nodes = data.join("leios/topology-v3.yaml");
     let summary =
         run(&scenario(&format!("{{stop: {{blocks: 300}}, nodes: {nodes:?}, protocol: pow}}")));

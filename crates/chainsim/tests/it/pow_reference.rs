@@ -155,8 +155,9 @@ fn after_the_shock_blocks_take_ten_times_the_target() {
 }
 
 #[test]
+#[ignore = "needs ../shared"]
 fn sixteen_years_of_bitcoin_replay() {
-    let Some(history) = example_with_data("bitcoin-history") else { return };
+    let history = example_with_data("bitcoin-history");
     let summary = run(&with(history, &[("runs", "8")]));
     assert_within(mean(&summary, "simulated_s"), 505_705_606.0, 0.005);
     assert_within(mean(&summary, "final_difficulty"), 4.744e23, 0.12);

@@ -111,8 +111,9 @@ fn gossip_with_forks_and_retargets() {
 }
 
 #[test]
+#[ignore = "needs ../shared"]
 fn eight_slots_of_the_cip_case() {
-    let Some(cip) = example_with_data("cip") else { return };
+    let cip = example_with_data("cip");
     let files = serde_json::json!(
         ["cip", "cip-short"].map(|name| project().join(format!("bench/{name}.yaml")))
     );

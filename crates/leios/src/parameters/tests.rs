@@ -1,4 +1,3 @@
-use std::io::Write;
 use std::path::Path;
 
 use chainsim_engine::{Span, Time};
@@ -317,12 +316,10 @@ fn the_schema_has_every_key() {
 }
 
 #[test]
+#[ignore = "needs ../shared"]
 fn b12_the_published_files_read_as_they_were_meant() {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/data/leios");
-    let Ok(defaults) = std::fs::read_to_string(folder.join("config.default.yaml")) else {
-        writeln!(std::io::stderr(), "SKIPPED Leios parameter files: it needs ../shared/data").ok();
-        return;
-    };
+    let defaults = std::fs::read_to_string(folder.join("config.default.yaml")).unwrap();
     let theirs = read(&[&defaults], "leios-variant: linear\ntcp-congestion-control: false");
     assert_eq!((theirs.section, theirs.notices), (read(&[], "").section, Vec::new()));
     for load in ["0.100", "0.200", "0.350"] {
