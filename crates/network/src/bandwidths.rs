@@ -177,6 +177,12 @@ impl Bandwidths {
         Self::draw_from(law, self.floor, &mut self.laws[side as usize].streams[node.index()])
     }
 
+    /// Whether like messages that a node sends at one instant take like times.
+    #[inline]
+    pub(crate) fn are_steady(&self) -> bool {
+        self.draw == Draw::Once
+    }
+
     pub(crate) fn draw_from(law: Option<Law>, floor: Option<Bandwidth>, rng: &mut Rng) -> f64 {
         let Some(law) = law else { return f64::INFINITY };
         // A mean of zero comes from a drift, and would stop the network.

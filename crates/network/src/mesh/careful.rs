@@ -11,7 +11,7 @@ use super::{Booking, Mesh, Peer, SHARED, TICKET, transmission};
 pub(super) struct Ticket {
     /// 0 if its arrival was known when it was sent.
     mark: Mark,
-    latency: Span,
+    pub(super) latency: Span,
     lost: bool,
 }
 
@@ -30,8 +30,8 @@ impl Mesh {
         if self.limits.is_none() {
             return booking;
         }
-        self.book_uplink(peer, lane, [now, booking.earliest], bytes);
-        Booking { backlog: Span::FOREVER, ..booking }
+        let earliest = self.book_uplink(peer, lane, [now, booking.earliest], bytes);
+        Booking { earliest, backlog: Span::FOREVER, ..booking }
     }
 
     #[inline(always)]

@@ -21,6 +21,8 @@ pub(super) struct Limits {
     passages: Vec<Passage>,
     /// Of the message that is being booked.
     booked: Passage,
+    /// How many like copies will join the batch of the message that is being booked.
+    pub(super) copies_to_come: u32,
     /// By node: the bytes for it that ports still hold up, or that take no time at its downlink.
     pub(super) held_up: Vec<u64>,
 }
@@ -37,6 +39,8 @@ struct Batch {
     mark: Mark,
     /// How long it needs with the whole uplink.
     span: Span,
+    /// When it left, once that is past. Its copies share one search of the uplink's history.
+    left: Option<Time>,
     /// Its tickets, and one more while it is the latest.
     holders: u32,
 }
@@ -82,7 +86,7 @@ impl Limits {
             return index;
         }
         latest.inspect(|&(index, _)| self.release(index));
-        let batch = Batch { mark, span, holders: 1 };
+        let batch = Batch { mark, span, left: None, holders: 1 };
         let index = self.free_batches.pop().unwrap_or_else(|| {
             self.batches.push(batch);
             self.batches.len() as u32 - 1
@@ -105,6 +109,7 @@ impl Mesh {
             free_batches: Vec::new(),
             passages: Vec::new(),
             booked: Passage::default(),
+            copies_to_come: 0,
             held_up: vec![0; nodes],
         }));
         self.is_careful = true;
@@ -126,21 +131,24 @@ impl Mesh {
         self.send_to(out, ends, message, bytes);
     }
 
+    /// Returns a later bound on the arrival than the link's `earliest`, which saves an event.
     pub(super) fn book_uplink(
         &mut self,
         peer: Peer,
         lane: u8,
         [now, earliest]: [Time; 2],
         bytes: u64,
-    ) {
+    ) -> Time {
         let (from, to) = (self.node_of(self.back(peer)), self.node_of(peer));
-        let memory = self.latency(peer) + self.grain;
-        let on_link = match self.connections.get(peer.0 as usize) {
+        let latency = self.booked.latency;
+        let memory = latency + self.grain;
+        let is_tcp = matches!(self.connections.get(peer.0 as usize), Some(Some(_)));
+        let on_link = match is_tcp {
             // A stream sets its own pace, which may be below the bandwidth.
-            Some(Some(_)) => earliest - (now + self.latency(peer)).min(earliest),
-            _ => transmission(bytes, self.details[peer.0 as usize].nanos_per_byte),
+            true => earliest - (now + latency).min(earliest),
+            false => transmission(bytes, self.details[peer.0 as usize].nanos_per_byte),
         };
-        let Some(limits) = self.limits.as_deref_mut() else { return };
+        let Some(limits) = self.limits.as_deref_mut() else { return earliest };
         let span = limits.ports.send(from, bytes, 1, now).1;
         let batch = (span > Span::ZERO).then(|| limits.queue(from, lane.into(), now, span, memory));
         let on_uplink = batch.map_or(Span::ZERO, |batch| limits.batches[batch as usize].span);
@@ -151,6 +159,12 @@ impl Mesh {
         *held_up = held_up.saturating_add(if has_limit { bytes } else { 0 });
         let bytes = if has_limit && bytes > SMALL_BYTES { bytes } else { 0 };
         limits.booked = Passage { batch, window: on_link, bytes: [bytes; 2], ..limits.booked };
+        // TCP must be asked at its own time, as it remembers little.
+        let Some(batch) = batch.filter(|_| !is_tcp) else { return earliest };
+        let mark = limits.batches[batch as usize].mark;
+        let to_come = if limits.ports.bandwidths.are_steady() { limits.copies_to_come } else { 0 };
+        let left = limits.uplinks[from.index()].sharing.departure(mark) + span * u64::from(to_come);
+        earliest.max(left + latency)
     }
 
     /// When to look again at a message that its link has carried, unless it is through.
@@ -168,8 +182,12 @@ impl Mesh {
         if let Some(index) = passage.batch {
             let (batch, sharing) =
                 (limits.batches[index as usize], &mut limits.uplinks[from.index()].sharing);
-            sharing.advance(now);
-            until = now.max((sharing.departure(batch.mark) + latency).round_up(grain));
+            let left = batch.left.unwrap_or_else(|| {
+                sharing.advance(now);
+                sharing.departure(batch.mark)
+            });
+            limits.batches[index as usize].left = Some(left).filter(|&left| left <= now);
+            until = now.max((left + latency).round_up(grain));
             if until == now {
                 (passage.batch, passage.window) = (None, passage.window.max(batch.span));
                 limits.release(index);

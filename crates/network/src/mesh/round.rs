@@ -129,6 +129,9 @@ impl Mesh {
                 let link = &self.links[peer.0 as usize];
                 let (to, mut booking) = (link.to, link.booking(now));
                 if is_shared {
+                    if let Some(limits) = &mut self.limits {
+                        limits.copies_to_come = left.count_ones();
+                    }
                     let matters = audience.heeds(to, now + link.latency());
                     booking = self.book_shared(peer, lane, now, SMALL_BYTES, matters);
                     if !matters || !audience.heeds(to, booking.earliest) {
