@@ -1,14 +1,13 @@
 //! Finality in a chain that forks: a block is final once it lies deep enough.
 
-use std::collections::VecDeque;
 use std::num::NonZero;
 
 use chainsim_engine::NodeId;
 
 use crate::Made;
 
-/// How far below the main chain's tip a rival block is still looked at.
-const RIVAL_DEPTH: usize = 64;
+/// At least this far below the main chain's tip, a rival block is still looked at.
+const RIVAL_DEPTH: u64 = 64;
 
 /// The depth at which a block is final, unless the scenario gives one.
 pub const USUAL_CONFIRMATIONS: NonZero<u32> = NonZero::new(6).expect("it is not zero");
@@ -19,14 +18,17 @@ pub struct Confirmations {
     needed: u64,
     /// By node: the greatest height that it has had, or that does not count for it.
     tops: Vec<u64>,
-    /// The latest of the main chain, in order.
-    recent: VecDeque<Made>,
+    /// The latest of the main chain, each at its height's low bits.
+    recent: Vec<Made>,
+    low_bits: u64,
 }
 
 impl Confirmations {
     /// For nodes that all start from genesis.
     pub fn new(needed: NonZero<u32>, nodes: usize) -> Self {
-        Self { needed: needed.get().into(), tops: vec![0; nodes], recent: VecDeque::new() }
+        let needed = u64::from(needed.get());
+        let low_bits = (needed + RIVAL_DEPTH).next_power_of_two() - 1;
+        Self { needed, tops: vec![0; nodes], recent: Vec::new(), low_bits }
     }
 
     /// Whether a node has a block of this height for the first time, and so one more is final.
@@ -34,7 +36,9 @@ impl Confirmations {
     pub fn rises(&mut self, node: NodeId, height: u64) -> bool {
         let top = &mut self.tops[node.index()];
         let rises = height > *top;
-        *top = height.max(*top);
+        if rises {
+            *top = height;
+        }
         rises
     }
 
@@ -51,16 +55,17 @@ impl Confirmations {
     /// Takes the next block of the main chain.
     #[inline]
     pub fn extend(&mut self, block: Made) {
-        if self.recent.len() >= self.needed as usize + RIVAL_DEPTH {
-            self.recent.pop_front();
+        let place = (block.height & self.low_bits) as usize;
+        match self.recent.get_mut(place) {
+            Some(old) => *old = block,
+            None => self.recent.resize(place + 1, block),
         }
-        self.recent.push_back(block);
     }
 
     /// The main block that one at `height` makes final, if its last `stale` are off the main chain.
     #[inline]
     pub fn made_final(&self, height: u64, stale: u64) -> Option<&Made> {
         let wanted = (height + 1).checked_sub(self.needed).filter(|_| stale < self.needed)?;
-        self.recent.get(wanted.checked_sub(self.recent.front()?.height)? as usize)
+        self.recent.get((wanted & self.low_bits) as usize).filter(|made| made.height == wanted)
     }
 }

@@ -137,8 +137,8 @@ impl Diffusion for Directly {
 
     #[inline(always)]
     fn publish(block: BlockId, cx: &mut Cx<'_, Self>) {
-        let parcel =
-            Parcel { work: cx.shared().check_time(block), ..Parcel::of(cx.shared().bytes(block)) };
+        let chain = cx.shared();
+        let parcel = Parcel { work: chain.check_time(block), ..Parcel::of(chain.bytes(block)) };
         let (me, (network, out)) = (cx.node(), cx.network_mut());
         network.broadcast_parcel(out, me, Message::Publish(block), parcel);
     }

@@ -5,13 +5,18 @@ use chainsim_ledger::BlockId;
 use chainsim_model::Made;
 
 use super::Recorder;
-use crate::chain::Chain;
+use super::spread::Spread;
+use crate::chain::{Chain, Facts};
 
 impl Recorder<'_> {
-    /// Counts what a settled block has made final.
-    #[inline]
-    pub(super) fn settle_finality(&mut self, chain: &Chain<'_>, block: BlockId, is_main: bool) {
-        let (height, facts) = (chain.tree.header(block).height, &chain.facts[block]);
+    /// Counts what a settled block has made final, and returns how the block spread.
+    #[inline(always)]
+    pub(super) fn settle_finality(
+        &mut self,
+        chain: &Chain<'_>,
+        (block, height, facts): (BlockId, u64, &Facts),
+        is_main: bool,
+    ) -> &Spread {
         let stale =
             if is_main { 0 } else { self.spreads.stale_below(block, chain.tree.parent(block)) + 1 };
         if is_main {
@@ -27,6 +32,7 @@ impl Recorder<'_> {
             self.periods
                 .record(made.time, made.height, |tally| tally.common.add_final(made, spread.rises));
         }
+        spread
     }
 
     /// An honest node was on the chain of `own`, and that of `other` holds.

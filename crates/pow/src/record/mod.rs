@@ -251,7 +251,7 @@ impl<'a> Recorder<'a> {
         if self.flat_reward.is_none() {
             self.settle_body(chain, block, is_main);
         }
-        self.settle_finality(chain, block, is_main);
+        let times = self.settle_finality(chain, (block, height, facts), is_main).times;
         let is_attackers = self.is_attacker.get(miner.index()) == Some(&true);
         if is_attackers {
             self.judge_attempt(block, time, height, is_main);
@@ -266,7 +266,7 @@ impl<'a> Recorder<'a> {
             self.responses.target = target(self.model, height - 1);
         }
         let response = self.responses.block(since, time, header.difficulty);
-        let (hash_rate, times) = (self.responses.hash_rate, self.spreads.of(block).times);
+        let hash_rate = self.responses.hash_rate;
         self.periods.reach(height, time);
         self.periods.record(time, height, |tally| {
             tally.total_blocks += 1;
