@@ -131,6 +131,8 @@ pub(crate) struct MempoolParameters {
     pub(crate) samples_at_random: bool,
     pub(crate) prunes_aggressively: bool,
     pub(crate) max_bytes: Option<u64>,
+    /// In the pipelined variants, a node whose mempool would pass this refuses its users' next.
+    pub(crate) max_bytes_for_users: Option<u64>,
     pub(crate) max_local_backlog: Option<usize>,
     pub(crate) max_peer_backlog: Option<usize>,
 }

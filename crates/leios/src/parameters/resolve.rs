@@ -255,6 +255,7 @@ impl Keys {
                 samples_at_random: self.leios_mempool_sampling_strategy == Sampling::Random,
                 prunes_aggressively: self.leios_mempool_aggressive_pruning,
                 max_bytes: self.leios_mempool_size_bytes,
+                max_bytes_for_users: None,
                 max_local_backlog: self.leios_tx_generated_backlog_max_size,
                 max_peer_backlog: self.leios_tx_peer_backlog_max_size,
             },

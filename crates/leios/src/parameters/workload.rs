@@ -58,11 +58,8 @@ impl Parameters {
             .transpose()?
             .into_iter()
             .chain(workload.max_pool_size.map(|size| size.0 as u64));
-        self.mempool.max_bytes = caps.min().or(self.mempool.max_bytes);
-        if workload.has_cap() && !self.variant.is_linear() {
-            let cause = "only `praos` and the linear variants can cap their pools";
-            return Err(tree.error_at("transactions", cause));
-        }
+        self.mempool.max_bytes_for_users = caps.min();
+        self.mempool.max_bytes = self.mempool.max_bytes_for_users.or(self.mempool.max_bytes);
         Ok(())
     }
 }

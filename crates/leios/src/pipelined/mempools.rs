@@ -1,4 +1,4 @@
-//! The two mempools of the pipelined variants: unbounded, and ordered by id.
+//! The two mempools of the pipelined variants, ordered by id.
 
 use crate::bits::Bits;
 use crate::parameters::Parameters;
@@ -11,7 +11,11 @@ const PRAOS_INPUT: usize = 2;
 const BARRED_INPUT: usize = 3;
 
 #[derive(Default)]
-pub(super) struct Mempools(Bits<4>);
+pub(super) struct Mempools {
+    bits: Bits<4>,
+    /// Of the Praos mempool.
+    pub(super) bytes: u64,
+}
 
 /// The shard of a block that is made in a slot.
 pub(super) fn shard_of(slot: u64, vrf: u64, Parameters { pipeline, tx, .. }: &Parameters) -> u32 {
@@ -25,21 +29,22 @@ impl Mempools {
     #[inline(always)]
     pub(super) fn admit(&mut self, tx: TxId, store: &Store) -> bool {
         let input = store[tx].input.0;
-        let is_new = !self.0.put(PRAOS_INPUT, input, true);
+        let is_new = !self.bits.put(PRAOS_INPUT, input, true);
         if is_new {
-            self.0.put(PRAOS, tx.0, true);
-            self.0.put(LEIOS, tx.0, !self.0.get(BARRED_INPUT, input));
+            self.bytes += u64::from(store[tx].bytes);
+            self.bits.put(PRAOS, tx.0, true);
+            self.bits.put(LEIOS, tx.0, !self.bits.get(BARRED_INPUT, input));
         }
         is_new
     }
 
     #[inline(always)]
     pub(super) fn expect(&self, tx: TxId) {
-        self.0.expect(tx.0);
+        self.bits.expect(tx.0);
     }
 
     pub(super) fn praos(&self) -> Vec<TxId> {
-        self.0.ids(PRAOS).map(TxId).collect()
+        self.bits.ids(PRAOS).map(TxId).collect()
     }
 
     /// The transactions of the Leios mempool that may enter a block of a shard.
@@ -48,18 +53,19 @@ impl Mempools {
             let Tx { shard: first, extra_shards, .. } = store[*tx];
             shard.checked_sub(first).unwrap_or_else(|| shards - first + shard) <= extra_shards
         };
-        self.0.ids(LEIOS).map(TxId).filter(may_enter).collect()
+        self.bits.ids(LEIOS).map(TxId).filter(may_enter).collect()
     }
 
     pub(super) fn leave_both(&mut self, tx: TxId, store: &Store) {
-        if self.0.put(PRAOS, tx.0, false) {
-            self.0.put(LEIOS, tx.0, false);
-            self.0.put(PRAOS_INPUT, store[tx].input.0, false);
+        if self.bits.put(PRAOS, tx.0, false) {
+            self.bytes -= u64::from(store[tx].bytes);
+            self.bits.put(LEIOS, tx.0, false);
+            self.bits.put(PRAOS_INPUT, store[tx].input.0, false);
         }
     }
 
     pub(super) fn leave_leios(&mut self, txs: &[TxId]) {
-        txs.iter().for_each(|tx| _ = self.0.put(LEIOS, tx.0, false));
+        txs.iter().for_each(|tx| _ = self.bits.put(LEIOS, tx.0, false));
     }
 
     /// Another node's IB, or EB of transactions, has been validated.
@@ -67,8 +73,8 @@ impl Mempools {
         self.leave_leios(txs);
         if parameters.mempool.prunes_aggressively {
             for &tx in txs {
-                self.0.put(BARRED_INPUT, store[tx].input.0, true);
-                store.spenders(tx).for_each(|rival| _ = self.0.put(LEIOS, rival.0, false));
+                self.bits.put(BARRED_INPUT, store[tx].input.0, true);
+                store.spenders(tx).for_each(|rival| _ = self.bits.put(LEIOS, rival.0, false));
             }
         }
     }

@@ -19,7 +19,7 @@ use chainsim_network::{Item, Peer, Receipt, RelayContext};
 use crate::bits::Bits;
 use crate::channels::Cargo;
 use crate::node::{Birth, Cx, Node, Rules, Shared, validate};
-use crate::seen::TaskKind;
+use crate::seen::{Backlog, Seen, TaskKind};
 use crate::store::{EbId, IbId, RbId, TxId};
 use crate::task::Task;
 use ib_requests::IbRequests;
@@ -90,6 +90,13 @@ impl Rules for Pipelined {
 
     #[inline(always)]
     fn take_tx<'a>(node: &mut Node<'a, Self>, tx: TxId, from: Peer, cx: &mut Cx<'a, Self>) {
+        // A peer's is always passed on, as the votes for a block that lists it depend on that.
+        if from == Peer::NONE
+            && let Some(cap) = cx.shared().parameters.mempool.max_bytes_for_users
+            && node.rules.mempools.bytes + u64::from(cx.shared().store[tx].bytes) > cap
+        {
+            return cx.observe(Seen::TxDropped { tx, backlog: Backlog::Local });
+        }
         if cx.hold(tx.item())
             && !node.is_spent(tx, cx)
             && node.rules.mempools.admit(tx, &cx.shared().store)
