@@ -20,8 +20,9 @@ class Task(NamedTuple):
     tries: int = 0
 
 
-def run_task(parcel: "_native._Parcel", point: int, runs: list[int]) -> list[str]:
-    return _native.run_parcel(parcel, point, runs)
+def run_task(parcel: "_native._Parcel", task: Task) -> list[str]:
+    # Dask names a call by its arguments, and remembers a failure: `tries` makes a retry new.
+    return _native.run_parcel(parcel, task.point, task.runs)
 
 
 def workers(executor: Executor) -> int:
@@ -56,7 +57,7 @@ def work_through(waiting: deque[Task], folder: _native.Sweep, executor: Executor
             # Each task carries its input files, so only enough are out to keep all workers busy.
             for _ in range(min(len(waiting), 2 * workers(executor) - len(sent))):
                 task = waiting.popleft()
-                sent[executor.submit(run_task, parcel(task.point), task.point, task.runs)] = task
+                sent[executor.submit(run_task, parcel(task.point), task)] = task
             for future in wait(sent, return_when=FIRST_COMPLETED).done:
                 waiting.extend(settle(future, sent.pop(future), folder))
     finally:

@@ -121,10 +121,10 @@ def test_few_tasks_are_out_at_once_and_a_lost_one_spares_the_rest(tmp_path):
         raise OSError("the worker died")
 
     class Unlucky(ThreadPoolExecutor):
-        def submit(self, work, parcel, point, runs):
+        def submit(self, work, parcel, task):
             assert sum(not task.done() for task in tasks) < 4
-            is_lost = (point, runs) == (0, [3])
-            tasks.append(super().submit(*([die] if is_lost else [work, parcel, point, runs])))
+            is_lost = (task.point, task.runs) == (0, [3])
+            tasks.append(super().submit(*([die] if is_lost else [work, parcel, task])))
             return tasks[-1]
 
     with Unlucky(2) as executor, pytest.raises(chainsim.RunsFailed, match="run 3 failed") as raised:
