@@ -3,8 +3,8 @@
 use std::rc::{Rc, Weak};
 
 use chainsim_engine::{NodeId, Time};
-
-use crate::load::{Spent, TxRef};
+pub(crate) use chainsim_node::block_name as name;
+use chainsim_node::{Spent, TxRef};
 
 /// Names a block. It is drawn by its proposer.
 pub(crate) type Digest = u64;
@@ -55,9 +55,4 @@ impl Block {
         chain.reverse();
         (chain.first()?.parent_digest == tip.digest).then_some(chain)
     }
-}
-
-pub(crate) fn name(digest: Digest) -> String {
-    // The letter keeps a spreadsheet from reading a number.
-    format!("b{:012x}", digest >> 16)
 }

@@ -4,19 +4,19 @@ use std::sync::LazyLock;
 
 use chainsim_engine::Span;
 use chainsim_ledger::Workload;
-use chainsim_model::{COMMON_FIGURES, Family, Figure, Input, Model, Nodes, TableLayout};
+use chainsim_model::{COMMON_FIGURES, Family, Figure, Input, Model, TableLayout};
 use chainsim_network::{Customs, Network, Overlay};
+use chainsim_node::Conduct;
 use chainsim_settings::{InputFile, Result, Value};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde_json::json;
 
 use crate::conditions::{Script, read_set_up};
 use crate::model::BftModel;
-use crate::settings::{Behaviour, BftSettings, Conduct};
+use crate::settings::{BftSettings, usual_load};
 use crate::switching::{self, Policies};
-use crate::{Policy, load, message, notices, record};
+use crate::{Policy, message, notices, record};
 
 const CUSTOMS: Customs = Customs {
     latency: Span::from_millis(5),
@@ -78,11 +78,7 @@ impl Family for Bft {
 
     fn schema(&self, section: &str, generator: &mut SchemaGenerator) -> Schema {
         match section {
-            "nodes" => Nodes::schema(generator, |group, generator| {
-                let behaviour = &mut group.ensure_object()["properties"]["behaviour"];
-                behaviour["anyOf"] =
-                    json!([generator.subschema_for::<Behaviour>(), {"type": "null"}]);
-            }),
+            "nodes" => Conduct::nodes_schema(generator),
             "network" => Network::schema(generator),
             "transactions" => Workload::schema(generator),
             _ => {
@@ -151,15 +147,8 @@ impl Family for Bft {
         for site in &mut network.topology.sites {
             site.cores = settings.cpu.cores.or(site.cores);
         }
-        let behaviours = nodes.read_behaviours(|group| {
-            let behaviour: Behaviour = group.parse_at("behaviour")?;
-            Ok((behaviour, json!(behaviour)))
-        })?;
-        let groups = nodes.groups.iter().zip(behaviours);
-        let conduct = groups
-            .flat_map(|(group, behaviour)| group.members().map(move |_| Conduct::of(behaviour)))
-            .collect();
-        let mut load = Workload::read(input, &nodes.roster, load::usual())?;
+        let conduct = Conduct::read(&mut nodes)?;
+        let mut load = Workload::read(input, &nodes.roster, usual_load())?;
         load.refuse_light(tree)?;
         let mut script = read_conditions(tree, |file| Script::read(&file, &nodes.roster))?;
         if let Some(script) = &mut script {

@@ -4,12 +4,10 @@
 
 mod algorithms;
 mod block;
-mod committee;
 mod conditions;
 mod config;
 mod events;
 mod family;
-mod load;
 mod message;
 mod model;
 mod node;
@@ -17,7 +15,6 @@ mod notices;
 mod record;
 mod run;
 mod settings;
-mod sides;
 mod switching;
 mod world;
 

@@ -1,11 +1,11 @@
 //! What nodes send each other. Nobody can forge another's message, so a proof that a node says
 //! it holds is taken as shown.
 
-use std::cell::Cell;
 use std::rc::Rc;
 
 use chainsim_engine::NodeId;
 use chainsim_network::Carried;
+use chainsim_node::Flood;
 
 use crate::block::{Block, Digest};
 
@@ -71,15 +71,6 @@ pub(crate) struct Payload {
     pub(crate) block: Option<Rc<Block>>,
     /// A round change has its author's. A proposal of a later round has those that justify it.
     pub(crate) reports: Vec<Report>,
-}
-
-/// How far a message has come that goes from peer to peer.
-pub(crate) struct Flood {
-    /// By node: 0 if it has not come there, or else one more than its hops. Empty if it has a `goal`.
-    pub(crate) reached: Vec<Cell<u16>>,
-    /// The one node that it is for, to which it takes the quickest way.
-    pub(crate) goal: Option<NodeId>,
-    pub(crate) bytes: u64,
 }
 
 #[derive(Clone, Default)]

@@ -8,6 +8,7 @@ use chainsim_model::{
     Assignment, LEAST_PERIOD, Membership, Model, Nodes, Roster, Run, RunSetup, Sections,
 };
 use chainsim_network::{MAX_CORES, Network};
+use chainsim_node::Conduct;
 use chainsim_settings::{Bytes, Duration, Result, Value};
 use serde_json::json;
 
@@ -15,7 +16,7 @@ use crate::block::Block;
 use crate::conditions::Script;
 use crate::config::Config;
 use crate::run::BftRun;
-use crate::settings::{BftSettings, Conduct};
+use crate::settings::BftSettings;
 use crate::switching::MakePolicy;
 use crate::{Algorithm, Event};
 
@@ -51,10 +52,6 @@ pub(crate) struct BftModel {
 impl BftModel {
     pub(crate) fn is_honest(&self, node: NodeId) -> bool {
         matches!(self.conduct[node.index()], Conduct::Honest)
-    }
-
-    pub(crate) fn colludes(&self, node: NodeId) -> bool {
-        self.conduct[node.index()] == Conduct::Equivocate { colludes: true }
     }
 
     /// Whether the scenario starts with an algorithm, or may switch to it.

@@ -5,12 +5,12 @@
 use chainsim_engine::Span;
 use chainsim_ledger::LoadChange;
 use chainsim_model::{Input, Plan};
+use chainsim_node::Conduct;
 use serde_json::json;
 
 use crate::Algorithm::{self, BigFoot, HotStuff, Pbft, Tendermint};
-use crate::load;
 use crate::model::{BftModel, Change};
-use crate::settings::{BftSettings, Conduct};
+use crate::settings::{BftSettings, usual_load};
 
 /// Whether some keys of a section have no effect, the keys, and why.
 type Rule<'a> = (bool, &'a [&'a str], &'a str);
@@ -25,9 +25,9 @@ pub(crate) fn all(model: &BftModel, input: Input<'_>) -> Vec<String> {
         idle.extend(changed.map(|(key, _)| (format!("protocol.bft.{key}"), why)));
     }
     for (_, keys, why) in load_rules(model, input.plan).into_iter().filter(|rule| rule.0) {
-        idle.extend(model.load.changed_keys(keys, load::usual()).into_iter().map(|key| (key, why)));
+        idle.extend(model.load.changed_keys(keys, usual_load()).into_iter().map(|key| (key, why)));
     }
-    idle.extend(model.load.idle_keys(load::usual(), chainsim_ledger::KEYS_OF_FEES));
+    idle.extend(model.load.idle_keys(usual_load(), chainsim_ledger::KEYS_OF_FEES));
     let mut notes: Vec<_> =
         idle.iter().map(|(key, why)| format!("note: `{key}` has no effect, as {why}")).collect();
     notes.extend(model.network.notices(input, None));

@@ -8,15 +8,14 @@ use chainsim_model::{
     Drift, Fault, Goal, Measurements, PendingMessage, Position, Progress, Run, RunSetup,
 };
 use chainsim_network::{Links, NetworkChange};
+use chainsim_node::{Conduct, MAX_WAITING_TXS};
 use serde_json::{Value as Json, json};
 
 use crate::block::{self, Block};
 use crate::conditions::{Agenda, System};
-use crate::load::MAX_WAITING_TXS;
 use crate::model::{BftModel, Change};
 use crate::node::{Node, Phase, Replica};
 use crate::record::{Fanout, Recorder, Seen, snapshot};
-use crate::settings::Conduct;
 use crate::world::World;
 use crate::{Policy, Reconfiguration, Snapshot};
 
@@ -98,12 +97,8 @@ impl<'a> BftRun<'a> {
 
     /// The links, for a change that holds for what is sent from now on.
     fn network(&mut self) -> &mut Links {
-        let (now, load) = (self.sim.now(), &mut self.sim.parts_mut().0.load);
-        load.generate_before(now);
-        if load.has_used_links() {
-            let links = self.sim.network().paths();
-            self.sim.parts_mut().0.load.keep_links(links);
-        }
+        let (now, (world, links)) = (self.sim.now(), self.sim.shared_and_network());
+        world.load.keep_links(links, now);
         // Nodes read each other's tips and one pool at once, so there is only one group.
         self.sim.networks_mut().next().expect("there is a group")
     }

@@ -1,7 +1,8 @@
 //! What a scenario says about vote-based consensus.
 
 use chainsim_engine::Span;
-use chainsim_settings::{Bytes, Distribution, Duration, Fraction, Shorthand};
+use chainsim_ledger::UsualLoad;
+use chainsim_settings::{Bytes, Distribution, Duration};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -180,87 +181,7 @@ pub(crate) struct Unsafe {
     pub(crate) no_locks: bool,
 }
 
-pub(crate) type Behaviour = Shorthand<Plain, Detailed>;
-
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-#[schemars(inline)]
-pub(crate) enum Plain {
-    Honest,
-    /// It sends nothing.
-    Silent,
-    /// Its messages are a second late.
-    Slow,
-    /// The blocks that it builds are invalid.
-    InvalidBlocks,
-    /// It shows one face to half of the honest nodes, and another to the rest.
-    Equivocate,
-    /// It fails from 5 to 20 % of the sync requests that it gets.
-    BadSync,
-}
-
-#[derive(Clone, Copy, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case", deny_unknown_fields)]
-#[schemars(inline)]
-pub(crate) enum Detailed {
-    /// Its messages are late.
-    Slow(Slowness),
-    Equivocate(Equivocation),
-    BadSync(SyncFailures),
-}
-
-#[derive(Clone, Copy, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-#[schemars(inline)]
-pub(crate) struct Slowness {
-    /// By how much, drawn for each message.
-    by: Distribution<Duration>,
-}
-
-#[derive(Clone, Copy, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-#[schemars(inline)]
-pub(crate) struct Equivocation {
-    /// Whether all equivocators split the honest nodes alike. By default they do.
-    collude: Option<bool>,
-}
-
-#[derive(Clone, Copy, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-#[schemars(inline)]
-pub(crate) struct SyncFailures {
-    /// The chance that it fails a request, drawn for each node and run.
-    chance: Option<Distribution<Fraction>>,
-}
-
-/// A behaviour with its defaults filled in.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Conduct {
-    Honest,
-    Silent,
-    Slow(Distribution<Duration>),
-    InvalidBlocks,
-    Equivocate { colludes: bool },
-    BadSync(Distribution<Fraction>),
-}
-
-impl Conduct {
-    pub(crate) fn of(behaviour: Option<Behaviour>) -> Self {
-        let usual_chance = Distribution::uniform(Fraction(0.05), Fraction(0.2));
-        match behaviour {
-            None | Some(Shorthand::Short(Plain::Honest)) => Self::Honest,
-            Some(Shorthand::Short(Plain::Silent)) => Self::Silent,
-            Some(Shorthand::Short(Plain::Slow)) => Self::Slow(Distribution::constant(millis(1000))),
-            Some(Shorthand::Short(Plain::InvalidBlocks)) => Self::InvalidBlocks,
-            Some(Shorthand::Short(Plain::Equivocate)) => Self::Equivocate { colludes: true },
-            Some(Shorthand::Short(Plain::BadSync)) => Self::BadSync(usual_chance),
-            Some(Shorthand::Long(Detailed::Slow(Slowness { by }))) => Self::Slow(by),
-            Some(Shorthand::Long(Detailed::Equivocate(Equivocation { collude }))) => {
-                Self::Equivocate { colludes: collude.unwrap_or(true) }
-            }
-            Some(Shorthand::Long(Detailed::BadSync(SyncFailures { chance }))) => {
-                Self::BadSync(chance.unwrap_or(usual_chance))
-            }
-        }
-    }
+/// SymBChainSim's.
+pub(crate) fn usual_load() -> UsualLoad {
+    UsualLoad { rate: 50.0, size: Distribution::exponential(Bytes(4e3)) }
 }

@@ -5,14 +5,11 @@ use std::collections::VecDeque;
 use std::rc::Rc;
 
 use chainsim_engine::{NodeId, Seed, Span, Time};
+use chainsim_node::{Committee, Conduct, Load, Sides};
 
 use crate::block::Block;
-use crate::committee::Committee;
 use crate::config::Config;
-use crate::load::Load;
 use crate::model::BftModel;
-use crate::settings::Conduct;
-use crate::sides::Sides;
 
 /// By node: the members that it passes messages on to, and syncs from.
 type Graph = Vec<Vec<NodeId>>;
@@ -39,9 +36,9 @@ pub(crate) struct World<'a> {
     stakes: Cow<'a, [u64]>,
     tx_weights: Vec<u64>,
     pub(crate) peers: Vec<Peer>,
-    pub(crate) sides: Sides<'a>,
+    pub(crate) sides: Sides,
     seed: Seed,
-    pub(crate) load: Load<'a>,
+    pub(crate) load: Load,
     /// Every block that some node's chain may still need, in the order of their making.
     blocks: VecDeque<Rc<Block>>,
     /// Whether checks are events of their own. If not, their time is added to the link's.
@@ -80,7 +77,7 @@ impl<'a> World<'a> {
             links,
             stakes: model.nodes.roster.stakes(seed),
             tx_weights: model.network.tx_weights(),
-            sides: Sides::new(model, seed),
+            sides: Sides::new(model.members(), &model.conduct, seed),
             seed,
             load: Load::new(&model.load, model.members(), seed),
             blocks: VecDeque::from([genesis.clone()]),

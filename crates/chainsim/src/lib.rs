@@ -22,7 +22,6 @@
 //! What these pages show keeps working in every later release. Hidden items do not, nor do the
 //! `chainsim-*` crates behind this one, apart from `chainsim-cli`.
 
-pub mod custom;
 mod error;
 mod execute;
 mod memory;
@@ -60,6 +59,18 @@ pub use sweep::{Parcel, Scope, Sweep, SweepFolder, SweepPoint, SweepResults};
 pub use threshold::{Crossing, Threshold};
 pub use {chainsim_bft as bft, chainsim_leios as leios, chainsim_pow as pow};
 
+/// A protocol of your own.
+///
+/// Implement [`Protocol`](engine::Protocol) for your node, and then [`Custom`](custom::Custom).
+/// [`Registry::with_protocol`] gives it scenarios, faults, sweeps, figures, a trace and the report.
+/// The manual's tutorial builds one.
+pub mod custom {
+    pub use chainsim_node::custom::{
+        Block, BlockId, Chain, Custom, Event, Measure, Recorder, Recording, Seen, Wiring, World,
+    };
+    pub use chainsim_node::{Committee, Votes};
+}
+
 /// Time, random draws, and what a node of [your own protocol](custom) acts through.
 pub mod engine {
     pub use chainsim_engine::{Context, NodeId, Protocol, Rng, Seed, Span, Time, TimerId};
@@ -73,6 +84,7 @@ pub mod model {
 /// The networks that [your own protocol](custom) can run on.
 pub mod network {
     pub use chainsim_network::{Carried, Direct, Mesh};
+    pub use chainsim_node::custom::AnyNetwork;
 }
 
 /// Types for settings of your own, which read units and distributions.

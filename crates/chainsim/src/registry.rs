@@ -5,10 +5,10 @@ use std::sync::LazyLock;
 use chainsim_bft::Bft;
 use chainsim_leios::Leios;
 use chainsim_model::Family;
+use chainsim_node::custom::{Custom, CustomFamily};
 use chainsim_pow::Pow;
 use chainsim_settings::{Result, Value, closest, same_key, unknown};
 
-use crate::custom::{Custom, CustomFamily};
 use crate::output::Checksum;
 
 /// A digest of the source that decides the results of the built-in families.
@@ -39,7 +39,7 @@ impl Registry {
 
     /// Adds a protocol of your own.
     pub fn with_protocol<P: Custom>(self) -> Self {
-        self.with(CustomFamily::<P>::new())
+        self.with(CustomFamily::<P>::default())
     }
 
     /// All families.

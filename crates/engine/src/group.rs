@@ -81,6 +81,7 @@ impl<P: Protocol> Group<P> {
         loop {
             self.cx.reach(stamp);
             let arrival = self.cx.network.open(&mut packet, stamp);
+            self.cx.network.pass_on(&mut self.cx.agenda);
             if let Some(Delivery { from, to, message }) = arrival.delivery {
                 self.cx.node = to;
                 let seat = self.seats.get(to.index()).copied();

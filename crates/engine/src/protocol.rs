@@ -149,7 +149,7 @@ impl<P: Protocol> Context<P> {
     /// The node that is running.
     #[inline]
     pub fn node(&self) -> NodeId {
-        self.node
+        self.network.identity(self.node)
     }
 
     /// This node's random stream.
@@ -244,7 +244,7 @@ impl<P: Protocol> Context<P> {
     #[inline(always)]
     pub fn observe(&mut self, seen: P::Observation) {
         self.assume_whole();
-        let (now, node) = (self.agenda.now, self.node);
+        let (now, node) = (self.agenda.now, self.node());
         match (&mut self.observer, &self.shared) {
             (Some(observer), Access::Own(shared)) => observer.observe(now, node, seen, shared),
             (_, shared) => {

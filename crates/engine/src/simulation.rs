@@ -267,6 +267,12 @@ impl<P: Protocol> Simulation<P> {
         (cx.shared.own(), cx.observer.as_mut().expect("the holder has the observer"))
     }
 
+    /// The shared state to change, with the first part of the network.
+    pub fn shared_and_network(&mut self) -> (&mut P::Shared, &P::Network) {
+        let cx = &mut self.groups[0].cx;
+        (cx.shared.own(), &cx.network)
+    }
+
     /// Ends the run, and gives each group's part of the network, the shared state and the observer.
     pub fn into_parts(mut self) -> (Vec<P::Network>, P::Shared, P::Observer) {
         let cx = &mut self.groups[self.holder].cx;

@@ -37,6 +37,16 @@ pub trait Transport<M> {
     /// Opens a packet whose time has come.
     fn open(&mut self, packet: &mut Self::Packet, stamp: Stamp) -> Arrival<M>;
 
+    /// Sends what a packet's arrival causes, before its receiver acts on it.
+    #[inline(always)]
+    fn pass_on(&mut self, _out: &mut impl Outbox<Self::Packet>) {}
+
+    /// The node that one of the simulation's stands for: itself, unless it is another's twin.
+    #[inline(always)]
+    fn identity(&self, node: NodeId) -> NodeId {
+        node
+    }
+
     /// A packet will soon be opened. This may [`prefetch`](crate::prefetch) what that needs.
     #[inline(always)]
     fn expect(&self, _packet: &Self::Packet) {}

@@ -28,10 +28,10 @@ pub enum LoadChange {
 
 /// The transactions of one run. Times, sizes and nodes each have a stream, so every family gets the
 /// same.
-pub struct Source<'a> {
-    workload: &'a Workload,
-    /// What is left of a recorded workload.
-    recorded: Option<&'a [Submission]>,
+pub struct Source {
+    workload: Workload,
+    /// How many of a recorded workload were made.
+    played: usize,
     rate: f64,
     size: Distribution<Bytes>,
     /// The nodes that take transactions, each with the running sum of their weights.
@@ -45,12 +45,12 @@ pub struct Source<'a> {
     origins: Rng,
 }
 
-impl<'a> Source<'a> {
+impl Source {
     /// All go to the first node until [`set_creators`](Self::set_creators) is called.
-    pub fn new(workload: &'a Workload, seed: Seed) -> Self {
+    pub fn new(workload: &Workload, seed: Seed) -> Self {
         let mut source = Self {
-            workload,
-            recorded: workload.recorded.as_deref(),
+            workload: workload.clone(),
+            played: 0,
             rate: 0.0,
             size: workload.size(),
             creators: Vec::new(),
@@ -68,8 +68,8 @@ impl<'a> Source<'a> {
     /// When the next is sent.
     #[inline]
     pub fn due(&self) -> Time {
-        match self.recorded {
-            Some(recorded) => recorded.first().map_or(Time::NEVER, |tx| tx.sent),
+        match &self.workload.recorded {
+            Some(recorded) => recorded.get(self.played).map_or(Time::NEVER, |tx| tx.sent),
             None => self.due,
         }
     }
@@ -131,7 +131,8 @@ impl<'a> Source<'a> {
     /// Makes the one that is due.
     #[inline]
     pub fn make(&mut self) -> Submission {
-        if let Some(tx) = self.recorded.as_mut().and_then(|recorded| recorded.split_off_first()) {
+        if let Some(tx) = self.workload.recorded.as_ref().and_then(|all| all.get(self.played)) {
+            self.played += 1;
             return *tx;
         }
         let bytes = self.workload.whole_bytes(self.size.sample(&mut self.sizes));

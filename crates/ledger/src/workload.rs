@@ -93,7 +93,7 @@ impl Default for Gas {
 }
 
 /// The load of transactions.
-#[derive(Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 #[non_exhaustive]
 pub struct Workload {
@@ -133,7 +133,7 @@ pub struct Workload {
     pub max_pool_txs: Option<u64>,
     /// What a file holds.
     #[serde(skip)]
-    pub recorded: Option<Vec<Submission>>,
+    pub recorded: Option<std::sync::Arc<[Submission]>>,
 }
 
 impl Default for Workload {
@@ -233,7 +233,7 @@ impl Workload {
     /// Takes the transactions of a file in place of drawn ones.
     pub fn play(&mut self, txs: Vec<Submission>, tree: &Value, drifts: bool) -> Result<()> {
         let is_given = |key: &&str| tree.get(&format!("transactions.{key}")).is_some();
-        let cause = if self.recorded.replace(txs).is_some() {
+        let cause = if self.recorded.replace(txs.into()).is_some() {
             "`conditions.file` already holds the transactions"
         } else if drifts || GENERATING_KEYS.iter().any(is_given) {
             "they come from a file, so their rate, arrivals and size cannot be set"

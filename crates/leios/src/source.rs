@@ -29,7 +29,7 @@ pub(crate) struct Source<'a> {
     other_origins: Rng,
     made: u64,
     /// It stands in place of the load's own keys. With it, those that a coarse clock still owes.
-    common: Option<(chainsim_ledger::Source<'a>, VecDeque<Submission>)>,
+    common: Option<(chainsim_ledger::Source, VecDeque<Submission>)>,
     previous: Option<Tx>,
 }
 
@@ -74,7 +74,7 @@ impl<'a> Source<'a> {
     }
 
     /// The source of `transactions`, for a change from now on.
-    pub(crate) fn common(&mut self, now: Time) -> Option<&mut chainsim_ledger::Source<'a>> {
+    pub(crate) fn common(&mut self, now: Time) -> Option<&mut chainsim_ledger::Source> {
         let (source, owed) = self.common.as_mut()?;
         while source.due() < now {
             owed.push_back(source.make());

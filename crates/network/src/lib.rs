@@ -26,7 +26,7 @@ pub use compact::CompactBlocks;
 pub use cpus::Cpus;
 pub use direct::Direct;
 pub use faults::LinkFaults;
-pub use links::{Links, Paths};
+pub use links::{Links, Packet as LinksPacket, Paths};
 pub use mesh::{LANES, LinkUse, Mesh, Peer};
 pub use relay::{Channel, Item, Receipt, Relay, RelayContext, Relayer, Reply, Spare, Wire};
 pub use section::{Customs, MAX_CORES, Network, NetworkChange, Overlay};

@@ -1,7 +1,7 @@
 //! Either transport, for a protocol that pushes its messages.
 
 use std::cell::OnceCell;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use chainsim_engine::{
     Arrival, Crossing, Delivery, Key, NodeId, Outbox, Rng, Span, Stamp, Time, Transport,
@@ -31,7 +31,7 @@ pub struct Graph {
     has_joined: Vec<bool>,
     is_up: Vec<bool>,
     /// Through all nodes that have joined, and through those that are up.
-    usual: OnceCell<Rc<Routes>>,
+    usual: OnceCell<Arc<Routes>>,
     live: OnceCell<Routes>,
 }
 
@@ -40,7 +40,7 @@ pub struct Paths(Earlier);
 
 enum Earlier {
     Direct(Box<Direct>),
-    Graph(Rc<Routes>),
+    Graph(Arc<Routes>),
 }
 
 /// A message under way.
@@ -93,9 +93,9 @@ impl Graph {
             .collect()
     }
 
-    fn usual(&self) -> &Rc<Routes> {
+    fn usual(&self) -> &Arc<Routes> {
         self.usual
-            .get_or_init(|| Rc::new(Routes::new(&self.mesh, self.relays(|_| true), |_, _| true)))
+            .get_or_init(|| Arc::new(Routes::new(&self.mesh, self.relays(|_| true), |_, _| true)))
     }
 
     fn live(&self) -> &Routes {

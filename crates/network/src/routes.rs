@@ -1,8 +1,8 @@
 //! The quickest ways through a graph.
 
-use std::cell::RefCell;
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, HashMap};
+use std::sync::Mutex;
 
 use chainsim_engine::{NodeId, Span};
 
@@ -31,7 +31,7 @@ pub(crate) struct Routes {
     /// By node: the links that lead to it.
     links: Vec<Vec<Step>>,
     /// By destination, then by start.
-    found: RefCell<HashMap<NodeId, Vec<Option<Step>>>>,
+    found: Mutex<HashMap<NodeId, Vec<Option<Step>>>>,
     /// By node: whether it passes on what is not its own.
     relays: Vec<bool>,
 }
@@ -56,14 +56,14 @@ impl Routes {
         };
         Self {
             links: NodeId::all(mesh.nodes()).map(links_to).collect(),
-            found: RefCell::default(),
+            found: Mutex::default(),
             relays,
         }
     }
 
     /// The way of least latency, if there is any.
     pub(crate) fn between(&self, from: NodeId, to: NodeId) -> Option<Step> {
-        let mut found = self.found.borrow_mut();
+        let mut found = self.found.lock().expect("no search has panicked");
         if found.len() * self.links.len() > MAX_STEPS {
             found.clear();
         }

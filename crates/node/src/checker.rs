@@ -1,20 +1,40 @@
-//! The safety checker and the stall watch. They know no protocol, only what honest nodes commit.
+//! The safety checker. It knows no protocol, only what honest nodes commit.
 
 use std::collections::{BTreeSet, VecDeque};
 
-use chainsim_engine::{NodeId, Span, Time};
+use chainsim_engine::{NodeId, Time};
 use chainsim_model::{Finding, Roster};
 
-use crate::block::{self, Block, Digest};
+use crate::load::{Spent, TxRef};
+
+/// What the checker needs of a block.
+#[derive(Clone, Copy)]
+pub struct Commit<'a> {
+    /// Its height.
+    pub height: u64,
+    /// What names it.
+    pub digest: u64,
+    /// Its transactions.
+    pub txs: &'a [TxRef],
+    /// Those of the chain that ends with it.
+    pub spent: &'a Spent,
+}
+
+/// What users see of a digest.
+pub fn block_name(digest: u64) -> String {
+    // The letter keeps a spreadsheet from reading a number.
+    format!("b{:012x}", digest >> 16)
+}
 
 struct Height {
-    digest: Digest,
+    digest: u64,
     node: NodeId,
     is_violated: bool,
 }
 
+/// Compares the honest nodes' commits.
 #[derive(Default)]
-pub(crate) struct Checker {
+pub struct Checker {
     /// The first commit of each height, from `settled + 1` on.
     heights: VecDeque<Height>,
     settled: u64,
@@ -22,18 +42,13 @@ pub(crate) struct Checker {
     confirmed_below: u64,
     confirmed: BTreeSet<u64>,
     has_forked: bool,
-    pub(super) first_violation: Option<Finding>,
+    /// The first that it has found.
+    pub first_violation: Option<Finding>,
 }
 
 impl Checker {
     /// Returns whether the commit is the first violation at its height.
-    pub(super) fn check(
-        &mut self,
-        node: NodeId,
-        block: &Block,
-        now: Time,
-        roster: &Roster,
-    ) -> bool {
+    pub fn check(&mut self, node: NodeId, block: Commit<'_>, now: Time, roster: &Roster) -> bool {
         let (height, name) = (block.height, roster.name(node));
         let cause = match self.heights.get_mut((height - self.settled - 1) as usize) {
             Some(first) if first.digest == block.digest || first.is_violated => return false,
@@ -42,8 +57,8 @@ impl Checker {
                 format!(
                     "{} committed block {} and {name} block {}",
                     roster.name(first.node),
-                    block::name(first.digest),
-                    block.name()
+                    block_name(first.digest),
+                    block_name(block.digest)
                 )
             }
             None => {
@@ -54,7 +69,10 @@ impl Checker {
                     is_violated: twice.is_some(),
                 });
                 let Some(tx) = twice else { return false };
-                format!("{name} committed block {}, which repeats transaction {tx}", block.name())
+                format!(
+                    "{name} committed block {}, which repeats transaction {tx}",
+                    block_name(block.digest)
+                )
             }
         };
         let text = format!("SAFETY VIOLATION at height {height}, at {:.3} s: {cause}.", now.secs());
@@ -63,7 +81,7 @@ impl Checker {
     }
 
     /// Returns a transaction that was confirmed before.
-    fn confirm(&mut self, block: &Block) -> Option<u64> {
+    fn confirm(&mut self, block: Commit<'_>) -> Option<u64> {
         let mut twice = None;
         for index in block.txs.iter().map(|tx| tx.index) {
             if index == self.confirmed_below && self.confirmed.is_empty() {
@@ -79,52 +97,27 @@ impl Checker {
     }
 
     /// Every node has committed that height.
-    pub(crate) fn forget_below(&mut self, height: u64) {
+    pub fn forget_below(&mut self, height: u64) {
         let count = height.saturating_sub(self.settled).min(self.heights.len() as u64);
         self.heights.drain(..count as usize);
         self.settled += count;
     }
 }
 
-/// A stretch in which transactions waited, and nothing was committed.
-#[derive(Clone, Copy)]
-pub(super) struct Stall {
-    pub(super) start: Time,
-    pub(super) length: Span,
-    /// The height that was being decided.
-    pub(super) height: u64,
-}
-
-impl Stall {
-    pub(super) fn finding(&self, end: Time, count: u64) -> Finding {
-        let (Self { start, length, height }, start_s) = (*self, self.start.secs());
-        let lasted = if start + length == end { "until the run ended, " } else { "" };
-        let others =
-            if count > 1 { format!(", the longest of {count} stalls") } else { String::new() };
-        Finding::new(
-            "stall",
-            format!(
-                "The chain stalled at height {height} from {start_s:.3} s, {lasted}for {:.3} s{others}.",
-                length.secs()
-            ),
-        )
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::load::TxRef;
 
     #[test]
     fn a_repeated_transaction_is_a_violation() {
         let (mut checker, mut roster) = (Checker::default(), Roster::default());
         let node = roster.add_node("a").unwrap();
         let mut commit = |height, indices: &[u64]| {
-            let txs = indices.iter().map(|&index| TxRef { index, sent: Time::ZERO }).collect();
+            let txs: Vec<_> =
+                indices.iter().map(|&index| TxRef { index, sent: Time::ZERO }).collect();
             checker.check(
                 node,
-                &Block { height, digest: height, txs, ..Block::default() },
+                Commit { height, digest: height, txs: &txs, spent: &Spent::default() },
                 Time::ZERO,
                 &roster,
             )

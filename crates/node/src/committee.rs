@@ -1,27 +1,29 @@
 //! The voters of one epoch, and their stakes.
 
-use std::cell::RefCell;
+use std::sync::{Mutex, MutexGuard};
 
 use chainsim_engine::NodeId;
 use chainsim_model::Turns;
 
-pub(crate) struct Committee {
+/// Those who vote, and with what stake.
+pub struct Committee {
     /// By node; 0 for one that is no member.
     stakes: Vec<u64>,
-    pub(crate) total: u64,
-    /// More than two thirds of the stake, so any two quorums share an honest node.
-    pub(crate) quorum: u64,
+    /// The stake of all members.
+    pub total: u64,
+    /// More than two thirds of it, so any two quorums share an honest node.
+    pub quorum: u64,
     /// The most stake that may be faulty.
-    pub(crate) faults: u64,
+    pub faults: u64,
     /// How many hold stake.
-    pub(crate) voters: u32,
-    pub(crate) turns: RefCell<Turns>,
+    pub voters: u32,
+    turns: Mutex<Turns>,
 }
 
 impl Committee {
     /// If none of the members has stake, they count alike. An `unsafe_quorum` is in votes of the
     /// mean stake.
-    pub(crate) fn new(members: &[NodeId], all_stakes: &[u64], unsafe_quorum: Option<u32>) -> Self {
+    pub fn new(members: &[NodeId], all_stakes: &[u64], unsafe_quorum: Option<u32>) -> Self {
         let have_none = members.iter().all(|node| all_stakes[node.index()] == 0);
         let mut stakes = vec![0; all_stakes.len()];
         members
@@ -42,9 +44,24 @@ impl Committee {
         }
     }
 
+    /// A node's stake, which is 0 unless it is a member.
     #[inline(always)]
-    pub(crate) fn stake(&self, node: NodeId) -> u64 {
+    pub fn stake(&self, node: NodeId) -> u64 {
         self.stakes[node.index()]
+    }
+
+    /// Whose turn that is, counted from 0, if members take turns in proportion to their stake.
+    pub fn in_turn(&self, turn: u64) -> NodeId {
+        self.turns().at(turn).expect("a committee has stake")
+    }
+
+    /// The member that random `bits` draw by stake, or the one that many `steps` after it.
+    pub fn drawn(&self, bits: u64, steps: u64) -> NodeId {
+        self.turns().after_draw(bits >> 1, steps).expect("a committee has stake")
+    }
+
+    fn turns(&self) -> MutexGuard<'_, Turns> {
+        self.turns.lock().expect("no node has panicked")
     }
 }
 

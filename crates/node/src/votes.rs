@@ -4,20 +4,19 @@ use std::collections::BTreeMap;
 
 use chainsim_engine::NodeId;
 
-use crate::block::Digest;
-
-/// The votes of one kind in one round: one for each author, weighed by stake and counted by digest.
+/// The votes of one kind in one round: one for each author, weighed by stake, and counted by the
+/// `Digest` that they name.
 #[derive(Default)]
-pub(super) struct Votes {
+pub struct Votes<Digest> {
     authors: Vec<u64>,
     counts: Vec<(Digest, u64)>,
     total: u64,
 }
 
-impl Votes {
+impl<Digest: Copy + PartialEq> Votes<Digest> {
     /// Returns the stake that the digest now has, or 0 if the author has voted before.
     #[inline]
-    pub(super) fn add(&mut self, author: NodeId, digest: Digest, stake: u64) -> u64 {
+    pub fn add(&mut self, author: NodeId, digest: Digest, stake: u64) -> u64 {
         let (word, bit) = (author.index() / 64, 1 << (author.0 % 64));
         if self.authors.len() <= word {
             self.authors.resize(word + 1, 0);
@@ -39,46 +38,28 @@ impl Votes {
         }
     }
 
+    /// The stake that has voted for a digest.
     #[inline]
-    pub(super) fn count(&self, digest: Digest) -> u64 {
+    pub fn count(&self, digest: Digest) -> u64 {
         self.counts.iter().find(|count| count.0 == digest).map_or(0, |count| count.1)
     }
 
-    /// Whatever they are for.
-    pub(super) fn total(&self) -> u64 {
+    /// The stake that has voted, whatever for.
+    pub fn total(&self) -> u64 {
         self.total
-    }
-}
-
-/// The state of each round that a node has heard of.
-#[derive(Default)]
-pub(super) struct Rounds<T> {
-    /// Nearly every height ends in it.
-    first: T,
-    later: BTreeMap<u32, T>,
-}
-
-impl<T: Default> Rounds<T> {
-    #[inline]
-    pub(super) fn at(&mut self, round: u32) -> &mut T {
-        if round == 0 { &mut self.first } else { self.later.entry(round).or_default() }
-    }
-
-    pub(super) fn iter(&self) -> impl Iterator<Item = (u32, &T)> {
-        std::iter::once((0, &self.first))
-            .chain(self.later.iter().map(|(&round, state)| (round, state)))
     }
 }
 
 /// The highest round that each node has asked for, or reached.
 #[derive(Default)]
-pub(super) struct Asks {
+pub struct Asks {
     by_author: Vec<u32>,
     stake_by_round: BTreeMap<u32, u64>,
 }
 
 impl Asks {
-    pub(super) fn note(&mut self, author: NodeId, round: u32, stake: u64) {
+    /// Notes that an author with that stake has asked for a round.
+    pub fn note(&mut self, author: NodeId, round: u32, stake: u64) {
         if self.by_author.len() <= author.index() {
             self.by_author.resize(author.index() + 1, 0);
         }
@@ -92,7 +73,7 @@ impl Asks {
     }
 
     /// The highest round that this much stake has at least reached.
-    pub(super) fn reached_by(&self, wanted: u64) -> u32 {
+    pub fn reached_by(&self, wanted: u64) -> u32 {
         let mut counted = 0;
         let is_enough = |(_, stake): &(&u32, &u64)| {
             counted += **stake;

@@ -20,7 +20,7 @@ pub(crate) struct Sources<'a> {
     turns: (Turns, u64),
     pub(crate) online: Vec<NodeId>,
     /// Of full transactions.
-    pub(crate) txs: Option<Source<'a>>,
+    pub(crate) txs: Option<Source>,
     payments: Rng,
 }
 

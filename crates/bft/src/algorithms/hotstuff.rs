@@ -8,8 +8,8 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use chainsim_engine::{NodeId, Span};
+use chainsim_node::{Asks, Votes};
 
-use super::quorum::{Asks, Votes};
 use super::{Alarm, collusion};
 use crate::Path;
 use crate::block::{Block, Digest};
@@ -65,7 +65,7 @@ pub(crate) struct HotStuff {
     highest_qc: Rc<Block>,
     locked: Rc<Block>,
     last_vote: Option<Rc<Block>>,
-    votes: BTreeMap<u32, Votes>,
+    votes: BTreeMap<u32, Votes<Digest>>,
     asks: Asks,
     /// The uncommitted proposals that reached it, with their heights.
     received: Vec<(u64, Digest)>,

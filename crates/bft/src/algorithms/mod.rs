@@ -3,7 +3,7 @@
 mod collusion;
 mod hotstuff;
 mod pbft;
-mod quorum;
+mod rounds;
 mod tendermint;
 
 use std::rc::Rc;

@@ -3,8 +3,10 @@
 
 use std::rc::Rc;
 
+use chainsim_node::{Asks, Votes};
+
 use super::Alarm;
-use super::quorum::{Asks, Rounds, Votes};
+use super::rounds::Rounds;
 use crate::Path;
 use crate::block::{Block, Digest, NIL};
 use crate::message::{Certificate, Kind, Message, Report};
@@ -13,11 +15,11 @@ use crate::node::Host;
 #[derive(Default)]
 struct Round {
     proposal: Option<Rc<Block>>,
-    prepares: Votes,
-    commits: Votes,
+    prepares: Votes<Digest>,
+    commits: Votes<Digest>,
     has_sent_commit: bool,
     /// At its proposer: who has asked for it, and with what.
-    askers: Votes,
+    askers: Votes<Digest>,
     reports: Vec<Report>,
 }
 

@@ -5,10 +5,11 @@
 
 use std::rc::Rc;
 
+use chainsim_node::{Asks, Votes};
 use chainsim_settings::Duration;
 
 use super::Alarm;
-use super::quorum::{Asks, Rounds, Votes};
+use super::rounds::Rounds;
 use crate::Path;
 use crate::block::{Block, Digest, NIL};
 use crate::message::{Certificate, Kind, Message, Report};
@@ -17,8 +18,8 @@ use crate::node::Host;
 #[derive(Default)]
 struct Round {
     proposal: Option<Message>,
-    prevotes: Votes,
-    precommits: Votes,
+    prevotes: Votes<Digest>,
+    precommits: Votes<Digest>,
     /// The node's own, which also say what step it is in.
     prevote: Option<Digest>,
     precommit: Option<Digest>,

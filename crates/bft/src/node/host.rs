@@ -3,15 +3,15 @@
 use std::rc::Rc;
 
 use chainsim_engine::{NodeId, Span, Time};
+use chainsim_node::{Committee, Conduct};
 
 use super::{Cx, Task, Timer, sync};
 use crate::Path;
 use crate::algorithms::Alarm;
 use crate::block::Block;
-use crate::committee::Committee;
 use crate::config::Config;
 use crate::record::Seen;
-use crate::settings::{BftSettings, Conduct, Proposer};
+use crate::settings::{BftSettings, Proposer};
 use crate::world::World;
 
 pub(super) struct Decision {
@@ -189,12 +189,11 @@ impl<'a> Host<'_, 'a> {
     }
 
     pub(crate) fn proposer_after(&self, parent: &Block, round: u32) -> NodeId {
-        let mut turns = self.state.committee.turns.borrow_mut();
-        let proposer = match self.settings().proposer {
-            Proposer::Hash => turns.after_draw(parent.digest >> 1, round.into()),
-            _ => turns.at(parent.next_slot + u64::from(round)),
-        };
-        proposer.expect("a committee has stake")
+        let committee = &self.state.committee;
+        match self.settings().proposer {
+            Proposer::Hash => committee.drawn(parent.digest, round.into()),
+            _ => committee.in_turn(parent.next_slot + u64::from(round)),
+        }
     }
 
     /// Whether a proposer stays until a round fails.

@@ -12,12 +12,12 @@ use std::rc::Rc;
 
 use chainsim_engine::{Context, NodeId, Protocol};
 use chainsim_network::Links;
+use chainsim_node::Conduct;
 
 use crate::algorithms::Alarm;
 use crate::block::Block;
 use crate::message::Message;
 use crate::record::{Recorder, Seen};
-use crate::settings::Conduct;
 use crate::world::World;
 pub(crate) use host::Host;
 pub(crate) use replica::{Phase, Replica};

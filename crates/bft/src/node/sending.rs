@@ -1,16 +1,15 @@
 //! Sending: sizes, broadcast and gossip, and nodes that are silent or slow.
 
-use std::cell::Cell;
 use std::rc::Rc;
 
 use chainsim_engine::{NodeId, Span};
 use chainsim_network::{Links, Parcel};
+use chainsim_node::Flood;
 
 use super::{Cx, Host};
 use crate::block::Block;
-use crate::message::{Flood, Kind, Message};
+use crate::message::{Kind, Message};
 use crate::record::Seen;
-use crate::settings::Conduct;
 
 const DIGEST_BYTES: u64 = 40;
 
@@ -28,43 +27,23 @@ pub(super) fn check_time(message: &Message, cx: &Cx<'_>) -> Span {
 /// How a node's message travels; none if it is silent.
 fn parcel(message: &Message, bytes: u64, cx: &mut Cx<'_>) -> Option<Parcel> {
     let check = if cx.shared().checks_apart { Span::ZERO } else { check_time(message, cx) };
-    match cx.shared().model.conduct[cx.node().index()] {
-        Conduct::Silent => None,
-        Conduct::Slow(by) => {
-            Some(Parcel { lag: check + by.sample_span(cx.rng()), ..Parcel::of(bytes) })
-        }
-        _ => Some(Parcel { lag: check, ..Parcel::of(bytes) }),
-    }
+    let model = cx.shared().model;
+    let lag = model.conduct[cx.node().index()].lag(cx.rng())?;
+    Some(Parcel { lag: check + lag, ..Parcel::of(bytes) })
 }
 
 /// A node passes a message on at its first receipt, before any check. Returns whether it is new to
 /// the node, and for it.
 pub(super) fn forward_if_new(message: &Message, sender: NodeId, cx: &mut Cx<'_>) -> bool {
     let (me, Some(flood)) = (cx.node(), &message.flood) else { return true };
-    if let Some(goal) = flood.goal {
-        if goal != me {
-            let next = cx.network().next_hop(me, goal);
-            pass_on(message, next.as_slice(), flood.bytes, cx);
-        }
-        return goal == me;
-    } else if flood.reached[me.index()].get() > 0 {
-        return false;
-    }
-    let hops = flood.reached[sender.index()].get();
-    flood.reached[me.index()].set(hops + 1);
-    if message.kind == Kind::Proposal && hops > 0 {
-        cx.observe(Seen::Hops(hops));
-    }
     let world = cx.shared();
-    let (skips, is_two_way) =
-        (world.model.network.skips_copies(), matches!(cx.network(), Links::Graph(_)));
-    let lacks = |to: &NodeId| {
-        !(skips && flood.reached[to.index()].get() > 0 || is_two_way && *to == sender)
-    };
-    let receivers: Vec<_> =
-        world.graphs[message.epoch as usize][me.index()].iter().copied().filter(lacks).collect();
-    pass_on(message, &receivers, flood.bytes, cx);
-    true
+    let peers = &world.graphs[message.epoch as usize][me.index()];
+    let hop = flood.reach([sender, me], peers, cx.network());
+    if message.kind == Kind::Proposal && hop.count > 0 {
+        cx.observe(Seen::Hops(hop.count));
+    }
+    pass_on(message, &hop.receivers, flood.bytes, cx);
+    hop.is_new
 }
 
 fn pass_on(message: &Message, receivers: &[NodeId], bytes: u64, cx: &mut Cx<'_>) {
@@ -154,8 +133,7 @@ impl Host<'_, '_> {
         self.cx.observe(Seen::sent(&message, to, bytes));
         let is_routed = || matches!(self.cx.network(), Links::Graph(_));
         if model.network.has_hops() && (to.is_none() || is_routed()) {
-            let reached = vec![Cell::new(0); if to.is_none() { model.conduct.len() } else { 0 }];
-            message.flood = Some(Rc::new(Flood { reached, goal: to, bytes }));
+            message.flood = Some(Rc::new(Flood::new(to, bytes, &model.network)));
             forward_if_new(&message, from, self.cx);
             return;
         }

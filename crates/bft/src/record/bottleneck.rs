@@ -2,11 +2,11 @@
 
 use chainsim_engine::Time;
 use chainsim_model::{Backlog, Finding};
+use chainsim_node::Load;
 
-use super::checker::Stall;
 use super::figures::Tally;
+use super::stall::Stall;
 use crate::block::Block;
-use crate::load::Load;
 
 /// The chain's totals at one commit.
 #[derive(Clone, Copy, Default)]
@@ -47,7 +47,7 @@ pub(super) struct Bottleneck {
 
 impl Bottleneck {
     /// Call it for the first commit of each height.
-    pub(super) fn sample(&mut self, now: Time, block: &Block, failed_rounds: u64, load: &Load<'_>) {
+    pub(super) fn sample(&mut self, now: Time, block: &Block, failed_rounds: u64, load: &Load) {
         let generated = load.generated() + load.refused;
         let pending = load.generated() - block.chain_txs - block.spent.rejected;
         self.backlog.sample(now, chainsim_model::Load { generated, pending });

@@ -1,12 +1,12 @@
 //! Turns what nodes report into figures, rows, findings and events.
 
 mod bottleneck;
-mod checker;
 mod commits;
 mod figures;
 mod journal;
 mod scene;
 mod snapshots;
+mod stall;
 
 use std::rc::Rc;
 
@@ -16,9 +16,9 @@ use chainsim_model::{
     ratio,
 };
 use chainsim_network::{Busiest, Usage};
+use chainsim_node::{Checker, Commit};
 
 use crate::block::{Block, Digest};
-use crate::load::Refusal;
 use crate::message::{Kind, Message};
 use crate::model::BftModel;
 use crate::node::Node;
@@ -26,7 +26,6 @@ use crate::world::World;
 use crate::{Algorithm, Event, Path};
 use bottleneck::Bottleneck;
 pub(crate) use bottleneck::Fanout;
-use checker::{Checker, Stall};
 use commits::Commits;
 pub(crate) use figures::FIGURES;
 use figures::{Shown, Tally};
@@ -34,6 +33,7 @@ use scene::{Camera, Concern};
 use snapshots::Recent;
 pub(crate) use snapshots::snapshot;
 pub use snapshots::{BlockSnapshot, NodeSnapshot, Snapshot};
+use stall::Stall;
 
 pub(crate) const TABLES: &[TableLayout] = &[
     TableLayout::new(
@@ -265,7 +265,9 @@ impl<'a> Recorder<'a> {
             Sum::default(),
         );
         time.add(now - Time::ZERO);
-        let is_violation = self.checker.check(node, block, now, &self.model.nodes.roster);
+        let Block { height, digest, ref txs, ref spent, .. } = **block;
+        let commit = Commit { height, digest, txs, spent };
+        let is_violation = self.checker.check(node, commit, now, &self.model.nodes.roster);
         self.periods.record(now, block.height, |tally| {
             if was_there {
                 tally.all.add_latency(block, now);
@@ -284,8 +286,8 @@ impl<'a> Recorder<'a> {
 
     fn commit_first(&mut self, now: Time, block: &Rc<Block>, path: Path, world: &World<'_>) {
         self.note_stall(now, world);
-        self.count_refusals(world.load.unrecorded_refusals.take());
-        self.count_refusals(block.rejected.iter().map(|&sent| (sent, Refusal::TooLarge)));
+        let periods = (&mut self.periods, self.front.height + 1);
+        world.load.count_refusals(&block.rejected, periods, |tally| &mut tally.common);
         let failed_rounds = self.periods.whole().round_changes;
         self.bottleneck.sample(now, block, failed_rounds, &world.load);
         let (gap, height) = (self.front_time.replace(now).map(|last| now - last), block.height);
@@ -328,20 +330,6 @@ impl<'a> Recorder<'a> {
         }
     }
 
-    /// A transaction belongs to the period in which it was sent.
-    fn count_refusals(&mut self, refusals: impl IntoIterator<Item = (Time, Refusal)>) {
-        for (sent, refusal) in refusals {
-            self.periods.record(sent, self.front.height + 1, |Tally { common, .. }| {
-                common.generated += 1;
-                *if refusal == Refusal::TooLarge {
-                    &mut common.rejected
-                } else {
-                    &mut common.dropped
-                } += 1;
-            });
-        }
-    }
-
     /// Looks at the wait that ends now, and returns it if it is a stall. It belongs to the period in which it became a stall.
     fn note_stall(&mut self, now: Time, world: &World<'_>) -> Option<Stall> {
         let oldest = world.load.open(&self.front.spent).next().map(|(_, tx)| tx.sent);
@@ -371,13 +359,8 @@ impl<'a> Recorder<'a> {
         fanout: Option<Fanout>,
     ) -> Measurements {
         let last_stall = self.note_stall(end, world);
-        for (_, tx) in world.load.open(&self.front.spent) {
-            self.periods.record(tx.sent, self.front.height + 1, |tally| {
-                tally.common.generated += 1;
-                tally.common.pending += 1;
-            });
-        }
-        self.count_refusals(world.load.unrecorded_refusals.take());
+        let periods = (&mut self.periods, self.front.height + 1);
+        world.load.count_the_rest(&self.front.spent, periods, |tally| &mut tally.common);
         let (shown, whole) = (self.shown(world), self.periods.whole());
         let mut measured = self
             .periods

@@ -10,7 +10,7 @@ use crate::*;
 
 const FAULTS_END_MS: u64 = 40_000;
 
-fn fault(names: &[String], rng: &mut Rng) -> String {
+fn fault(names: &[String], is_bft: bool, rng: &mut Rng) -> String {
     let some = |rng: &mut Rng| {
         let mut names = names.to_vec();
         // Only nodes that lead in a row can commit by themselves in HotStuff.
@@ -31,18 +31,25 @@ fn fault(names: &[String], rng: &mut Rng) -> String {
     );
     match rng.below(10) {
         0 => format!("crash: {}", some(rng)),
-        1 => "crash: proposer".into(),
+        1 if is_bft => "crash: proposer".into(),
         2 => format!("recover: {}", some(rng)),
         3 | 4 => format!("partition: [{}]", some(rng)),
         5 => "heal: all".into(),
         6 => format!("delay: {{from: {}, to: all, by: {}ms}}", some(rng), rng.below(4000)),
         7 => format!("drop: {{share: 0.{}}}", rng.below(6)),
-        _ => format!("drop: {{kind: {kind}, to: {}}}", some(rng)),
+        _ if is_bft => format!("drop: {{kind: {kind}, to: {}}}", some(rng)),
+        _ => format!("cut: {{from: {}, to: {}}}", some(rng), some(rng)),
     }
 }
 
-/// With an interval of a second, its stop lies well after its faults.
 fn swarm(seed: u64) -> Scenario {
+    swarm_of(None, seed)
+}
+
+/// For `bft`, or a protocol on `AnyNetwork`. With a block a second, its stop lies well after its
+/// faults.
+fn swarm_of(outsider: Option<&str>, seed: u64) -> Scenario {
+    let is_bft = outsider.is_none();
     let rng = &mut Seed::new(seed, 0).stream("swarm", 0);
     let nodes = 4 + rng.below(8);
     let liars = rng.below((nodes - 1) / 3 + 1);
@@ -69,7 +76,7 @@ fn swarm(seed: u64) -> Scenario {
         groups.push(format!(
             "x{liar}: {{stake: {}, behaviour: {}}}",
             1 + more,
-            one_of(&behaviours, rng)
+            one_of(&behaviours[..if is_bft { 7 } else { 5 }], rng)
         ));
     }
     rng.shuffle(&mut groups);
@@ -79,15 +86,15 @@ fn swarm(seed: u64) -> Scenario {
         .chain((0..liars).map(|liar| format!("x{liar}")))
         .collect();
     let mut timeline: Vec<_> = (0..rng.below(12))
-        .map(|_| format!("{{at: {}ms, {}}}", rng.below(FAULTS_END_MS), fault(&names, rng)))
+        .map(|_| format!("{{at: {}ms, {}}}", rng.below(FAULTS_END_MS), fault(&names, is_bft, rng)))
         .collect();
-    if rng.chance(0.4) {
+    if rng.chance(0.4) && is_bft {
         // Nodes then often commit alone, and the rest do not hear of it.
         let lossy =
             format!("{{kind: [proposal, commit, precommit, vote], share: 0.{}}}", 1 + rng.below(4));
         timeline.push(format!("{{at: 0s, drop: [{{kind: [decided, sync]}}, {lossy}]}}"));
     }
-    for _ in 0..rng.below(3) {
+    for _ in 0..rng.below(3) * u64::from(is_bft) {
         let change = match rng.below(3) {
             0 => format!("nodes.h.count: {}", nodes - liars - 1 + rng.below(3)),
             _ => format!("protocol.bft.algorithm: {}", one_of(&ALGORITHMS, rng)),
@@ -128,26 +135,43 @@ fn swarm(seed: u64) -> Scenario {
         ],
         rng,
     );
-    scenario(&format!(
+    let drawn = scenario(&format!(
         "{{seed: {seed}, stop: {{blocks: 50}}, nodes: {{{}}}, network: {{latency: {latency}, {network}}}, timeline: [{}],
           transactions: {{rate: {}, size: 100, pool: {}}},
           protocol: {{bft: {{algorithm: {}, block-interval: 1s, round-timeout: {}s, max-block-size: 5 kB, {more}}}}}}}",
         groups.join(", "), timeline.join(", "), one_of(&["0.3", "3"], rng), one_of(&["local", "shared"], rng), one_of(&ALGORITHMS, rng), 1 + rng.below(3),
-    ))
+    ));
+    with(drawn, &Vec::from_iter(outsider.map(|protocol| ("protocol", protocol))))
 }
 
 #[test]
 fn safety_holds_and_commits_resume() {
+    assert_safe_and_live(None);
+}
+
+#[test]
+fn so_they_do_in_streamlet() {
+    assert_safe_and_live(Some("{streamlet: {epoch: 2s}}"));
+}
+
+#[test]
+fn it_catches_streamlet_with_a_quorum_of_half() {
+    let weakened = Some("{streamlet: {epoch: 1s, unsafe-quorum: 50%}}");
+    let found = |seed| run_outsider(&with(swarm_of(weakened, seed), &[("stop", "{time: 60s}")]));
+    assert!((0..1000).any(|seed| mean(&found(seed), "safety_violations") > 0.0));
+}
+
+fn assert_safe_and_live(outsider: Option<&str>) {
     let seeds = std::env::var("CHAINSIM_SWARM").map_or(1000, |count| count.parse().unwrap());
     let is_wrong = |&seed: &u64| {
-        let summary = run(&swarm(seed));
+        let summary = run_outsider(&swarm_of(outsider, seed));
         mean(&summary, "safety_violations") > 0.0 || !summary.stopped_by.contains_key("blocks")
     };
     let wrong: Vec<u64> = (0..seeds).filter(is_wrong).collect();
     assert!(
         wrong.is_empty(),
         "seeds {wrong:?} fail; the first is\n{}",
-        study(&swarm(wrong[0])).resolved()
+        Study::with_registry(&swarm_of(outsider, wrong[0]), &registry()).unwrap().resolved()
     );
 }
 

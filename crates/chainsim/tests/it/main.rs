@@ -9,6 +9,7 @@ mod cases;
 mod custom;
 mod extension;
 mod input;
+mod kit;
 mod laws;
 mod leios_attacks;
 mod leios_chain;
@@ -30,6 +31,9 @@ mod pow_reference;
 mod shortcuts;
 mod stepping;
 mod stored;
+#[path = "../../../../examples/streamlet/src/protocol.rs"]
+#[allow(unreachable_pub, reason = "it is the module of another crate")]
+mod streamlet;
 mod sweeps;
 mod tables;
 mod threads;
@@ -37,7 +41,7 @@ mod threads;
 use std::path::{Path, PathBuf};
 
 use chainsim::engine::Rng;
-use chainsim::{Estimate, Scenario, Study, Summary};
+use chainsim::{Estimate, Registry, Scenario, Study, Summary};
 
 fn project() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
@@ -81,12 +85,22 @@ fn with(mut scenario: Scenario, overrides: &[(&str, &str)]) -> Scenario {
     scenario
 }
 
+/// With the protocols from outside that the laws and the swarm hold for too.
+fn registry() -> Registry {
+    Registry::default().with_protocol::<laws::Beacon>().with_protocol::<streamlet::Streamlet>()
+}
+
 fn study(scenario: &Scenario) -> Study {
     Study::new(scenario).unwrap_or_else(|error| panic!("{error}"))
 }
 
 fn run(scenario: &Scenario) -> Summary {
     study(scenario).run().unwrap().summary
+}
+
+fn run_outsider(scenario: &Scenario) -> Summary {
+    let study = Study::with_registry(scenario, &registry());
+    study.unwrap_or_else(|error| panic!("{error}")).run().unwrap().summary
 }
 
 fn mean(summary: &Summary, figure: &str) -> f64 {

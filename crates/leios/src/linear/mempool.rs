@@ -202,6 +202,7 @@ mod tests {
             samples_at_random: false,
             prunes_aggressively: false,
             max_bytes: Some(10),
+            max_bytes_for_users: None,
             max_local_backlog: None,
             max_peer_backlog: Some(3),
         };

@@ -306,6 +306,11 @@ impl Network {
         Err(tree.error_at(&format!("network.{key}"), cause))
     }
 
+    /// The founders and the joiners.
+    pub fn members(&self) -> &Membership {
+        &self.members
+    }
+
     /// Whether it runs as [`Direct`](crate::Direct). Otherwise it is a [`Mesh`](crate::Mesh).
     pub fn is_direct(&self) -> bool {
         let settings = &self.settings;

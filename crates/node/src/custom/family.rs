@@ -2,28 +2,34 @@
 
 use std::any::TypeId;
 use std::marker::PhantomData;
-use std::sync::Arc;
+use std::sync::LazyLock;
 
-use chainsim_model::{Family, Figure, Input, Model, Nodes, Roster, Run, RunSetup, Sections};
-use chainsim_network::{Customs, Network};
-use chainsim_settings::Result;
+use chainsim_ledger::Workload;
+use chainsim_model::{
+    COMMON_FIGURES, Family, Figure, Input, Model, Nodes, Roster, Run, RunSetup, Sections,
+};
+use chainsim_network::Network;
+use chainsim_settings::{Result, Value};
 use schemars::{Schema, SchemaGenerator};
-use serde_json::json;
 
-use super::recorder::COMMON_FIGURES;
+use super::contract::Custom;
+use super::model::CustomModel;
+use super::recorder::{COUNTED_FIGURES, Event};
 use super::run::CustomRun;
 use super::wiring::Blueprint;
-use super::{Custom, Event};
+use crate::conduct::Conduct;
 
-pub(crate) struct CustomFamily<P> {
+/// The family of one protocol.
+pub struct CustomFamily<P> {
     figures: &'static [Figure],
     protocol: PhantomData<fn() -> P>,
 }
 
-impl<P: Custom> CustomFamily<P> {
-    pub(crate) fn new() -> Self {
+impl<P: Custom> Default for CustomFamily<P> {
+    fn default() -> Self {
+        let common = if P::Network::HAS_LEDGER { COMMON_FIGURES } else { COUNTED_FIGURES };
         let own = P::MEASURES.iter().map(|measure| measure.figure);
-        let figures: Vec<_> = COMMON_FIGURES.iter().copied().chain(own).collect();
+        let figures: Vec<_> = common.iter().copied().chain(own).collect();
         let names: indexmap::IndexSet<_> = figures.iter().map(|figure| figure.name).collect();
         assert!(names.len() == figures.len(), "two figures of `{}` have one name", P::NAME);
         Self { figures: figures.leak(), protocol: PhantomData }
@@ -36,19 +42,27 @@ impl<P: Custom> Family for CustomFamily<P> {
     }
 
     fn sections(&self) -> &'static [&'static str] {
-        &["nodes", "network"]
+        if P::Network::HAS_LEDGER {
+            &["nodes", "network", "transactions"]
+        } else {
+            &["nodes", "network"]
+        }
     }
 
     fn schema(&self, section: &str, generator: &mut SchemaGenerator) -> Schema {
         match section {
             "protocol" => generator.subschema_for::<P::Settings>(),
+            "transactions" => Workload::schema(generator),
+            "nodes" if P::Network::HAS_LEDGER => Conduct::nodes_schema(generator),
             "nodes" => Nodes::schema(generator, |_, _| {}),
             _ => Network::schema(generator),
         }
     }
 
     fn changeable(&self) -> &'static [&'static str] {
-        &Network::CHANGEABLE
+        static WITH_LOAD: LazyLock<Vec<&str>> =
+            LazyLock::new(|| [&Network::CHANGEABLE[..], &Workload::CHANGEABLE].concat());
+        if P::Network::HAS_LEDGER { &WITH_LOAD } else { &Network::CHANGEABLE }
     }
 
     fn message_kinds(&self) -> &'static [&'static str] {
@@ -59,30 +73,13 @@ impl<P: Custom> Family for CustomFamily<P> {
         self.figures
     }
 
-    fn prepare(&self, input: Input<'_>) -> Result<Box<dyn Model>> {
-        let (path, tree) = (format!("protocol.{}", P::NAME), input.tree);
-        let settings: P::Settings = tree.parse_at(&path)?;
-        let (mut nodes, network) = Network::read(input, Customs::of(P::Network::OVERLAY))?;
-        nodes.refuse_behaviours("")?;
-        let (mut sections, roster) = (network.sections(&nodes), nodes.roster);
-        P::check(&settings, &roster).map_err(|cause| tree.error_at(&path, cause))?;
-        sections.insert("protocol".into(), json!({P::NAME: settings}));
-        Ok(Box::new(CustomModel::<P> {
-            settings: settings.into(),
-            roster: roster.into(),
-            notices: network.notices(input, None),
-            network,
-            sections,
-        }))
+    fn fill_in(&self, tree: &mut Value) -> Result<()> {
+        if P::Network::HAS_LEDGER { Workload::fill_in(tree) } else { Ok(()) }
     }
-}
 
-pub(super) struct CustomModel<P: Custom> {
-    pub(super) settings: Arc<P::Settings>,
-    pub(super) roster: Arc<Roster>,
-    pub(super) network: Network,
-    notices: Vec<String>,
-    sections: Sections,
+    fn prepare(&self, input: Input<'_>) -> Result<Box<dyn Model>> {
+        Ok(Box::new(CustomModel::<P>::read(input)?))
+    }
 }
 
 impl<P: Custom> Model for CustomModel<P> {

@@ -7,10 +7,10 @@ mod checks;
 mod outsider;
 mod subjects;
 
-use chainsim::Registry;
 use chainsim::engine::{Rng, Seed};
 
 use crate::*;
+pub(crate) use outsider::Beacon;
 
 /// How to draw the scenarios of one family. Each is YAML in flow style without its outer braces,
 /// and with no `seed`, `runs`, `stop` or `timeline`.
@@ -65,10 +65,6 @@ struct Calm {
 
 /// Where a law broke, with the scenarios that show it.
 type Verdict = Result<(), String>;
-
-fn registry() -> Registry {
-    Registry::default().with_protocol::<outsider::Beacon>()
-}
 
 fn check(law: &str, check: fn(&Subject, &mut Rng) -> Verdict) {
     let chosen = std::env::var("CHAINSIM_FAMILY").ok();

@@ -6,15 +6,15 @@ use chainsim::model::Scale;
 use chainsim::network::{Carried, Direct};
 
 /// Each node makes a block a second on average, and sends it to all others.
-pub(super) struct Beacon;
+pub(crate) struct Beacon;
 
 #[derive(Clone)]
-pub(super) struct Block(Time);
+pub(crate) struct Block(Time);
 
 impl Carried for Block {}
 
 #[derive(serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
-pub(super) struct Settings {}
+pub(crate) struct Settings {}
 
 impl Custom for Beacon {
     const NAME: &str = "beacon";

@@ -1,23 +1,60 @@
 //! The scenarios that are drawn for each family.
 
+use chainsim::custom::Custom;
 use serde_json::{Value as Json, json};
 
 use super::*;
 use crate::bft_oracles::ALGORITHMS;
 
-pub(super) const ALL: [Subject; 4] = [
+pub(super) const ALL: [Subject; 5] = [
     Subject { family: "pow", varied: pow, symmetric: pow_symmetric, calm: pow_calm },
     Subject { family: "bft", varied: bft, symmetric: bft_symmetric, calm: bft_calm },
     Subject { family: "leios", varied: leios, symmetric: leios_symmetric, calm: leios_calm },
     Subject { family: "beacon", varied: beacon, symmetric: beacon_symmetric, calm: beacon_calm },
+    on_the_kit::<crate::streamlet::Streamlet>(),
 ];
 
 /// The sections under which any family runs.
-pub(super) const WORLDS: [Subject; 3] = [
+pub(super) const WORLDS: [Subject; 4] = [
     Subject { varied: pow_in_a_world, ..ALL[0] },
     Subject { varied: bft_in_a_world, ..ALL[1] },
     Subject { varied: leios_in_a_world, ..ALL[2] },
+    ALL[4],
 ];
+
+/// Any vote-based protocol on `AnyNetwork` whose defaults commit a block every few seconds.
+const fn on_the_kit<P: Custom>() -> Subject {
+    Subject {
+        family: P::NAME,
+        varied: |rng| world(P::NAME, rng),
+        symmetric: |rng| {
+            let (count, protocol) = (4 + rng.below(3), P::NAME);
+            let network = "{latency: {exponential: {mean: 30ms}}}";
+            Symmetric {
+                text: format!("nodes: {count}, network: {network}, protocol: {protocol}"),
+                seconds: 30,
+                runs: 20,
+                like_nodes: group("node", count),
+                figure: "upload_bytes",
+                slack: 0.0,
+            }
+        },
+        calm: |rng| {
+            let (nodes, protocol) = (4 + rng.below(4), P::NAME);
+            Calm {
+                text: format!(
+                    "network: {{latency: 50ms}}, transactions: {{rate: 2/s}}, protocol: {protocol}"
+                ),
+                seconds: 600,
+                nodes,
+                tolerated: (nodes - 1) / 3,
+                can_join: false,
+                can_be_silent: true,
+                least_blocks: Box::new(|_| 120.0),
+            }
+        },
+    }
+}
 
 fn pow_in_a_world(rng: &mut Rng) -> Varied {
     let leader = one_of(&["hash-race", "stake", "rotation"], rng);

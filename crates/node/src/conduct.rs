@@ -1,0 +1,134 @@
+//! The ways in which a node departs from any vote-based protocol.
+
+use chainsim_engine::{Rng, Span};
+use chainsim_model::Nodes;
+use chainsim_settings::{Distribution, Duration, Fraction, Result, Shorthand};
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+type Behaviour = Shorthand<Plain, Detailed>;
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+#[schemars(inline)]
+enum Plain {
+    Honest,
+    /// It sends nothing.
+    Silent,
+    /// Its messages are a second late.
+    Slow,
+    /// The blocks that it builds are invalid.
+    InvalidBlocks,
+    /// It shows one face to half of the honest nodes, and another to the rest.
+    Equivocate,
+    /// It fails from 5 to 20 % of the sync requests that it gets.
+    BadSync,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case", deny_unknown_fields)]
+#[schemars(inline)]
+enum Detailed {
+    /// Its messages are late.
+    Slow(Slowness),
+    Equivocate(Equivocation),
+    BadSync(SyncFailures),
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(inline)]
+struct Slowness {
+    /// By how much, drawn for each message.
+    by: Distribution<Duration>,
+}
+
+#[derive(Clone, Copy, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[schemars(inline)]
+struct Equivocation {
+    /// Whether all equivocators split the honest nodes alike. By default they do.
+    collude: Option<bool>,
+}
+
+#[derive(Clone, Copy, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[schemars(inline)]
+struct SyncFailures {
+    /// The chance that it fails a request, drawn for each node and run.
+    chance: Option<Distribution<Fraction>>,
+}
+
+/// A behaviour with its defaults filled in.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Conduct {
+    /// It follows the protocol.
+    Honest,
+    /// It sends nothing.
+    Silent,
+    /// Each message is late by a draw of this.
+    Slow(Distribution<Duration>),
+    /// The blocks that it builds are invalid.
+    InvalidBlocks,
+    /// It runs as two honest *faces*, each of which speaks to half of the others.
+    Equivocate {
+        /// Whether it splits them as all that collude do.
+        colludes: bool,
+    },
+    /// It fails sync requests with a chance that is drawn from this.
+    BadSync(Distribution<Fraction>),
+}
+
+impl Conduct {
+    /// By node: what its `behaviour` says.
+    pub fn read(nodes: &mut Nodes) -> Result<Vec<Self>> {
+        let behaviours = nodes.read_behaviours(|group| {
+            let behaviour: Behaviour = group.parse_at("behaviour")?;
+            Ok((behaviour, json!(behaviour)))
+        })?;
+        let groups = nodes.groups.iter().zip(behaviours);
+        Ok(groups
+            .flat_map(|(group, given)| group.members().map(move |_| Self::of(given)))
+            .collect())
+    }
+
+    /// The schema of `nodes`, with these behaviours.
+    pub fn nodes_schema(generator: &mut SchemaGenerator) -> Schema {
+        Nodes::schema(generator, |group, generator| {
+            let behaviour = &mut group.ensure_object()["properties"]["behaviour"];
+            behaviour["anyOf"] = json!([generator.subschema_for::<Behaviour>(), {"type": "null"}]);
+        })
+    }
+
+    /// By how much a node's next message is late; none if it is silent.
+    #[inline]
+    pub fn lag(&self, rng: &mut Rng) -> Option<Span> {
+        match self {
+            Self::Silent => None,
+            Self::Slow(by) => Some(by.sample_span(rng)),
+            _ => Some(Span::ZERO),
+        }
+    }
+
+    fn of(behaviour: Option<Behaviour>) -> Self {
+        let usual_chance = Distribution::uniform(Fraction(0.05), Fraction(0.2));
+        match behaviour {
+            None | Some(Shorthand::Short(Plain::Honest)) => Self::Honest,
+            Some(Shorthand::Short(Plain::Silent)) => Self::Silent,
+            Some(Shorthand::Short(Plain::Slow)) => {
+                Self::Slow(Distribution::constant(Duration(Span::SECOND)))
+            }
+            Some(Shorthand::Short(Plain::InvalidBlocks)) => Self::InvalidBlocks,
+            Some(Shorthand::Short(Plain::Equivocate)) => Self::Equivocate { colludes: true },
+            Some(Shorthand::Short(Plain::BadSync)) => Self::BadSync(usual_chance),
+            Some(Shorthand::Long(Detailed::Slow(Slowness { by }))) => Self::Slow(by),
+            Some(Shorthand::Long(Detailed::Equivocate(Equivocation { collude }))) => {
+                Self::Equivocate { colludes: collude.unwrap_or(true) }
+            }
+            Some(Shorthand::Long(Detailed::BadSync(SyncFailures { chance }))) => {
+                Self::BadSync(chance.unwrap_or(usual_chance))
+            }
+        }
+    }
+}

@@ -1,0 +1,56 @@
+//! What a node reports.
+
+use chainsim_engine::{Context, NodeId, Time};
+
+use super::contract::Custom;
+use super::recorder::{Seen, Sighting};
+
+/// What a node of a [`Custom`] protocol can report. Each goes to the whole run, its windows and
+/// its bins.
+pub trait Recording {
+    /// The chain has grown by a block. Call it at one node only, and not beside `commit`.
+    fn add_block(&mut self);
+
+    /// A transaction that was made at that time is now confirmed. Call it at one node only.
+    fn confirm(&mut self, created: Time);
+
+    /// Adds a value to one of [`Custom::MEASURES`], for the run and for this node.
+    ///
+    /// # Panics
+    /// If none has that name.
+    fn measure(&mut self, name: &str, value: f64);
+
+    /// The node has made an item, or got it from another. This is for the replay and the trace,
+    /// and `item` is only called if one of them wants it.
+    fn show(&mut self, from: Option<NodeId>, kind: &'static str, item: impl FnOnce() -> String);
+}
+
+impl<P: Custom> Recording for Context<P> {
+    fn add_block(&mut self) {
+        count(self, Sighting::Block);
+    }
+
+    fn confirm(&mut self, created: Time) {
+        count(self, Sighting::Confirmed(created));
+    }
+
+    fn measure(&mut self, name: &str, value: f64) {
+        let index = P::MEASURES.iter().position(|measure| measure.figure.name == name);
+        let index =
+            index.unwrap_or_else(|| panic!("`{name}` is not among the protocol's MEASURES"));
+        self.observe(Seen(Sighting::Value(index, value)));
+    }
+
+    fn show(&mut self, from: Option<NodeId>, kind: &'static str, item: impl FnOnce() -> String) {
+        if self.shared().is_watched {
+            self.observe(Seen(Sighting::Item { from, kind, item: item() }));
+        }
+    }
+}
+
+pub(super) fn count<P: Custom>(cx: &mut Context<P>, sighting: Sighting) {
+    cx.observe(Seen(sighting));
+    if cx.shared().is_counting {
+        cx.pause();
+    }
+}
