@@ -79,7 +79,7 @@ pub(crate) struct Message {
     /// Which face of an equivocator sent it.
     pub(crate) face: Option<bool>,
     /// Its author is stuck, and would welcome a block that is already decided.
-    pub(crate) is_plea: bool,
+    pub(crate) wants_decision: bool,
     /// It announces a block and does not hold it, so it helps only those that have the proposal.
     pub(crate) is_bare: bool,
     pub(crate) epoch: u32,
@@ -109,7 +109,7 @@ impl Message {
 
     pub(crate) fn round_change(round: u32, report: Report) -> Self {
         let payload = Some(Rc::new(Payload { block: None, reports: vec![report] }));
-        Self { kind: Kind::RoundChange, round, payload, is_plea: true, ..Self::default() }
+        Self { kind: Kind::RoundChange, round, payload, wants_decision: true, ..Self::default() }
     }
 
     pub(crate) fn block(&self) -> Option<&Rc<Block>> {

@@ -11,7 +11,7 @@ use crate::{Span, Stamp, Time};
 
 /// A waiting thread spins this often, then yields its core for this long, and then sleeps.
 const SPINS: u32 = 200;
-const PATIENCE: Duration = Duration::from_millis(2);
+const LONGEST_SPIN: Duration = Duration::from_millis(2);
 
 /// A panic is passed on by other means.
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -54,14 +54,15 @@ pub(crate) struct Abandoned;
 
 /// How a group's window went.
 #[derive(Clone, Copy)]
-pub(crate) struct Tidings {
+pub(crate) struct WindowResult {
     /// Its next event is no earlier.
     pub(crate) next: Time,
     pub(crate) events: u64,
-    pub(crate) has_errands: bool,
+    pub(crate) has_externals: bool,
 }
 
-const NO_TIDINGS: Tidings = Tidings { next: Time::NEVER, events: 0, has_errands: false };
+const EMPTY_WINDOW: WindowResult =
+    WindowResult { next: Time::NEVER, events: 0, has_externals: false };
 
 /// What follows a window.
 #[derive(Clone, Copy)]
@@ -88,7 +89,7 @@ struct State<S> {
     /// Those who want to change the shared state, and the one who may.
     queue: Vec<(Stamp, usize)>,
     chosen: Option<usize>,
-    tidings: Tidings,
+    window_result: WindowResult,
     busiest: u64,
     next: Next,
     work: Work,
@@ -121,7 +122,7 @@ impl<S> Gate<S> {
             sleeping: 0,
             queue: Vec::new(),
             chosen: None,
-            tidings: NO_TIDINGS,
+            window_result: EMPTY_WINDOW,
             busiest: 0,
             next: Next::Window(now),
             work: Work::default(),
@@ -136,12 +137,12 @@ impl<S> Gate<S> {
     }
 
     /// Ends a group's window, and waits for the others to end theirs.
-    pub(crate) fn end_window(&self, access: &mut Access<S>, own: Tidings) -> Next {
+    pub(crate) fn end_window(&self, access: &mut Access<S>, own: WindowResult) -> Next {
         *access = Access::None;
         let mut state = self.lock();
-        let (window, all) = (state.work.windows, &mut state.tidings);
+        let (window, all) = (state.work.windows, &mut state.window_result);
         (all.next, all.events) = (all.next.min(own.next), all.events + own.events);
-        all.has_errands |= own.has_errands;
+        all.has_externals |= own.has_externals;
         state.busiest = state.busiest.max(own.events);
         let state = self.stop_until(state, |state| state.work.windows > window);
         *access = Access::Read(state.shared.clone().expect("nobody has it between windows"));
@@ -193,8 +194,8 @@ impl<S> Gate<S> {
             (state.chosen, state.running) = (Some(state.queue.swap_remove(earliest).1), 1);
             return;
         }
-        let Tidings { next, events, has_errands } =
-            std::mem::replace(&mut state.tidings, NO_TIDINGS);
+        let WindowResult { next, events, has_externals } =
+            std::mem::replace(&mut state.window_result, EMPTY_WINDOW);
         state.work.windows += 1;
         state.work.events += events;
         state.work.longest += std::mem::take(&mut state.busiest);
@@ -203,7 +204,7 @@ impl<S> Gate<S> {
         state.running = self.groups;
         state.next = if start >= self.limit {
             Next::End(true)
-        } else if state.work.events >= self.allowed && !has_errands {
+        } else if state.work.events >= self.allowed && !has_externals {
             Next::End(false)
         } else {
             Next::Window((start + self.lookahead).min(self.limit))
@@ -246,7 +247,7 @@ impl<S> Gate<S> {
 fn wait_a_little(is_quiet: impl Fn() -> bool) {
     let start = Instant::now();
     for turn in 0.. {
-        if !is_quiet() || turn >= SPINS && start.elapsed() > PATIENCE {
+        if !is_quiet() || turn >= SPINS && start.elapsed() > LONGEST_SPIN {
             return;
         }
         if turn < SPINS { std::hint::spin_loop() } else { std::thread::yield_now() }

@@ -42,7 +42,7 @@ impl<P: Protocol> Group<P> {
                 return true;
             };
             if self.cx.agenda.queue.news().is_some() {
-                self.expect_news();
+                self.prefetch_next_events();
             }
             let timer = match entry.event {
                 Event::Packet(packet) => {
@@ -63,12 +63,12 @@ impl<P: Protocol> Group<P> {
     }
 
     #[inline(always)]
-    fn expect_news(&mut self) {
+    fn prefetch_next_events(&mut self) {
         for entry in self.cx.agenda.queue.news().unwrap_or_default().iter().rev() {
             let node = entry.stamp.key.origin();
             match &entry.event {
-                Event::Packet(packet) => self.cx.network.expect(packet),
-                Event::Work(done) => self.nodes[self.place(node)].expect(node, done, &self.cx),
+                Event::Packet(packet) => self.cx.network.prefetch(packet),
+                Event::Work(done) => self.nodes[self.place(node)].prefetch(node, done, &self.cx),
                 Event::Timer(_) => {}
             }
         }

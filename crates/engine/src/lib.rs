@@ -37,6 +37,6 @@ pub use protocol::{Context, Observer, Protocol};
 pub use random::{Dice, Rng, Seed};
 pub use simulation::{Halt, Simulation};
 pub use stamp::{Key, NodeId, Stamp};
-pub use threads::{Errand, Gauge, Threads};
+pub use threads::{ExternalEvent, Gauge, Threads};
 pub use time::{Span, Time};
 pub use transport::{Arrival, Crossing, Delivery, Division, Outbox, Transport};

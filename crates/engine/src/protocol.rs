@@ -31,7 +31,7 @@ pub trait Protocol: Sized {
     /// not yet this node's.
     #[inline(always)]
     #[doc(hidden)]
-    fn expect(&self, _node: NodeId, _done: &Self::Timer, _cx: &Context<Self>) {}
+    fn prefetch(&self, _node: NodeId, _done: &Self::Timer, _cx: &Context<Self>) {}
 
     /// A message would have arrived now, but the network lost it or the node is offline. This is
     /// for book-keeping: the node must not act on it.

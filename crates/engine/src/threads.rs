@@ -10,7 +10,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard};
 
-use crate::gate::{Abandoned, Access, Gate, Next, Tidings, lock};
+use crate::gate::{Abandoned, Access, Gate, Next, WindowResult, lock};
 use crate::group::Group;
 use crate::protocol::{Log, Packet};
 use crate::{Context, Crossing, Halt, Key, NodeId, Observer, Protocol, Simulation, Stamp, Time};
@@ -74,7 +74,7 @@ pub struct Gauge {
 
 /// Something to do to a node from outside, before the events of an instant.
 #[derive(Clone, Copy, Debug)]
-pub struct Errand<T> {
+pub struct ExternalEvent<T> {
     /// When.
     pub time: Time,
     /// To whom.
@@ -111,7 +111,7 @@ impl<P: Protocol, F> Crew<P, F> {
     fn work<T>(
         &self,
         (index, group): (usize, &mut Group<P>),
-        mut errands: VecDeque<(Key, Errand<T>)>,
+        mut externals: VecDeque<(Key, ExternalEvent<T>)>,
         mut observer: Option<&mut P::Observer>,
     ) -> bool
     where
@@ -127,10 +127,10 @@ impl<P: Protocol, F> Crew<P, F> {
                 swap(sent, &mut self.crossings.open(window, to * self.groups + index));
             }
             swap(&mut cx.log, &mut self.logs.open(window, index));
-            let errand = errands.front().map_or(Time::NEVER, |(_, errand)| errand.time);
-            let next = if has_sent { Time::ZERO } else { cx.agenda.queue.soonest().min(errand) };
-            let tidings = Tidings { next, events, has_errands: !errands.is_empty() };
-            let next = self.gate.end_window(&mut cx.shared, tidings);
+            let external = externals.front().map_or(Time::NEVER, |(_, external)| external.time);
+            let next = if has_sent { Time::ZERO } else { cx.agenda.queue.soonest().min(external) };
+            let window_result = WindowResult { next, events, has_externals: !externals.is_empty() };
+            let next = self.gate.end_window(&mut cx.shared, window_result);
 
             for from in (0..self.groups).filter(|&from| from != index) {
                 group.take_in(&mut self.crossings.open(window, index * self.groups + from));
@@ -144,7 +144,7 @@ impl<P: Protocol, F> Crew<P, F> {
                 }
             }
             match next {
-                Next::Window(end) => events = self.run_window(group, end, &mut errands),
+                Next::Window(end) => events = self.run_window(group, end, &mut externals),
                 Next::End(has_arrived) => return has_arrived,
             }
         }
@@ -155,17 +155,17 @@ impl<P: Protocol, F> Crew<P, F> {
         &self,
         group: &mut Group<P>,
         end: Time,
-        errands: &mut VecDeque<(Key, Errand<T>)>,
+        externals: &mut VecDeque<(Key, ExternalEvent<T>)>,
     ) -> u64
     where
         F: Fn(&mut P, T, &mut Context<P>),
     {
         let mut left = u64::MAX;
         loop {
-            let errand = errands.front().map_or(Time::NEVER, |(_, errand)| errand.time);
-            if group.run(end.min(errand), &mut left, false) {
-                let Some((key, Errand { time, node, task })) =
-                    errands.pop_front_if(|_| errand < end)
+            let external = externals.front().map_or(Time::NEVER, |(_, external)| external.time);
+            if group.run(end.min(external), &mut left, false) {
+                let Some((key, ExternalEvent { time, node, task })) =
+                    externals.pop_front_if(|_| external < end)
                 else {
                     return u64::MAX - left;
                 };
@@ -189,7 +189,7 @@ where
 {
     /// Like [`run_before`](Self::run_before), but each group of
     /// [`with_threads`](Self::with_threads) runs on a thread of its own, and a few more events
-    /// than are `allowed` may run. All `errands`, which must be in order and before the limit, are
+    /// than are `allowed` may run. All `externals`, which must be in order and before the limit, are
     /// `perform`ed on the way.
     ///
     /// The results are those of one thread, if the protocol keeps three rules:
@@ -204,24 +204,26 @@ where
         &mut self,
         limit: Time,
         allowed: u64,
-        errands: Vec<Errand<T>>,
+        externals: Vec<ExternalEvent<T>>,
         perform: impl Fn(&mut P, T, &mut Context<P>) + Sync,
     ) -> Halt {
-        let mut errands = VecDeque::from(errands);
+        let mut externals = VecDeque::from(externals);
         let mut left = match self.pool.is_some() {
             true if self.threads.is_eager => 0,
             true => FEW_EVENTS,
-            false if errands.is_empty() => allowed,
+            false if externals.is_empty() => allowed,
             false => u64::MAX,
         };
         loop {
-            let halt =
-                self.run_within(errands.front().map_or(limit, |errand| errand.time), &mut left);
+            let halt = self
+                .run_within(externals.front().map_or(limit, |external| external.time), &mut left);
             if halt == Halt::Paused && left == 0 && self.pool.is_some() {
-                return self.run_on_threads(limit, allowed, errands, perform);
+                return self.run_on_threads(limit, allowed, externals, perform);
             }
             assert!(halt != Halt::Paused || left == 0, "{}", crate::protocol::NO_PAUSE);
-            let Some(Errand { time, node, task }) = errands.pop_front() else { return halt };
+            let Some(ExternalEvent { time, node, task }) = externals.pop_front() else {
+                return halt;
+            };
             self.skip_to(time);
             self.act(node, |node, cx| perform(node, task, cx));
         }
@@ -231,7 +233,7 @@ where
         &mut self,
         limit: Time,
         allowed: u64,
-        errands: VecDeque<Errand<T>>,
+        externals: VecDeque<ExternalEvent<T>>,
         perform: impl Fn(&mut P, T, &mut Context<P>) + Sync,
     ) -> Halt {
         self.hold(0);
@@ -240,8 +242,8 @@ where
         let gate =
             Arc::new(Gate::new(first.shared.take(), groups, self.lookahead, [now, limit], allowed));
         let mut shares: Vec<VecDeque<_>> = (0..groups).map(|_| VecDeque::new()).collect();
-        for (errand, rank) in errands.into_iter().zip(0..) {
-            shares[self.group_of(errand.node)].push_back((Key::default().plus(rank), errand));
+        for (external, rank) in externals.into_iter().zip(0..) {
+            shares[self.group_of(external.node)].push_back((Key::default().plus(rank), external));
         }
         for (index, Group { cx, .. }) in self.groups.iter_mut().enumerate() {
             (cx.gate, cx.tally) = (Some((gate.clone(), index)), observer.start_tally(now));
@@ -255,8 +257,8 @@ where
             perform,
         };
 
-        let work = |(group, errands), observer| {
-            let outcome = catch_unwind(AssertUnwindSafe(|| crew.work(group, errands, observer)));
+        let work = |(group, externals), observer| {
+            let outcome = catch_unwind(AssertUnwindSafe(|| crew.work(group, externals, observer)));
             outcome.inspect_err(|_| crew.gate.fail())
         };
         let mut parts = self.groups.iter_mut().enumerate().zip(shares);

@@ -49,7 +49,7 @@ pub trait Transport<M> {
 
     /// A packet will soon be opened. This may [`prefetch`](crate::prefetch) what that needs.
     #[inline(always)]
-    fn expect(&self, _packet: &Self::Packet) {}
+    fn prefetch(&self, _packet: &Self::Packet) {}
 
     /// The message in a waiting packet.
     fn message<'a>(&'a self, packet: &'a Self::Packet) -> &'a M;

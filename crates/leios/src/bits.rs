@@ -11,7 +11,7 @@ impl<const N: usize> Bits<N> {
     }
 
     #[inline(always)]
-    pub(crate) fn expect(&self, id: u32) {
+    pub(crate) fn prefetch(&self, id: u32) {
         self.0.get(id as usize / 64).inspect(|words| chainsim_engine::prefetch(*words));
     }
 

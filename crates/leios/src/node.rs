@@ -74,7 +74,7 @@ pub(crate) trait Rules: Sized + Send + 'static {
     fn take_tx<'a>(node: &mut Node<'a, Self>, tx: TxId, from: Peer, cx: &mut Cx<'a, Self>);
 
     /// Prefetches what [`Rules::take_tx`] needs.
-    fn expect_tx(&self, tx: TxId);
+    fn prefetch_tx(&self, tx: TxId);
 
     /// Whether the node knows the transactions of an EB to be valid.
     fn has_validated<'a>(node: &Node<'a, Self>, eb: EbId, cx: &Cx<'a, Self>) -> bool;
@@ -257,10 +257,10 @@ impl<'a, R: Rules> Protocol for Node<'a, R> {
     }
 
     #[inline(always)]
-    fn expect(&self, node: NodeId, task: &Task, cx: &Context<Self>) {
-        cx.network().mesh.expect_round(node);
+    fn prefetch(&self, node: NodeId, task: &Task, cx: &Context<Self>) {
+        cx.network().mesh.prefetch_round(node);
         if task.kind == Some(TaskKind::ValTx) {
-            self.rules.expect_tx(TxId(task.id));
+            self.rules.prefetch_tx(TxId(task.id));
             prefetch(&self.praos.tip);
         }
     }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use chainsim_engine::{Errand, Halt, NodeId, Simulation, Span, Time};
+use chainsim_engine::{ExternalEvent, Halt, NodeId, Simulation, Span, Time};
 use chainsim_ledger::LoadChange;
 use chainsim_model::{
     Drift, Fault, Goal, Measurements, PendingMessage, Position, Progress, Run, RunSetup,
@@ -91,13 +91,13 @@ impl<'a, R: Rules> LeiosRun<'a, R> {
     }
 
     /// Stores the transaction that is due. Its node has yet to take it.
-    fn make_tx(&mut self, time: Time) -> Option<Errand<TxId>> {
+    fn make_tx(&mut self, time: Time) -> Option<ExternalEvent<TxId>> {
         let (origin, task) = self.source.make(time, &mut self.sim.parts_mut().0.store);
         if self.sim.is_online(origin) {
-            return Some(Errand { time, node: origin, task });
+            return Some(ExternalEvent { time, node: origin, task });
         }
         let online = self.live_nodes();
-        Some(Errand { time, node: self.source.other_origin(&online)?, task })
+        Some(ExternalEvent { time, node: self.source.other_origin(&online)?, task })
     }
 
     fn start_slot(&mut self) {
@@ -112,7 +112,7 @@ impl<'a, R: Rules> LeiosRun<'a, R> {
                 false => self.sim.act(id, |node, cx| R::miss_slot(node, slot, cx)),
             }
         }
-        Relay::mend(&mut self.sim, false);
+        Relay::announce_lost(&mut self.sim, false);
     }
 
     fn slot_due(&self) -> Time {
@@ -130,7 +130,7 @@ impl<'a, R: Rules> LeiosRun<'a, R> {
         if until <= now {
             return next_rb <= now && self.finish_rbs(limit);
         }
-        let (most, mut errands) = (DELIVERIES_PER_STRETCH / self.sim.node_count(), Vec::new());
+        let (most, mut externals) = (DELIVERIES_PER_STRETCH / self.sim.node_count(), Vec::new());
         let (mut made, mut latest) = (0, now);
         while let due = self.on_grain(self.source.due())
             && due < until
@@ -138,11 +138,11 @@ impl<'a, R: Rules> LeiosRun<'a, R> {
             if made > most && due > latest {
                 until = due;
             } else {
-                errands.extend(self.make_tx(due));
+                externals.extend(self.make_tx(due));
                 (made, latest) = (made + 1, due);
             }
         }
-        let halt = self.sim.run_apart(until, 16 * EVENTS_PER_SLICE, errands, hand_in);
+        let halt = self.sim.run_apart(until, 16 * EVENTS_PER_SLICE, externals, hand_in);
         if halt != Halt::Paused && until < limit {
             self.sim.skip_to(until);
         }
@@ -249,7 +249,7 @@ impl<R: Rules> Run for LeiosRun<'_, R> {
             self.sim.skip_to(next);
             if next != tx_due {
                 self.start_slot();
-            } else if let Some(Errand { node, task, .. }) = self.make_tx(next) {
+            } else if let Some(ExternalEvent { node, task, .. }) = self.make_tx(next) {
                 self.sim.act(node, |node, cx| hand_in(node, task, cx));
             }
         }
@@ -310,7 +310,7 @@ impl<R: Rules> Run for LeiosRun<'_, R> {
         }
         // Only then, as it also times requests out early, and a fault may change nothing.
         if has_ended {
-            Relay::mend(&mut self.sim, true);
+            Relay::announce_lost(&mut self.sim, true);
         }
     }
 
@@ -337,7 +337,7 @@ impl<R: Rules> Run for LeiosRun<'_, R> {
         let end = self.sim.now();
         // Every family counts those of the last instant.
         while self.model.workload.is_some() && self.source.due() <= end {
-            if let Some(Errand { node, task, .. }) = self.make_tx(end) {
+            if let Some(ExternalEvent { node, task, .. }) = self.make_tx(end) {
                 self.sim
                     .act(node, |_, cx| cx.observe(Seen::Generated { kind: Kind::Tx, id: task.0 }));
             }

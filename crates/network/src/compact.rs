@@ -117,17 +117,17 @@ impl CompactBlocks {
 
     /// Draws whether a node rebuilds a block.
     #[inline]
-    pub fn rebuilds(&self, node: NodeId, luck: &mut Rng) -> bool {
+    pub fn rebuilds(&self, node: NodeId, rng: &mut Rng) -> bool {
         let CompactSettings { steady_failure, failure, .. } = self.settings;
         let failure = if self.nodes[node.index()].is_steady { steady_failure } else { failure };
-        !luck.chance(failure.0)
+        !rng.chance(failure.0)
     }
 
     /// Draws how many bytes a sender adds after a failure.
-    pub fn missing_bytes(&self, sender: NodeId, block_bytes: u64, luck: &mut Rng) -> u64 {
+    pub fn missing_bytes(&self, sender: NodeId, block_bytes: u64, rng: &mut Rng) -> u64 {
         let entry = match self.nodes[sender.index()].is_steady {
             true => 0,
-            false => luck.below(self.missing_percent.len() as u64),
+            false => rng.below(self.missing_percent.len() as u64),
         };
         block_bytes / 100 * u64::from(self.missing_percent[entry as usize])
     }

@@ -147,13 +147,13 @@ impl Ports {
         let span = time_for(bytes, self.bandwidths.for_next_message(from, Side::Up)) * copies;
         let (free_at, work) = (&mut self.free_at[from.index()], &mut self.work[from.index()][0]);
         (*free_at, *work) = (now.max(*free_at) + span, *work + span);
-        self.expect_window(span);
+        self.note_window(span);
         (self.free_at[from.index()], span)
     }
 
     /// Says that a message may be [received](Self::receive) with that window.
     #[inline]
-    pub(crate) fn expect_window(&mut self, window: Span) {
+    pub(crate) fn note_window(&mut self, window: Span) {
         self.longest = self.longest.max(window);
     }
 

@@ -46,14 +46,14 @@ pub(crate) struct Batches<'a> {
 }
 
 /// What bodies are made from.
-pub(crate) struct Makings<'a> {
+pub(crate) struct BodySource<'a> {
     capacity: Capacity,
     pub(crate) batches: Option<Batches<'a>>,
     pub(crate) pools: Option<Pools>,
     candidates: Option<Candidates>,
 }
 
-impl<'a> Makings<'a> {
+impl<'a> BodySource<'a> {
     /// None if blocks are empty.
     pub(crate) fn new(model: &'a PowModel, seed: Seed) -> Option<Box<Self>> {
         let (nodes, rng) = (model.nodes.roster.len(), seed.stream("transactions", 0));
@@ -86,11 +86,11 @@ impl Facts {
 
 impl Chain<'_> {
     pub(crate) fn pools(&self) -> Option<&Pools> {
-        self.makings.as_ref()?.pools.as_ref()
+        self.body_source.as_ref()?.pools.as_ref()
     }
 
     pub(crate) fn pools_mut(&mut self) -> Option<&mut Pools> {
-        self.makings.as_mut()?.pools.as_mut()
+        self.body_source.as_mut()?.pools.as_mut()
     }
 
     /// The size of a block on the wire.
@@ -110,7 +110,8 @@ impl Chain<'_> {
     /// The body of a block that a miner builds on its tip.
     #[inline(never)]
     pub(crate) fn make_body(&mut self, miner: NodeId, tip: BlockId) -> Option<Box<Body>> {
-        let Makings { capacity, batches, pools, candidates } = self.makings.as_deref_mut()?;
+        let BodySource { capacity, batches, pools, candidates } =
+            self.body_source.as_deref_mut()?;
         let mut body = Body::default();
         if let Some(Batches { workload, size, tx_size, rng }) = batches {
             let batch: Vec<Tx> = (0..*size)
@@ -147,7 +148,9 @@ impl Chain<'_> {
 
     /// A node has a published block that is not on its chain, which ends in `tip`.
     pub(crate) fn pass_over(&mut self, node: NodeId, block: BlockId, tip: BlockId) {
-        if let Some(Makings { candidates: Some(candidates), .. }) = self.makings.as_deref_mut() {
+        if let Some(BodySource { candidates: Some(candidates), .. }) =
+            self.body_source.as_deref_mut()
+        {
             let Facts { origin, parent_origin: parent, .. } = self.facts[block];
             let uncle = Uncle { origin, parent, height: self.tree.header(block).height };
             candidates.remember(node, uncle, self.tree.header(tip).height);
@@ -165,7 +168,7 @@ impl Chain<'_> {
                 self.pass_over(node, block, new);
             }
         }
-        let Some(Makings { pools: Some(pools), .. }) = self.makings.as_deref_mut() else {
+        let Some(BodySource { pools: Some(pools), .. }) = self.body_source.as_deref_mut() else {
             return 0;
         };
         let txs = |block: &BlockId| self.facts[*block].txs();

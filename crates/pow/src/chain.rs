@@ -8,7 +8,7 @@ use chainsim_ledger::{BlockId, BlockMap, BlockTree, Header, TxModel};
 use chainsim_network::{CompactBlocks, Peer};
 
 use crate::arrivals::Arrivals;
-use crate::body::{Body, Makings};
+use crate::body::{Body, BodySource};
 use crate::fork_choice::Choice;
 use crate::gdvp::hazard;
 use crate::ghost::Ghost;
@@ -56,7 +56,7 @@ pub(crate) struct Chain<'a> {
     pub(crate) has_attackers: bool,
     /// Whether every timestamp is the true time.
     has_true_times: bool,
-    pub(crate) makings: Option<Box<Makings<'a>>>,
+    pub(crate) body_source: Option<Box<BodySource<'a>>>,
     /// A block's size without its transactions.
     pub(crate) fixed_bytes: u64,
     pub(crate) compact: Option<CompactBlocks>,
@@ -106,7 +106,7 @@ impl<'a> Chain<'a> {
             has_attackers,
             has_true_times: !has_attackers
                 && !model.schedule.rules().any(|rule| rule.has_whole_seconds()),
-            makings: Makings::new(model, seed),
+            body_source: BodySource::new(model, seed),
             fixed_bytes: model.settings.block_size.map_or(0, |size| size.0 as u64),
             compact: None,
             held: vec![Vec::new(); nodes],
@@ -131,7 +131,7 @@ impl<'a> Chain<'a> {
         now: Time,
         claimed: Time,
     ) -> BlockId {
-        let body = if self.makings.is_some() { self.make_body(origin.0, parent) } else { None };
+        let body = if self.body_source.is_some() { self.make_body(origin.0, parent) } else { None };
         let timestamp =
             if self.has_true_times { now } else { self.valid_timestamp(parent, now, claimed) };
         let Facts { origin: parent_origin, ref outlook, .. } = self.facts[parent];
@@ -181,7 +181,7 @@ impl<'a> Chain<'a> {
     pub(crate) fn wants_pause(&self) -> bool {
         self.tree.held() >= self.pause_size
             || self.height() >= self.pause_height
-            || self.makings.is_some() && self.facts[self.best].chain_txs() >= self.pause_txs
+            || self.body_source.is_some() && self.facts[self.best].chain_txs() >= self.pause_txs
     }
 
     #[inline]

@@ -26,7 +26,7 @@ pub(crate) struct Miner<'a, D> {
     pub(crate) tip: BlockId,
     pub(crate) attacker: Option<Box<Attacker>>,
     /// For compact blocks, if there are any.
-    pub(crate) luck: Option<Rng>,
+    pub(crate) compact_rng: Option<Rng>,
     pub(crate) hops: Hops,
     race: Race,
     pending: Option<(TimerId, Time)>,
@@ -62,12 +62,12 @@ impl<'a, D: Diffusion> Protocol for Miner<'a, D> {
 }
 
 impl<D: Diffusion> Miner<'_, D> {
-    pub(crate) fn new(behaviour: Option<Box<dyn Behaviour>>, luck: Option<Rng>) -> Self {
+    pub(crate) fn new(behaviour: Option<Box<dyn Behaviour>>, compact_rng: Option<Rng>) -> Self {
         let attacker = behaviour.map(|behaviour| Box::new(Attacker::new(behaviour)));
         Self {
             tip: BlockId::default(),
             attacker,
-            luck,
+            compact_rng,
             hops: Hops::default(),
             race: Race::default(),
             pending: None,
@@ -282,7 +282,7 @@ impl<D: Diffusion> Miner<'_, D> {
     #[inline(always)]
     fn move_tip(&mut self, tip: BlockId, cx: &mut Context<Self>) {
         let (me, old) = (cx.node(), std::mem::replace(&mut self.tip, tip));
-        if cx.shared().makings.is_some() {
+        if cx.shared().body_source.is_some() {
             let evicted = cx.shared_mut().switch_bodies(me, old, tip);
             cx.observe(Seen::Evicted(evicted));
         }

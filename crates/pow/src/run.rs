@@ -90,11 +90,14 @@ impl<'a, D: Diffusion> PowRun<'a, D> {
         let mut chain = Chain::new(model, difficulty, seed, plain);
         chain.pause_size = if plain { usize::MAX } else { settling::batch(&chain) };
         let label = |node| model.members().label(NodeId(node));
-        let luck = |node| compact.is_some().then(|| seed.stream("compact blocks", label(node)));
+        let compact_rng =
+            |node| compact.is_some().then(|| seed.stream("compact blocks", label(node)));
         let miners = model
             .attacks()
             .zip(0..)
-            .map(|(attack, node)| Miner::new(attack.map(|attack| (attack.make)()), luck(node)))
+            .map(|(attack, node)| {
+                Miner::new(attack.map(|attack| (attack.make)()), compact_rng(node))
+            })
             .collect();
         chain.compact = compact;
         let sim = Simulation::new(miners, network, chain, Recorder::new(model, setup), seed)
@@ -190,8 +193,13 @@ impl<'a, D: Diffusion> PowRun<'a, D> {
 
     fn change_load(&mut self, change: LoadChange) {
         self.sources.txs.iter_mut().for_each(|txs| txs.change(change, self.sim.now()));
-        for batches in
-            self.sim.parts_mut().0.makings.iter_mut().flat_map(|makings| &mut makings.batches)
+        for batches in self
+            .sim
+            .parts_mut()
+            .0
+            .body_source
+            .iter_mut()
+            .flat_map(|body_source| &mut body_source.batches)
         {
             match change {
                 LoadChange::Rate(rate) => {
@@ -408,7 +416,7 @@ impl<D: Diffusion> Run for PowRun<'_, D> {
             .filter(|&own| own != tip)
             .for_each(|own| recorder.count_violations(end, own, tip, &chain));
         settling::count(&mut chain, &mut recorder, tip, None);
-        if let Some(pools) = chain.makings.and_then(|makings| makings.pools) {
+        if let Some(pools) = chain.body_source.and_then(|body_source| body_source.pools) {
             pools.finish(|id, transfer, fate| recorder.settle_tx(id, transfer, fate));
         }
         let mut measured =

@@ -70,7 +70,8 @@ pub(crate) fn count(
     for (block, is_main) in chain.tree.fates(tip) {
         recorder.settle(chain, block, is_main);
         if is_main
-            && let Some(pools) = chain.makings.as_mut().and_then(|makings| makings.pools.as_mut())
+            && let Some(pools) =
+                chain.body_source.as_mut().and_then(|body_source| body_source.pools.as_mut())
         {
             let (facts, height) = (&chain.facts[block], chain.tree.header(block).height);
             facts.txs().iter().for_each(|&tx| pools.confirm(tx, height, facts.mined_at));

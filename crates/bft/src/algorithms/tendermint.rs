@@ -218,7 +218,7 @@ impl Tendermint {
         *own = Some(digest);
         all.add(host.me(), digest, host.stake(host.me()));
         host.broadcast(Message {
-            is_plea: digest == NIL,
+            wants_decision: digest == NIL,
             ..Message::new(kind, self.round, digest)
         });
     }
@@ -252,7 +252,10 @@ impl Tendermint {
             for (kind, vote) in [(Kind::Prevote, state.prevote), (Kind::Precommit, state.precommit)]
             {
                 if let Some(digest) = vote.or(missing) {
-                    host.broadcast(Message { is_plea: true, ..Message::new(kind, round, digest) });
+                    host.broadcast(Message {
+                        wants_decision: true,
+                        ..Message::new(kind, round, digest)
+                    });
                 }
             }
         }

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use chainsim_engine::{NodeId, Span, Time};
 
 use super::host::{Decision, State};
-use super::sync::{self, Patience};
+use super::sync::{self, SyncBackoff};
 use super::{Cx, Host, Task};
 use crate::Path;
 use crate::algorithms::Consensus;
@@ -37,8 +37,8 @@ pub(crate) struct Replica {
     pub(crate) backlog: Vec<Message>,
     /// Whether some of those may have become current.
     is_backlog_stale: bool,
-    pub(super) patience: Patience,
-    /// By node: until when its pleas get no further answer.
+    pub(super) sync_backoff: SyncBackoff,
+    /// By node: until when its requests for a decided block get no further answer.
     answered_until: Vec<Time>,
 }
 
@@ -57,7 +57,7 @@ impl Replica {
             rest_until: Time::ZERO + state.config.block_interval,
             backlog: Vec::new(),
             is_backlog_stale: false,
-            patience: Patience::default(),
+            sync_backoff: SyncBackoff::default(),
             answered_until: Vec::new(),
             state,
         }
@@ -144,7 +144,7 @@ impl Replica {
         {
             self.consult(cx, |consensus, host| consensus.on_message(message, host));
         } else if message.height > self.state.tip.height
-            || message.is_plea
+            || message.wants_decision
             || message.payload.is_some()
             || message.kind == Kind::Config
         {
@@ -158,7 +158,7 @@ impl Replica {
         let (tip, is_chained) =
             (self.state.tip.clone(), matches!(self.consensus, Consensus::HotStuff(_)));
         let is_behind = message.height <= tip.height;
-        if message.is_plea && is_behind && self.may_answer(message.author, cx) {
+        if message.wants_decision && is_behind && self.may_answer(message.author, cx) {
             self.host(cx).send(
                 message.author,
                 Message::with_block(Kind::Decided, tip.round, &tip, Vec::new()),
@@ -189,7 +189,7 @@ impl Replica {
         }
     }
 
-    /// A stuck node pleads several times over, and each answer is a whole block.
+    /// A stuck node asks several times over, and each answer is a whole block.
     fn may_answer(&mut self, node: NodeId, cx: &Cx<'_>) -> bool {
         self.answered_until.resize(cx.shared().peers.len(), Time::ZERO);
         let (until, timeout) =
@@ -302,7 +302,7 @@ impl Replica {
                     (self.has_started, starts_afresh) = (false, true);
                 }
             }
-            self.patience = Patience::default();
+            self.sync_backoff = SyncBackoff::default();
         }
         starts_afresh
     }

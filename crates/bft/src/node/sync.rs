@@ -25,7 +25,7 @@ pub(crate) enum Step {
 /// After a failed sync a node lets some timeouts pass, and twice as many the next time. Or the one
 /// peer that is ahead could keep it from voting for good.
 #[derive(Default)]
-pub(super) struct Patience {
+pub(super) struct SyncBackoff {
     failures: u32,
     timeouts_to_pass: u64,
 }
@@ -70,8 +70,8 @@ impl Replica {
     }
 
     pub(super) fn sync_if_behind(&mut self, cx: &mut Cx<'_>) {
-        if self.patience.timeouts_to_pass > 0 {
-            self.patience.timeouts_to_pass -= 1;
+        if self.sync_backoff.timeouts_to_pass > 0 {
+            self.sync_backoff.timeouts_to_pass -= 1;
         } else if let Some(peer) = self.neighbour_ahead(cx) {
             self.start_sync(peer, cx);
         }
@@ -127,13 +127,13 @@ impl Replica {
                 }
             }
             Step::Retry => {
-                self.patience.failures += 1;
-                self.patience.timeouts_to_pass = 1 << self.patience.failures.min(32);
+                self.sync_backoff.failures += 1;
+                self.sync_backoff.timeouts_to_pass = 1 << self.sync_backoff.failures.min(32);
                 let count = cx.shared().neighbours(me).len();
                 let rank = cx.rng().below(count as u64) as usize;
                 let neighbour = cx.shared().neighbours(me).get(rank).copied();
                 // It gives up at the fourth failure, so that it votes again.
-                match neighbour.filter(|_| !self.patience.failures.is_multiple_of(4)) {
+                match neighbour.filter(|_| !self.sync_backoff.failures.is_multiple_of(4)) {
                     Some(peer) => self.request(peer, cx),
                     None => self.go_on_syncing(Step::Rejoin, cx),
                 }

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use chainsim_engine::{
-    Context, Errand, Gauge, NodeId, Observer, Protocol, Seed, Simulation, Span, Threads, Time,
+    Context, ExternalEvent, Gauge, NodeId, Observer, Protocol, Seed, Simulation, Span, Threads,
+    Time,
 };
 use chainsim_network::{Carried, Mesh, Topology};
 use chainsim_settings::{Place, Value};
@@ -194,9 +195,11 @@ fn walk(threads: usize, first: u32) -> (Vec<NodeId>, Vec<(Time, NodeId, u32)>) {
         .with_grain(Span::from_millis(1))
         .with_threads(Threads::up_to(threads).eager(true));
     assert_eq!(sim.is_divided(), threads > 1);
-    let errands =
-        NodeId::all(40).rev().map(|node| Errand { time: Time::ZERO, node, task: first }).collect();
-    sim.run_apart(Time::from_secs(3), u64::MAX, errands, |node, hops, cx| {
+    let externals = NodeId::all(40)
+        .rev()
+        .map(|node| ExternalEvent { time: Time::ZERO, node, task: first })
+        .collect();
+    sim.run_apart(Time::from_secs(3), u64::MAX, externals, |node, hops, cx| {
         node.on_message(cx.node(), Token(hops), cx)
     });
     let (_, signed, diary) = sim.into_parts();

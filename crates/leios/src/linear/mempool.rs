@@ -64,8 +64,8 @@ impl Mempool {
     }
 
     #[inline(always)]
-    pub(super) fn expect(&self, tx: TxId) {
-        self.flags.expect(tx.0);
+    pub(super) fn prefetch(&self, tx: TxId) {
+        self.flags.prefetch(tx.0);
         self.order.back().inspect(|last| chainsim_engine::prefetch(*last));
     }
 

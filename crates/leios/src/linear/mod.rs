@@ -108,8 +108,8 @@ impl Rules for Linear {
     }
 
     #[inline(always)]
-    fn expect_tx(&self, tx: TxId) {
-        self.mempool.expect(tx);
+    fn prefetch_tx(&self, tx: TxId) {
+        self.mempool.prefetch(tx);
         chainsim_engine::prefetch(&self.ebs);
     }
 

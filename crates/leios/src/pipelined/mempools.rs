@@ -39,8 +39,8 @@ impl Mempools {
     }
 
     #[inline(always)]
-    pub(super) fn expect(&self, tx: TxId) {
-        self.bits.expect(tx.0);
+    pub(super) fn prefetch(&self, tx: TxId) {
+        self.bits.prefetch(tx.0);
     }
 
     pub(super) fn praos(&self) -> Vec<TxId> {

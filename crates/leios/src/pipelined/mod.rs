@@ -106,8 +106,8 @@ impl Rules for Pipelined {
     }
 
     #[inline(always)]
-    fn expect_tx(&self, tx: TxId) {
-        self.mempools.expect(tx);
+    fn prefetch_tx(&self, tx: TxId) {
+        self.mempools.prefetch(tx);
     }
 
     fn has_validated<'a>(_: &Node<'a, Self>, eb: EbId, cx: &Cx<'a, Self>) -> bool {

@@ -112,7 +112,7 @@ impl Mesh {
             copies_to_come: 0,
             held_up: vec![0; nodes],
         }));
-        self.is_careful = true;
+        self.always_tickets = true;
     }
 
     /// Sends a message from a node to one of its peers.
@@ -152,7 +152,7 @@ impl Mesh {
         let span = limits.ports.send(from, bytes, 1, now).1;
         let batch = (span > Span::ZERO).then(|| limits.queue(from, lane.into(), now, span, memory));
         let on_uplink = batch.map_or(Span::ZERO, |batch| limits.batches[batch as usize].span);
-        limits.ports.expect_window(on_link.max(on_uplink));
+        limits.ports.note_window(on_link.max(on_uplink));
         let has_limit = batch.is_some() || limits.ports.bandwidths.of(to, Side::Down).is_finite();
         // An announcement that cannot matter gets no event, so none may count at the downlink.
         let held_up = &mut limits.held_up[to.index()];

@@ -4,7 +4,6 @@
 //! is always scheduled for its earliest possible arrival; if the link was shared meanwhile, that
 //! is found out then, and it is scheduled again.
 
-mod careful;
 mod groups;
 mod layout;
 mod limits;
@@ -14,6 +13,7 @@ mod round;
 mod serial;
 mod sharing;
 mod tcp;
+mod tickets;
 
 use std::ops::Range;
 
@@ -27,7 +27,6 @@ use crate::bandwidths::Side;
 use crate::faults::LinkFaults;
 use crate::ports::Ports;
 use crate::{Carried, Cpus, NetworkChange, Pair, Topology};
-use careful::Ticket;
 use layout::{Direction, Outlets};
 use limits::Limits;
 use link::{Link, LinkDetails};
@@ -39,6 +38,7 @@ use serial::Serial;
 pub(crate) use serial::SerialSettings;
 pub use sharing::LANES;
 use tcp::Connection;
+use tickets::Ticket;
 
 /// The size of an announcement or a request.
 pub(crate) const SMALL_BYTES: u64 = 8;
@@ -93,7 +93,7 @@ pub struct Mesh {
     faults: LinkFaults,
     grain: Span,
     /// Whether every message takes the general path.
-    is_careful: bool,
+    always_tickets: bool,
     plain: bool,
     sender: Peer,
     /// The group that this part serves, and a bit for each direction that it owns. A whole mesh
@@ -152,7 +152,7 @@ impl Mesh {
             cpus: Cpus::new(topology, grain),
             faults: LinkFaults::new(seed),
             grain,
-            is_careful: plain,
+            always_tickets: plain,
             plain,
             sender: Peer::NONE,
             group: 0,
@@ -163,7 +163,7 @@ impl Mesh {
     /// Applies a fault, if it is one of links.
     pub fn inject(&mut self, fault: &Fault) {
         self.faults.apply(fault);
-        self.is_careful =
+        self.always_tickets =
             self.plain || self.serial.is_some() || self.limits.is_some() || !self.faults.are_none();
     }
 
@@ -285,7 +285,7 @@ impl Mesh {
 
     /// Prefetches what a node needs to announce something.
     #[inline(always)]
-    pub fn expect_round(&self, node: NodeId) {
+    pub fn prefetch_round(&self, node: NodeId) {
         let range = self.consumer_range(node);
         let links = &self.links[range.start as usize..range.end as usize];
         for pair in links.as_chunks::<2>().0 {
@@ -296,7 +296,7 @@ impl Mesh {
 
     /// Prefetches what a packet's receiver needs to answer it, and returns the receiver.
     #[inline(always)]
-    pub(crate) fn expect_answer<M>(&self, packet: &Packet<M>, is_small: bool) -> NodeId {
+    pub(crate) fn prefetch_answer<M>(&self, packet: &Packet<M>, is_small: bool) -> NodeId {
         let Link { to, back, .. } = self.links[packet.link.0 as usize];
         prefetch(&self.links[back.0 as usize]);
         prefetch(&self.details[if is_small { 0 } else { back.0 as usize }]);
@@ -386,7 +386,7 @@ impl Mesh {
         bytes: Option<u64>,
     ) -> Booking {
         let link = &mut self.links[peer.0 as usize];
-        if !self.is_careful && link.try_queue(lane, now, duration) {
+        if !self.always_tickets && link.try_queue(lane, now, duration) {
             return link.booking(now);
         }
         std::hint::cold_path();

@@ -144,9 +144,9 @@ impl Mesh {
 
     /// Prefetches what [`take_one`](Self::take_one) needs.
     #[inline(always)]
-    pub(crate) fn expect_crossing<M>(&self, crossing: &Crossing<Packet<M>>) {
+    pub(crate) fn prefetch_crossing<M>(&self, crossing: &Crossing<Packet<M>>) {
         if crossing.packet.timing == Sort::Round as u32 {
-            self.expect_round(crossing.sent.key.origin());
+            self.prefetch_round(crossing.sent.key.origin());
         } else {
             prefetch(&self.links[crossing.packet.link.0 as usize]);
             prefetch(&self.details[crossing.packet.link.0 as usize]);

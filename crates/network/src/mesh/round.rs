@@ -111,7 +111,7 @@ impl Mesh {
             // Putting the sender's link back afterwards costs less than looking out for it.
             let place = except.0.wrapping_sub(start) as usize;
             let untouched = links.get(place).copied().filter(|link| link.owner == self.group);
-            let Sifted { heeded, shared } = match self.is_careful {
+            let Sifted { heeded, shared } = match self.always_tickets {
                 true => Sifted { heeded: 0, shared: owned },
                 false if owned == all => sift(links, lane, now, &audience),
                 false => sift_some(links, owned, lane, now, &audience),

@@ -74,7 +74,7 @@ impl Mesh {
     pub(crate) fn make_serial(&mut self, settings: SerialSettings, seed: Seed) {
         let busy_until = vec![Time::ZERO; self.nodes()];
         self.serial = Some(Box::new(Serial { settings, dice: seed.dice("latency"), busy_until }));
-        self.is_careful = true;
+        self.always_tickets = true;
     }
 
     /// A small message has no time to `send`.

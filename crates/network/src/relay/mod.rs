@@ -3,7 +3,7 @@
 //! A protocol implements [`Relayer`], passes its messages to [`Relayer::relay`], and acts
 //! through [`RelayContext`].
 
-mod mending;
+mod recovery;
 mod table;
 
 use chainsim_engine::{
@@ -13,7 +13,7 @@ use chainsim_engine::{
 
 use crate::mesh::{Packet, Round};
 use crate::{Carried, Mesh, Parcel, Peer};
-use mending::Losses;
+use recovery::Losses;
 use table::Table;
 
 /// How one kind of item is relayed.
@@ -374,7 +374,7 @@ impl Transport<Wire> for Relay {
         const AHEAD: usize = 6;
         for (index, crossing) in sent.iter().enumerate() {
             sent.get(index + 3 * AHEAD).inspect(|later| prefetch(*later));
-            sent.get(index + AHEAD).inspect(|later| self.mesh.expect_crossing(later));
+            sent.get(index + AHEAD).inspect(|later| self.mesh.prefetch_crossing(later));
             if let Some(round) = self.mesh.take_one(out, crossing) {
                 self.carry_round(out, round, *self.mesh.message(&crossing.packet));
             }
@@ -401,10 +401,10 @@ impl Transport<Wire> for Relay {
     }
 
     #[inline(always)]
-    fn expect(&self, packet: &Self::Packet) {
+    fn prefetch(&self, packet: &Self::Packet) {
         let Wire { id, channel, step, .. } = *self.mesh.message(packet);
-        let to = self.mesh.expect_answer(packet, step != Step::Request);
-        self.channels[usize::from(channel)].1.expect(id, to);
+        let to = self.mesh.prefetch_answer(packet, step != Step::Request);
+        self.channels[usize::from(channel)].1.prefetch(id, to);
     }
 
     fn message<'a>(&'a self, packet: &'a Self::Packet) -> &'a Wire {

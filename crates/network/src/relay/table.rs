@@ -129,7 +129,7 @@ impl Table {
     }
 
     #[inline(always)]
-    pub(super) fn expect(&self, item: u32, node: NodeId) {
+    pub(super) fn prefetch(&self, item: u32, node: NodeId) {
         prefetch(&self.cells[self.row(item) * self.nodes + node.index()]);
     }
 

@@ -94,13 +94,14 @@ impl<'a> Relayer for Miner<'a, ByGossip> {
                 };
             }
         };
-        let shorter =
-            chain.compact.as_ref().zip(self.luck.as_mut()).and_then(|(compact, luck)| match note {
+        let shorter = chain.compact.as_ref().zip(self.compact_rng.as_mut()).and_then(
+            |(compact, compact_rng)| match note {
                 MISSING_PART => {
-                    Some(Reply { bytes: compact.missing_bytes(ends[0], bytes, luck), note })
+                    Some(Reply { bytes: compact.missing_bytes(ends[0], bytes, compact_rng), note })
                 }
                 _ => Some(Reply { bytes: compact.size(ends, bytes)?, note: COMPACT }),
-            });
+            },
+        );
         let Reply { bytes, note } = shorter.unwrap_or(Reply { bytes, note: WHOLE });
         Reply { bytes, note: note | (hops + 1).min(MAX_HOPS) << FORM_BITS }
     }
@@ -121,8 +122,8 @@ impl<'a> Relayer for Miner<'a, ByGossip> {
                 .shared()
                 .compact
                 .as_ref()
-                .zip(self.luck.as_mut())
-                .is_some_and(|(compact, luck)| !compact.rebuilds(me, luck))
+                .zip(self.compact_rng.as_mut())
+                .is_some_and(|(compact, compact_rng)| !compact.rebuilds(me, compact_rng))
         {
             return cx.request_forgetfully(item, MISSING_PART, from);
         }

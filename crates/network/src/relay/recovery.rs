@@ -53,7 +53,7 @@ impl Relay {
 
     /// Has what online nodes missed announced to them again. Call it at regular times, which are
     /// when requests time out, and with `has_changed` whenever a node or a link is back.
-    pub fn mend<P: Relayer>(sim: &mut Simulation<P>, has_changed: bool) {
+    pub fn announce_lost<P: Relayer>(sim: &mut Simulation<P>, has_changed: bool) {
         let mut by_node = BTreeMap::<NodeId, Missed>::new();
         for part in sim.networks_mut() {
             for (node, mut more) in std::mem::take(&mut part.losses.by_node) {

@@ -61,7 +61,7 @@ impl Mesh {
         let sharing = details.sharing.get_or_insert_with(|| Box::new(Sharing::new()));
         sharing.remember_for(latency + self.grain);
         let is_busy = sharing.advance(now);
-        if link.lane == SHARED && !is_busy && !self.is_careful && !link.is_unusual() {
+        if link.lane == SHARED && !is_busy && !self.always_tickets && !link.is_unusual() {
             (link.free_at, link.lane) = (now + duration, lane);
             return Booking {
                 earliest: link.free_at + latency,
