@@ -6,6 +6,7 @@ network:
   bandwidth: 2 MB/s
   contention: none            # every copy gets the whole bandwidth
   dissemination: gossip
+  skip-copies: true
 transactions:
   rate: 50/s
   arrivals: burst

@@ -313,7 +313,7 @@ fn a_key_with_no_effect_gets_a_notice() {
         ("pbft", "network.contention", "link", ["network.nodes.node-0.bandwidth", "1 MB/s"]),
         ("pbft", "network.bandwidth-draw", "always", ["conditions.network.every", "1s"]),
         ("pbft", "network.min-bandwidth", "2 MB/s", ["network.bandwidth", "1 MB/s"]),
-        ("pbft", "network.skip-copies", "false", ["network.dissemination", "gossip"]),
+        ("pbft", "network.skip-copies", "true", ["network.dissemination", "gossip"]),
     ] {
         let idle = with(ideal(algorithm, 4, 2.0, ""), &[(path, value)]);
         let notes = study(&idle).notices();

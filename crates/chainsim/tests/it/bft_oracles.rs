@@ -209,11 +209,9 @@ fn oracle_12_gossip_floods_by_hop_distance() {
         ("network.peers", "3"),
         ("protocol.bft.snapshots", "1s"),
     ];
-    let skipping = with(ideal("pbft", 20, 9.0, ""), &gossip);
-    let flooding = with(
-        skipping.clone(),
-        &[("network.skip-copies", "false"), ("protocol.bft.block-interval", "5s")],
-    );
+    let usual = with(ideal("pbft", 20, 9.0, ""), &gossip);
+    let skipping = with(usual.clone(), &[("network.skip-copies", "true")]);
+    let flooding = with(usual, &[("protocol.bft.block-interval", "5s")]);
     assert_eq!(mean(&run(&flooding), "messages"), 41.0 * 20.0 * 3.0);
     let snapshot: serde_json::Value = serde_json::from_str(
         shortcuts::files(study(&skipping))["snapshots.jsonl"].lines().next().unwrap(),

@@ -330,7 +330,7 @@ impl Network {
 
     /// Whether a flood leaves out copies to nodes that have the message.
     pub fn skips_copies(&self) -> bool {
-        self.settings.skip_copies.unwrap_or(!self.settings.is_mesh())
+        self.settings.skip_copies.unwrap_or(false)
     }
 
     /// Whether any node has an uplink or a downlink with a limit, or may get one.

@@ -54,7 +54,7 @@ impl Network {
             ),
             (
                 "skip-copies",
-                settings.skip_copies == Some(false) && !is_flooded,
+                self.skips_copies() && !is_flooded,
                 "no message is flooded",
             ),
             (
