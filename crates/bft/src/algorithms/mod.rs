@@ -1,5 +1,6 @@
 //! The four protocols. Each holds only its own rules, and acts through a [`Host`].
 
+mod bigfoot;
 mod collusion;
 mod hotstuff;
 mod pbft;
@@ -12,6 +13,7 @@ use crate::Algorithm;
 use crate::block::{Block, Digest};
 use crate::message::Message;
 use crate::node::Host;
+use bigfoot::BigFoot;
 use hotstuff::HotStuff;
 use pbft::Pbft;
 use tendermint::Tendermint;
@@ -31,7 +33,8 @@ pub(crate) enum Alarm {
 
 /// One height of a protocol or, for HotStuff, one epoch.
 pub(crate) enum Consensus {
-    Pbft(Pbft),
+    Pbft(Pbft<()>),
+    BigFoot(Pbft<BigFoot>),
     Tendermint(Tendermint),
     HotStuff(Box<HotStuff>),
 }
@@ -40,6 +43,7 @@ macro_rules! each {
     ($self:ident.$method:ident($($argument:expr),*)) => {
         match $self {
             Self::Pbft(state) => state.$method($($argument),*),
+            Self::BigFoot(state) => state.$method($($argument),*),
             Self::Tendermint(state) => state.$method($($argument),*),
             Self::HotStuff(state) => state.$method($($argument),*),
         }
@@ -49,9 +53,8 @@ macro_rules! each {
 impl Consensus {
     pub(crate) fn new(algorithm: Algorithm, tip: &Rc<Block>) -> Self {
         match algorithm {
-            Algorithm::Pbft | Algorithm::BigFoot => {
-                Self::Pbft(Pbft::new(algorithm == Algorithm::BigFoot))
-            }
+            Algorithm::Pbft => Self::Pbft(Pbft::default()),
+            Algorithm::BigFoot => Self::BigFoot(Pbft::default()),
             Algorithm::Tendermint => Self::Tendermint(Tendermint::default()),
             Algorithm::HotStuff => Self::HotStuff(Box::new(HotStuff::new(tip))),
         }
@@ -84,6 +87,7 @@ impl Consensus {
     pub(crate) fn holds(&self, digest: Digest) -> bool {
         match self {
             Self::Pbft(state) => state.proposal_of(digest).is_some(),
+            Self::BigFoot(state) => state.proposal_of(digest).is_some(),
             Self::Tendermint(state) => state.holds(digest),
             Self::HotStuff(_) => false,
         }

@@ -1,5 +1,6 @@
-//! PBFT (Castro and Liskov, 1999), one height at a time with a rotating proposer, and BigFoot
-//! (Saltini, 2022), which adds a fast path to its round 0.
+//! PBFT (Castro and Liskov, 1999), one height at a time with a rotating proposer.
+//!
+//! A round is the paper's view, and a proposal its PRE-PREPARE. Sections are those of the paper.
 
 use std::rc::Rc;
 
@@ -12,35 +13,59 @@ use crate::block::{Block, Digest, NIL};
 use crate::message::{Certificate, Kind, Message, Report};
 use crate::node::Host;
 
+/// A way to commit round 0 without the COMMIT phase. PBFT itself has none, which is `()`.
+pub(crate) trait FastPath: Default {
+    /// Starts its timer, if the node still waits for it.
+    fn resume(&self, _host: &mut Host<'_, '_>) {}
+
+    /// Whether the node still waits for it, and so sends no COMMIT.
+    fn is_open(&self) -> bool {
+        false
+    }
+
+    /// The node waits no longer.
+    fn close(&mut self) {}
+
+    /// Whether this stake of PREPAREs in round 0 commits their block.
+    fn commits(_prepares: u64, _host: &Host<'_, '_>) -> bool {
+        false
+    }
+
+    /// Adds to a node's VIEW-CHANGEs what they must say of its vote in round 0.
+    fn report_vote(_report: &mut Report, _block: &Rc<Block>) {}
+
+    /// The block that these VIEW-CHANGEs show may have been committed this way.
+    fn maybe_committed<'r>(_reports: &'r [Report], _host: &Host<'_, '_>) -> Option<&'r Rc<Block>> {
+        None
+    }
+}
+
+impl FastPath for () {}
+
 #[derive(Default)]
 struct Round {
     proposal: Option<Rc<Block>>,
     prepares: Votes<Digest>,
     commits: Votes<Digest>,
     has_sent_commit: bool,
-    /// At its proposer: who has asked for it, and with what.
-    askers: Votes<Digest>,
+    /// At the round's proposer: the authors of the VIEW-CHANGEs for it, and what those hold.
+    view_changes: Votes<Digest>,
     reports: Vec<Report>,
 }
 
 #[derive(Default)]
-pub(crate) struct Pbft {
-    is_bigfoot: bool,
-    /// Whether the node still waits for every vote of round 0.
-    is_on_fast_path: bool,
+pub(crate) struct Pbft<F> {
+    fast_path: F,
     round: u32,
-    /// While it is above `round`, the node does not vote.
+    /// The round that this node has asked to move to. Until that round starts, it casts no vote.
     asking: u32,
     rounds: Rounds<Round>,
     asks: Asks,
+    /// What its VIEW-CHANGEs hold.
     report: Report,
 }
 
-impl Pbft {
-    pub(super) fn new(is_bigfoot: bool) -> Self {
-        Self { is_bigfoot, is_on_fast_path: is_bigfoot, ..Self::default() }
-    }
-
+impl<F: FastPath> Pbft<F> {
     pub(super) fn round(&self) -> u32 {
         self.round
     }
@@ -53,33 +78,29 @@ impl Pbft {
         if self.asking > self.round {
             return self.ask_for(self.asking, host);
         }
-        if self.is_on_fast_path {
-            host.set_alarm(
-                Alarm::FastPath,
-                0,
-                host.settings().fast_path_timeout.unwrap_or_default().0,
-            );
-        }
+        self.fast_path.resume(host);
         self.start_round(self.round, host);
     }
 
     fn start_round(&mut self, round: u32, host: &mut Host<'_, '_>) {
         (self.round, self.asking) = (round, round);
-        self.is_on_fast_path &= round == 0;
+        if round > 0 {
+            self.fast_path.close();
+        }
         host.start_round(round);
         host.set_alarm(Alarm::Round, round, host.doubled_timeout(round));
         self.on_work(host);
     }
 
-    /// The proposer of a later round needs a quorum of asks for it, and must honour them.
+    /// §4.4: the proposer of a later round needs a quorum of VIEW-CHANGEs for it, and must honour them.
     pub(super) fn on_work(&mut self, host: &mut Host<'_, '_>) {
         let round = self.round;
         if !self.votes_in(round) || host.proposer(round) != host.me() {
             return;
         }
-        let (is_bigfoot, state) = (self.is_bigfoot, self.rounds.at(round));
+        let state = self.rounds.at(round);
         if state.proposal.is_none() && (round == 0 || is_quorum(&state.reports, host)) {
-            match required_block(&state.reports, is_bigfoot, host) {
+            match required_block::<F>(&state.reports, host) {
                 Some(block) => self.propose(block, host),
                 None => host.build(round, &host.tip(), false),
             }
@@ -99,8 +120,8 @@ impl Pbft {
     }
 
     fn accept(&mut self, block: Rc<Block>, host: &mut Host<'_, '_>) {
-        if self.round == 0 && self.is_bigfoot {
-            self.report.vote = Some(block.clone());
+        if self.round == 0 {
+            F::report_vote(&mut self.report, &block);
         }
         self.note_proposal(self.round, &block, host);
         self.on_prepares(self.round, host);
@@ -129,13 +150,15 @@ impl Pbft {
         }
     }
 
+    /// §4.2: a backup accepts the first PRE-PREPARE of a view, and sends PREPARE. In a later view
+    /// it checks that as a NEW-VIEW (§4.4).
     fn on_proposal(&mut self, message: &Message, host: &mut Host<'_, '_>) {
         let (round, reports) = (message.round, message.reports());
         let is_first =
             message.author == host.proposer(round) && self.rounds.at(round).proposal.is_none();
         let Some(block) = message.block().filter(|_| is_first) else { return };
         let is_justified = (round == 0 || is_quorum(reports, host))
-            && required_block(reports, self.is_bigfoot, host)
+            && required_block::<F>(reports, host)
                 .is_none_or(|required| required.digest == block.digest);
         if !is_justified || !host.is_valid(block) {
             if self.votes_in(round) {
@@ -170,12 +193,13 @@ impl Pbft {
             .find_map(|(_, state)| state.proposal.as_ref().filter(|block| block.digest == digest))
     }
 
+    /// §4.2: a node is *prepared* once a quorum has prepared the proposal, and then sends COMMIT.
     fn on_prepares(&mut self, round: u32, host: &mut Host<'_, '_>) {
-        let may_commit = self.votes_in(round) && !self.is_on_fast_path;
+        let may_commit = self.votes_in(round) && !self.fast_path.is_open();
         let state = self.rounds.at(round);
         let Some(block) = &state.proposal else { return };
         let votes = state.prepares.count(block.digest);
-        if self.is_bigfoot && round == 0 && votes == host.total_stake() {
+        if round == 0 && F::commits(votes, host) {
             host.decide(block, round, Path::Fast);
         } else if may_commit && !state.has_sent_commit && votes >= host.quorum() {
             let block = block.clone();
@@ -187,7 +211,7 @@ impl Pbft {
         }
     }
 
-    /// A quorum of any one round commits.
+    /// §4.2: a quorum of COMMITs of any one round commits.
     fn on_commits(&self, block: &Rc<Block>, host: &mut Host<'_, '_>) {
         if let Some((round, _)) =
             self.rounds.iter().find(|(_, state)| state.commits.count(block.digest) >= host.quorum())
@@ -199,7 +223,7 @@ impl Pbft {
     pub(super) fn on_alarm(&mut self, alarm: Alarm, round: u32, host: &mut Host<'_, '_>) {
         match alarm {
             Alarm::FastPath => {
-                self.is_on_fast_path = false;
+                self.fast_path.close();
                 self.on_prepares(0, host);
             }
             Alarm::Round if self.votes_in(round) => {
@@ -214,6 +238,7 @@ impl Pbft {
         }
     }
 
+    /// §4.4: a node stops voting in its view, and sends VIEW-CHANGE with what it has prepared.
     fn ask_for(&mut self, round: u32, host: &mut Host<'_, '_>) {
         self.asking = round;
         host.set_alarm(Alarm::Resend, round, host.doubled_timeout(0));
@@ -229,12 +254,12 @@ impl Pbft {
         if host.proposer(message.round) == host.me() {
             let state = self.rounds.at(message.round);
             // Later ones are left out, so that a block that is being built stays justified.
-            if state.askers.add(message.author, NIL, stake) > 0 && !is_quorum(&state.reports, host)
+            if state.view_changes.add(message.author, NIL, stake) > 0 && !is_quorum(&state.reports, host)
             {
                 state.reports.extend_from_slice(message.reports());
             }
         }
-        // One of f + 1 nodes is honest.
+        // §4.5.2: a node joins f + 1 others that ask for a later view, as one of them is honest.
         let honest_round = self.asks.reached_by(host.faults() + 1);
         if honest_round > self.asking {
             self.ask_for(honest_round, host);
@@ -250,21 +275,11 @@ fn is_quorum(reports: &[Report], host: &Host<'_, '_>) -> bool {
     reports.iter().map(|report| report.stake).sum::<u64>() >= host.quorum()
 }
 
-/// The block that may have been committed, if there is one: that of the highest certificate or,
-/// in BigFoot, one for which f + 1 nodes voted in round 0, as all did if it was committed fast.
-fn required_block(reports: &[Report], is_bigfoot: bool, host: &Host<'_, '_>) -> Option<Rc<Block>> {
+/// The block that may have been committed, if there is one. That of the highest certificate comes
+/// first.
+fn required_block<F: FastPath>(reports: &[Report], host: &Host<'_, '_>) -> Option<Rc<Block>> {
     let certificates = reports.iter().filter_map(|report| report.certificate.as_ref());
     let prepared =
         certificates.max_by_key(|certificate| certificate.round).map(|highest| &highest.block);
-    let mut tally = Votes::default();
-    let mut votes = (0..)
-        .zip(reports)
-        .filter_map(|(index, report)| Some((index, report.vote.as_ref()?, report.stake)));
-    let mut popular = || {
-        votes.find(|&(index, vote, stake)| {
-            tally.add(chainsim_engine::NodeId(index), vote.digest, stake) > host.faults()
-        })
-    };
-    let required = prepared.or_else(|| Some(popular().filter(|_| is_bigfoot)?.1));
-    required.filter(|_| host.has_locks()).cloned()
+    prepared.or_else(|| F::maybe_committed(reports, host)).filter(|_| host.has_locks()).cloned()
 }
