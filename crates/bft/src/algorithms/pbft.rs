@@ -254,7 +254,8 @@ impl<F: FastPath> Pbft<F> {
         if host.proposer(message.round) == host.me() {
             let state = self.rounds.at(message.round);
             // Later ones are left out, so that a block that is being built stays justified.
-            if state.view_changes.add(message.author, NIL, stake) > 0 && !is_quorum(&state.reports, host)
+            if state.view_changes.add(message.author, NIL, stake) > 0
+                && !is_quorum(&state.reports, host)
             {
                 state.reports.extend_from_slice(message.reports());
             }

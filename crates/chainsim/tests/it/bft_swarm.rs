@@ -38,7 +38,7 @@ fn fault(names: &[String], is_bft: bool, rng: &mut Rng) -> String {
         6 => format!("delay: {{from: {}, to: all, by: {}ms}}", some(rng), rng.below(4000)),
         7 => format!("drop: {{share: 0.{}}}", rng.below(6)),
         _ if is_bft => format!("drop: {{kind: {kind}, to: {}}}", some(rng)),
-        _ => format!("cut: {{from: {}, to: {}}}", some(rng), some(rng)),
+        _ => format!("cut: {{from: {}, to: all}}", some(rng)),
     }
 }
 

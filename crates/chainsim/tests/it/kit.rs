@@ -72,3 +72,9 @@ fn the_tutorials_scenario_runs_as_written() {
     assert_within(mean(&summary, "throughput_tps"), 200.0, 0.05);
     assert_eq!(mean(&summary, "safety_violations"), 0.0);
 }
+
+#[test]
+fn a_node_that_is_down_from_the_start_sends_nothing() {
+    let summary = streamlet("stop: {time: 9s}, nodes: 4, timeline: [{at: 0s, crash: all}]");
+    assert_eq!(mean(&summary, "upload_bytes"), 0.0);
+}

@@ -331,7 +331,7 @@ fn a_pipelined_pool_refuses_what_passes_its_cap() {
     // No block is made, so the pools fill once, with the first 20 of 31.
     for variant in ["short", "full", "full-with-tx-references", "full-without-ibs"] {
         let summary = run(&scenario(&format!(
-            "{{stop: {{time: 30s}}, nodes: 4, network: {{latency: 10ms}},
+            "{{stop: {{time: 30.5s}}, nodes: 4, network: {{latency: 10ms}},
               transactions: {{rate: 1, arrivals: even, size: 1 kB, max-pool-txs: 20}},
               protocol: {{leios: {{leios-variant: {variant}, rb-generation-probability: 0}}}}}}"
         )));

@@ -52,11 +52,7 @@ impl Network {
                 self.usual_bandwidths()[2].is_some() && plan.conditions.network.is_some(),
                 "`conditions.network` draws the bandwidths from the start",
             ),
-            (
-                "skip-copies",
-                self.skips_copies() && !is_flooded,
-                "no message is flooded",
-            ),
+            ("skip-copies", self.skips_copies() && !is_flooded, "no message is flooded"),
             (
                 "peers",
                 settings.peers.as_ref().is_some_and(|peers| peers.count() != Some(8))

@@ -26,6 +26,8 @@ pub(super) struct CustomRun<'a, P: Custom> {
     model: &'a CustomModel<P>,
     sim: Simulation<P>,
     events: Events<'a, Event>,
+    /// Nodes start after the timeline's entries for time zero.
+    has_started: bool,
     /// When the clock last moved, and about how many events have run since.
     instant: (Time, u64),
 }
@@ -49,14 +51,14 @@ impl<'a, P: Custom> CustomRun<'a, P> {
         let network = P::Network::lay_out(&model.network, &model.conduct, seed, setup.plain);
         let faces = NodeId::all(count).chain(network.equivocators().iter().copied());
         let nodes = faces.map(|node| P::new(node, &world)).collect();
-        let mut run = Self {
+        let run = Self {
             model,
             sim: Simulation::new(nodes, network, world, recorder, seed).with_threads(threads),
             events: Events::new(setup.trace, setup.observers),
+            has_started: false,
             instant: (Time::ZERO, 0),
         };
         run.choose_creators();
-        NodeId::all(run.sim.node_count()).for_each(|node| run.sim.act(node, P::start));
         run
     }
 
@@ -105,7 +107,7 @@ impl<'a, P: Custom> CustomRun<'a, P> {
         }
         for face in [node].into_iter().chain(twin) {
             self.sim.set_online(face, is_online);
-            if is_online {
+            if is_online && self.has_started {
                 self.sim.act(face, P::start);
             }
         }
@@ -152,6 +154,15 @@ impl<P: Custom> Run for CustomRun<'_, P> {
     }
 
     fn advance(&mut self, goal: Goal) -> Progress {
+        if goal.before > Time::ZERO && !std::mem::replace(&mut self.has_started, true) {
+            for node in NodeId::all(self.sim.node_count()) {
+                if self.sim.is_online(node) {
+                    self.sim.act(node, P::start);
+                }
+            }
+        } else if !self.has_started {
+            return Progress::Halted(Halt::Limit);
+        }
         let (allowed, before) = (EVENTS_PER_SLICE.min(goal.events), self.position());
         let look = self.with_load(|load| load.next_look(self.sim.now())).unwrap_or(Time::NEVER);
         let mut halt = match self.sim.is_divided() {
@@ -174,7 +185,7 @@ impl<P: Custom> Run for CustomRun<'_, P> {
     }
 
     fn is_idle(&self) -> bool {
-        self.sim.is_idle()
+        self.has_started && self.sim.is_idle()
     }
 
     fn assign(&mut self, assignments: &[usize]) {
