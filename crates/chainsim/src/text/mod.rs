@@ -4,6 +4,7 @@ mod digest;
 mod sweep;
 
 use crate::{Estimate, Estimates, RunFinding, Summary};
+use unicode_width::UnicodeWidthStr;
 
 const NODES_SHOWN: usize = 12;
 const NODE_FIGURES_SHOWN: usize = 6;
@@ -122,15 +123,15 @@ fn number(value: f64, digits: i32) -> String {
 fn align(titles: &[&str], mut rows: Vec<Vec<String>>) -> String {
     rows.insert(0, titles.iter().map(|title| title.to_string()).collect());
     let width = |column| {
-        rows.iter()
-            .filter_map(|row| row.get(column))
-            .map(|cell: &String| cell.chars().count())
-            .max()
+        rows.iter().filter_map(|row| row.get(column)).map(|cell: &String| cell.width()).max()
     };
     let widths: Vec<usize> = (0..titles.len()).filter_map(width).collect();
     let mut text = String::from("\n");
     for row in &rows {
-        let cells = row.iter().zip(&widths).map(|(cell, &width)| format!("{cell:width$}   "));
+        let cells = row
+            .iter()
+            .zip(&widths)
+            .map(|(cell, &width)| format!("{cell}{}", " ".repeat(width - cell.width() + 3)));
         text += cells.collect::<String>().trim_end();
         text.push('\n');
     }

@@ -223,3 +223,21 @@ fn a_list_of_links_is_a_topology() {
         assert!(message.contains(cause), "{message}");
     }
 }
+
+#[test]
+fn a_broken_list_of_stakes_is_named_before_the_keys_beside_it() {
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("stakes.json");
+    std::fs::write(&file, "// exported\n[{\"name\": \"a\", \"stake\": 1}]").unwrap();
+    let text = "{stop: {blocks: 1}, network: {latency: 1s}, protocol: pow}";
+    let scenario = with(scenario(text), &[("nodes", file.to_str().unwrap())]);
+    let error = Study::new(&scenario).err().unwrap().to_string();
+    assert!(error.contains("stakes.json:1"), "{error}");
+}
+
+#[test]
+fn columns_line_up_under_wide_and_composed_names() {
+    let text = "{stop: {blocks: 9}, nodes: {池: {}, e\u{301}: {}}, protocol: pow}";
+    let shown = study(&scenario(text)).describe(&run(&scenario(text)));
+    assert!(shown.contains("\n池     0.5") && shown.contains("\ne\u{301}      0.5"), "{shown}");
+}

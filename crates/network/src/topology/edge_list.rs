@@ -158,7 +158,7 @@ fn with_unit<Q: Quantity>(
     example: &str,
 ) -> Result<Option<Q>> {
     let Some(column) = column else { return Ok(None) };
-    if table.number(row, column, header.unit(column))?.parse::<f64>().is_ok() {
+    if table.number(row, column, header.unit(column))?.parse().is_ok_and(f64::is_finite) {
         return Err(row.error(format!(
             "`{}` has no unit; call its column, say, `{example}`",
             row.cell(column)

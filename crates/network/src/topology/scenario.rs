@@ -89,6 +89,10 @@ pub(crate) fn file_of_nodes(tree: &Value) -> Result<Option<InputFile>> {
 pub(crate) fn read_file(tree: &Value, file: &InputFile, fallback: &Equipment) -> Result<Topology> {
     let locate = |error: Error| error.or_at(tree.get("nodes").unwrap_or(tree).place());
     let is_graph = !is_of_sim_rs(&file.0).map_err(locate)?;
+    // A broken file may not be a topology at all, so its own error comes first.
+    let topology =
+        if is_graph { edge_list::read(&file.0, fallback) } else { Topology::read(&file.0) };
+    let topology = topology.map_err(locate)?;
     let idle = if is_graph { &GENERATOR_KEYS[..1] } else { &GENERATOR_KEYS };
     if let Some(path) =
         idle.iter().map(|key| format!("network.{key}")).find(|path| tree.get(path).is_some())
@@ -96,8 +100,7 @@ pub(crate) fn read_file(tree: &Value, file: &InputFile, fallback: &Equipment) ->
         let cause = "this has no effect, as the topology file in `nodes` sets every node and link";
         return Err(tree.error_at(&path, cause));
     }
-    if is_graph { edge_list::read(&file.0, fallback) } else { Topology::read(&file.0) }
-        .map_err(locate)
+    Ok(topology)
 }
 
 /// A JSON file may instead hold records. If it is broken, the topology's reader says where.
