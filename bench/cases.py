@@ -81,6 +81,7 @@ CASES = [
         "pbft, 1,000 nodes, drawn latency",
         f"{THOUSAND} --set network.latency.exponential.mean=50ms",
     ),
+    bft("pbft, 1,000 nodes, uplinks", f"{THOUSAND} --set network.contention=node"),
     leios("cip, short", "topology-v2-cip", f"{CIP} -s 8"),
     leios("cip, short, traced", "topology-v2-cip", f"SCRATCH/trace.jsonl --force {CIP} -s 8"),
     leios("cip, whole", "topology-v2-cip", "-p bench/cip.yaml -s 1500"),

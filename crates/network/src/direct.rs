@@ -363,7 +363,7 @@ impl Direct {
         Sending { key: out.reserve(from, keys), parcel, departure }
     }
 
-    #[inline]
+    #[inline(always)]
     fn copy<P>(
         &mut self,
         out: &impl Outbox<P>,

@@ -333,7 +333,7 @@ fn a_pipelined_pool_refuses_what_passes_its_cap() {
         let summary = run(&scenario(&format!(
             "{{stop: {{time: 30.5s}}, nodes: 4, network: {{latency: 10ms}},
               transactions: {{rate: 1, arrivals: even, size: 1 kB, max-pool-txs: 20}},
-              protocol: {{leios: {{leios-variant: {variant}, rb-generation-probability: 0}}}}}}"
+              protocol: {{leios: {{leios-variant: {variant}, ib-shards: 1, rb-generation-probability: 0}}}}}}"
         )));
         let fates = ["pending_txs", "dropped_txs"].map(|name| mean(&summary, name));
         assert_eq!(fates, [20.0, 11.0], "{variant}");
