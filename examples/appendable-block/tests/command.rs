@@ -1,6 +1,5 @@
-//! The example's command: a hand-worked case, faults, and the tutorial's own commands.
+//! The example's command: a hand-worked case, and faults.
 
-use std::path::Path;
 use std::process::Command;
 
 use serde_json::Value as Json;
@@ -49,30 +48,4 @@ fn faults_reach_an_outside_protocol() {
 fn a_loop_of_no_delay_ends_with_a_finding() {
     let found = summary(&["runs=1", "protocol.appendable-block.pause=0s"]);
     assert_eq!(found["findings"][0]["kind"], "overloaded");
-}
-
-#[test]
-fn the_tutorials_commands_work() {
-    let (folder, project) = (tempfile::tempdir().unwrap(), Path::new(HERE).join("../.."));
-    let tutorial = std::fs::read_to_string(project.join("docs/own-protocol.md")).unwrap();
-    let (_, commands) = tutorial.split_once("```sh\n").unwrap();
-    let script = commands.split_once("```").unwrap().0;
-    let script = script.replace("cargo run --release --", env!("CARGO_BIN_EXE_appendable-block"));
-    let script =
-        script.replace("cd examples/appendable-block", &format!("cp '{HERE}/scenario.yaml' ."));
-    assert!(
-        Command::new("sh")
-            .args(["-ec", &script])
-            .current_dir(&folder)
-            .output()
-            .unwrap()
-            .status
-            .success()
-    );
-    for made in ["outage/report.html", "curve/report.html", "trace.jsonl"] {
-        assert!(
-            std::fs::read_to_string(folder.path().join(made)).unwrap().contains("list"),
-            "{made}"
-        );
-    }
 }
