@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
+use std::sync::atomic::AtomicBool;
 
 use common::{command, expect};
 use serde_json::Value as Json;
@@ -79,6 +80,12 @@ fn after(words: &str, here: &Path, arguments: &str) -> Command {
 
 #[test]
 fn every_signal_keeps_what_there_is_and_leaves_no_junk() {
+    // A child inherits an ignored signal, as under `nohup`, but not a handled one.
+    signal_hook::flag::register(
+        signal_hook::consts::SIGHUP,
+        std::sync::Arc::new(AtomicBool::new(false)),
+    )
+    .unwrap();
     for signal in ["INT", "TERM", "HUP"] {
         let folder = folder();
         let (here, out) = (folder.path(), folder.path().join("out"));
