@@ -413,8 +413,7 @@ impl Run for BftRun<'_> {
         match drift {
             Drift::Bandwidths(law) => self.network().change(&NetworkChange::redraw(law)),
             Drift::Load(rate, size) => {
-                self.change_load(LoadChange::Size(size));
-                self.change_load(LoadChange::Rate(rate));
+                LoadChange::of_drift(rate, size).for_each(|change| self.change_load(change));
             }
         }
     }

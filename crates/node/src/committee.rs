@@ -23,6 +23,7 @@ pub struct Committee {
 impl Committee {
     /// If none of the members has stake, they count alike. An `unsafe_quorum` is in votes of the
     /// mean stake.
+    #[doc(hidden)]
     pub fn new(members: &[NodeId], all_stakes: &[u64], unsafe_quorum: Option<u32>) -> Self {
         let have_none = members.iter().all(|node| all_stakes[node.index()] == 0);
         let mut stakes = vec![0; all_stakes.len()];

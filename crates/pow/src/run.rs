@@ -373,9 +373,7 @@ impl<D: Diffusion> Run for PowRun<'_, D> {
         match drift {
             Drift::Bandwidths(law) => self.change_network(&NetworkChange::redraw(law)),
             Drift::Load(rate, size) => {
-                [LoadChange::Size(size), LoadChange::Rate(rate)]
-                    .into_iter()
-                    .for_each(|change| self.change_load(change));
+                LoadChange::of_drift(rate, size).for_each(|change| self.change_load(change));
             }
         }
     }

@@ -205,8 +205,7 @@ impl<P: Custom> Run for CustomRun<'_, P> {
                 self.change_network(|network| network.apply_change(&NetworkChange::redraw(law)));
             }
             Drift::Load(rate, size) => {
-                self.change_load(LoadChange::Size(size));
-                self.change_load(LoadChange::Rate(rate));
+                LoadChange::of_drift(rate, size).for_each(|change| self.change_load(change));
             }
         }
     }
