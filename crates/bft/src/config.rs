@@ -1,6 +1,6 @@
 //! What can be switched while the chain runs.
 
-use chainsim_engine::{NodeId, Span};
+use chainsim_node::engine::{NodeId, Span};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -66,9 +66,5 @@ impl Config {
             block_interval: change.block_interval.unwrap_or(self.block_interval),
             members,
         }
-    }
-
-    pub(crate) fn has(&self, node: NodeId) -> bool {
-        self.members.binary_search(&node).is_ok()
     }
 }

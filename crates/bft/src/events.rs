@@ -1,36 +1,10 @@
 //! What happens in a run, for traces and observers.
 
-use chainsim_model::Name;
+use chainsim_node::model::Name;
+use chainsim_node::voting::Path;
 use serde::Serialize;
 
-use crate::Algorithm;
-
-/// How a node came to commit a block.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
-pub enum Path {
-    /// By BigFoot's fast path.
-    Fast,
-    /// By all phases of round 0 or, in HotStuff, with no timeout since the last commit.
-    Slow,
-    /// By the votes of a later round.
-    RoundChange,
-    /// By another node's word and proof.
-    Announced,
-    /// By fetching it.
-    Sync,
-}
-
-impl Path {
-    pub(crate) fn of_round(round: u32) -> Self {
-        if round == 0 { Self::Slow } else { Self::RoundChange }
-    }
-
-    pub(crate) fn name(self) -> &'static str {
-        ["fast", "slow", "round-change", "announced", "sync"][self as usize]
-    }
-}
+use crate::config::Algorithm;
 
 /// One event. In HotStuff a round is a view.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -82,7 +56,7 @@ pub enum Event {
     Recovered { node: Name },
 }
 
-impl chainsim_model::Event for Event {
+impl chainsim_node::model::Event for Event {
     const KINDS: &'static [&'static str] = &[
         "Sent",
         "Received",

@@ -1,22 +1,23 @@
 //! `protocol.bft` as a kind of scenario.
 
-use std::sync::LazyLock;
+use std::any::TypeId;
 
-use chainsim_engine::Span;
-use chainsim_ledger::Workload;
-use chainsim_model::{COMMON_FIGURES, Family, Figure, Input, Model, TableLayout};
-use chainsim_network::{Customs, Network, Overlay};
-use chainsim_node::Conduct;
-use chainsim_settings::{InputFile, Result, Value};
+use chainsim_node::engine::Span;
+use chainsim_node::model::{Input, Outline, Run, RunSetup};
+use chainsim_node::network::{Customs, Overlay};
+use chainsim_node::settings::Result;
+use chainsim_node::voting::{Conduct, VOTING_FIGURES};
+use chainsim_node::{Environment, Family, LoadRules, Model, common_schema, outline};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde_json::json;
 
-use crate::conditions::{Script, read_set_up};
+use crate::events::Event;
 use crate::model::BftModel;
 use crate::settings::{BftSettings, usual_load};
-use crate::switching::{self, Policies};
-use crate::{Policy, message, notices, record};
+use crate::switching::{self, Policies, Policy};
+use crate::{director, message, notices, record};
 
 const CUSTOMS: Customs = Customs {
     latency: Span::from_millis(5),
@@ -60,27 +61,20 @@ impl Bft {
     }
 }
 
-/// Reads `conditions.file`, if there is one.
-fn read_conditions<T>(tree: &Value, read: impl FnOnce(Value) -> Result<T>) -> Result<Option<T>> {
-    let Some(named) = tree.get("conditions.file") else { return Ok(None) };
-    let file = Value::read(&tree.parse_at::<InputFile>("conditions.file")?.0);
-    file.and_then(read).map(Some).map_err(|error| error.or_at(named.place()))
-}
-
 impl Family for Bft {
-    fn name(&self) -> &'static str {
-        "bft"
-    }
-
-    fn sections(&self) -> &'static [&'static str] {
-        &["nodes", "network", "transactions"]
+    fn outline(&self) -> Outline {
+        Outline {
+            message_kinds: message::KINDS,
+            has_rounds: true,
+            tables: record::TABLES,
+            ..outline("bft", &OWN_CHANGEABLE, &[VOTING_FIGURES, record::FIGURES].concat())
+        }
     }
 
     fn schema(&self, section: &str, generator: &mut SchemaGenerator) -> Schema {
         match section {
             "nodes" => Conduct::nodes_schema(generator),
-            "network" => Network::schema(generator),
-            "transactions" => Workload::schema(generator),
+            "network" | "transactions" => common_schema(section, generator),
             _ => {
                 let mut schema = generator.subschema_for::<BftSettings>();
                 if let Some(Ok(switching)) =
@@ -93,48 +87,6 @@ impl Family for Bft {
         }
     }
 
-    fn changeable(&self) -> &'static [&'static str] {
-        static ALL: LazyLock<Vec<&str>> = LazyLock::new(|| {
-            [&OWN_CHANGEABLE[..], &Network::CHANGEABLE, &Workload::CHANGEABLE].concat()
-        });
-        &ALL
-    }
-
-    fn message_kinds(&self) -> &'static [&'static str] {
-        message::KINDS
-    }
-
-    fn has_rounds(&self) -> bool {
-        true
-    }
-
-    fn plays_condition_files(&self) -> bool {
-        true
-    }
-
-    fn figures(&self) -> &'static [Figure] {
-        static ALL: LazyLock<Vec<Figure>> =
-            LazyLock::new(|| [COMMON_FIGURES, record::FIGURES].concat());
-        &ALL
-    }
-
-    fn tables(&self) -> &'static [TableLayout] {
-        record::TABLES
-    }
-
-    /// A file of conditions knows its nodes and its length. A workload ends with its last
-    /// transaction.
-    fn fill_in(&self, tree: &mut Value) -> Result<()> {
-        if let Some(file) = read_conditions(tree, Ok)? {
-            for (path, value) in ["nodes", "stop.time"].into_iter().zip(read_set_up(&file)?) {
-                if tree.get(path).is_none() {
-                    tree.set(path, value.clone())?;
-                }
-            }
-        }
-        Workload::fill_in(tree)
-    }
-
     fn prepare(&self, input: Input<'_>) -> Result<Box<dyn Model>> {
         let Input { tree, plan, assignments } = input;
         let mut settings = tree.parse_at::<BftSettings>("protocol.bft")?.resolved();
@@ -143,27 +95,19 @@ impl Family for Bft {
         if settings.switching.every.is_some() {
             settings.switching.policy = written;
         }
-        let (mut nodes, mut network) = Network::read(input, CUSTOMS)?;
-        for site in &mut network.topology.sites {
+        let load = LoadRules { usual: usual_load(), ..LoadRules::default() };
+        let mut environment = Environment::read(input, CUSTOMS, Some(load))?;
+        for site in &mut environment.network.topology.sites {
             site.cores = settings.cpu.cores.or(site.cores);
         }
-        let conduct = Conduct::read(&mut nodes)?;
-        let mut load = Workload::read(input, &nodes.roster, usual_load())?;
-        load.refuse_light(tree)?;
-        let mut script = read_conditions(tree, |file| Script::read(&file, &nodes.roster))?;
-        if let Some(script) = &mut script {
-            load.play(std::mem::take(&mut script.txs), tree, plan.conditions.workload.is_some())?;
-        }
+        environment.add_section("protocol", json!({"bft": settings}));
         let mut model = BftModel {
-            network,
-            load,
+            conduct: Conduct::read(&mut environment.nodes)?.into(),
+            roster: environment.roster().clone().into(),
             watches_rounds: plan.watches_rounds(),
             changes: Vec::new(),
-            notices: Vec::new(),
             settings,
-            nodes,
-            conduct,
-            script: script.unwrap_or_default(),
+            environment,
             policy,
         };
         model.changes = assignments
@@ -171,7 +115,22 @@ impl Family for Bft {
             .map(|assignment| model.read_change(assignment))
             .collect::<Result<_>>()?;
         model.check(tree)?;
-        model.notices = notices::all(&model, input);
+        let idle = notices::idle_keys(&model, plan);
+        model.environment.note_idle_keys(input, idle, None);
         Ok(Box::new(model))
+    }
+}
+
+impl Model for BftModel {
+    fn environment(&self) -> &Environment {
+        &self.environment
+    }
+
+    fn event_type(&self) -> TypeId {
+        TypeId::of::<Event>()
+    }
+
+    fn start<'a>(&'a self, setup: RunSetup<'a>) -> Box<dyn Run + 'a> {
+        director::start(self, setup)
     }
 }

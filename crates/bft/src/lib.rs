@@ -3,25 +3,26 @@
 //! [`Bft`] is the family. Add a [`Policy`] to it to let scenarios switch protocols by your rule.
 
 mod algorithms;
-mod block;
-mod conditions;
 mod config;
+mod context;
+mod director;
 mod events;
 mod family;
+mod host;
 mod message;
 mod model;
-mod node;
 mod notices;
+mod operator;
 mod record;
-mod run;
+mod replica;
 mod settings;
+mod snapshot;
 mod switching;
 mod world;
 
-#[doc(hidden)]
-pub use conditions::generate_conditions;
+pub use chainsim_node::voting::Path;
 pub use config::{Algorithm, Reconfiguration};
-pub use events::{Event, Path};
+pub use events::Event;
 pub use family::Bft;
-pub use record::{BlockSnapshot, NodeSnapshot, Snapshot};
+pub use snapshot::{BlockSnapshot, NodeSnapshot, Snapshot};
 pub use switching::Policy;

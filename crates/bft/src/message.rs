@@ -1,13 +1,11 @@
 //! What nodes send each other. Nobody can forge another's message, so a proof that a node says
 //! it holds is taken as shown.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
-use chainsim_engine::NodeId;
-use chainsim_network::Carried;
-use chainsim_node::Flood;
-
-use crate::block::{Block, Digest};
+use chainsim_node::engine::NodeId;
+use chainsim_node::network::Carried;
+use chainsim_node::voting::{Block, Digest, Gist, SyncMessage};
 
 /// By `Kind`.
 pub(crate) const KINDS: &[&str] = &[
@@ -37,7 +35,7 @@ pub(crate) enum Kind {
     Decided,
     /// Its `round` is the version of a new configuration.
     Config,
-    /// Never sent: a sync is one local event, but the timeline can drop it.
+    /// Any message of catching up.
     Sync,
 }
 
@@ -51,10 +49,10 @@ impl Kind {
 #[derive(Clone)]
 pub(crate) struct Certificate {
     pub(crate) round: u32,
-    pub(crate) block: Rc<Block>,
+    pub(crate) block: Arc<Block>,
 }
 
-/// What a node reports when it asks for a round.
+/// What a node says in a VIEW-CHANGE, or in HotStuff's NEW-VIEW.
 #[derive(Clone, Default)]
 pub(crate) struct Report {
     /// Its author's.
@@ -62,25 +60,25 @@ pub(crate) struct Report {
     /// Its highest.
     pub(crate) certificate: Option<Certificate>,
     /// BigFoot: its vote in round 0. HotStuff: its last vote.
-    pub(crate) vote: Option<Rc<Block>>,
+    pub(crate) vote: Option<Arc<Block>>,
 }
 
 /// What only some messages hold.
 #[derive(Default)]
 pub(crate) struct Payload {
-    pub(crate) block: Option<Rc<Block>>,
+    pub(crate) block: Option<Arc<Block>>,
     /// A round change has its author's. A proposal of a later round has those that justify it.
     pub(crate) reports: Vec<Report>,
+    pub(crate) sync: Option<SyncMessage>,
 }
 
 #[derive(Clone, Default)]
 pub(crate) struct Message {
     pub(crate) kind: Kind,
-    /// Which face of an equivocator sent it.
-    pub(crate) face: Option<bool>,
     /// Its author is stuck, and would welcome a block that is already decided.
     pub(crate) wants_decision: bool,
-    /// It announces a block and does not hold it, so it helps only those that have the proposal.
+    /// It names a block and does not hold it, so it helps only those that have the proposal. For a
+    /// configuration, it asks for that.
     pub(crate) is_bare: bool,
     pub(crate) epoch: u32,
     pub(crate) round: u32,
@@ -88,8 +86,7 @@ pub(crate) struct Message {
     /// The height that its author is deciding.
     pub(crate) height: u64,
     pub(crate) digest: Digest,
-    pub(crate) payload: Option<Rc<Payload>>,
-    pub(crate) flood: Option<Rc<Flood>>,
+    pub(crate) payload: Option<Arc<Payload>>,
 }
 
 impl Message {
@@ -100,19 +97,29 @@ impl Message {
     pub(crate) fn with_block(
         kind: Kind,
         round: u32,
-        block: &Rc<Block>,
+        block: &Arc<Block>,
         reports: Vec<Report>,
     ) -> Self {
-        let payload = Some(Rc::new(Payload { block: Some(block.clone()), reports }));
+        let payload = Some(Arc::new(Payload { block: Some(block.clone()), reports, sync: None }));
         Self { payload, ..Self::new(kind, round, block.digest) }
     }
 
     pub(crate) fn round_change(round: u32, report: Report) -> Self {
-        let payload = Some(Rc::new(Payload { block: None, reports: vec![report] }));
+        let payload = Some(Arc::new(Payload { reports: vec![report], ..Payload::default() }));
         Self { kind: Kind::RoundChange, round, payload, wants_decision: true, ..Self::default() }
     }
 
-    pub(crate) fn block(&self) -> Option<&Rc<Block>> {
+    pub(crate) fn sync(author: NodeId, sync: SyncMessage) -> Self {
+        let payload = Some(Arc::new(Payload { sync: Some(sync), ..Payload::default() }));
+        Self { kind: Kind::Sync, author, payload, ..Self::default() }
+    }
+
+    pub(crate) fn gist(&self) -> Gist {
+        let Self { kind, author, height, round, digest, .. } = *self;
+        Gist { kind: kind.name(), author, height, round, digest }
+    }
+
+    pub(crate) fn block(&self) -> Option<&Arc<Block>> {
         self.payload.as_ref()?.block.as_ref()
     }
 

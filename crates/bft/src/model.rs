@@ -1,76 +1,47 @@
 //! A checked scenario, and what makes one impossible.
 
-use std::any::TypeId;
+use std::sync::Arc;
 
-use chainsim_engine::{NodeId, Span};
-use chainsim_ledger::{LoadChange, Workload};
-use chainsim_model::{
-    Assignment, LEAST_PERIOD, Membership, Model, Nodes, Roster, Run, RunSetup, Sections,
-};
-use chainsim_network::{MAX_CORES, Network};
-use chainsim_node::Conduct;
-use chainsim_settings::{Bytes, Duration, Result, Value};
-use serde_json::json;
+use chainsim_node::Environment;
+use chainsim_node::engine::Span;
+use chainsim_node::model::{Assignment, LEAST_PERIOD, Roster};
+use chainsim_node::network::MAX_CORES;
+use chainsim_node::settings::{Bytes, Duration, Result, Value};
+use chainsim_node::voting::Conduct;
 
-use crate::block::Block;
-use crate::conditions::Script;
-use crate::config::Config;
-use crate::run::BftRun;
+use crate::config::{Algorithm, Config};
 use crate::settings::BftSettings;
 use crate::switching::MakePolicy;
-use crate::{Algorithm, Event};
 
-/// One assignment of the timeline.
+/// An assignment of the timeline that changes the configuration.
 pub(crate) enum Change {
-    Count {
-        group: usize,
-        count: u32,
-    },
+    Count { group: usize, count: u32 },
     Algorithm(Algorithm),
     MaxBlockSize(Bytes),
     BlockInterval(Duration),
-    Load(LoadChange),
-    /// The network knows what it is.
-    Network,
 }
 
 pub(crate) struct BftModel {
     pub(crate) settings: BftSettings,
-    pub(crate) nodes: Nodes,
+    pub(crate) environment: Environment,
+    pub(crate) roster: Arc<Roster>,
     /// By node.
-    pub(crate) conduct: Vec<Conduct>,
-    pub(crate) network: Network,
-    pub(crate) load: Workload,
-    pub(crate) script: Script,
+    pub(crate) conduct: Arc<[Conduct]>,
     pub(crate) policy: MakePolicy,
-    pub(crate) changes: Vec<Change>,
+    /// By assignment of the timeline.
+    pub(crate) changes: Vec<Option<Change>>,
     /// Whether the timeline waits for any round.
     pub(crate) watches_rounds: bool,
-    pub(crate) notices: Vec<String>,
 }
 
 impl BftModel {
-    pub(crate) fn is_honest(&self, node: NodeId) -> bool {
-        matches!(self.conduct[node.index()], Conduct::Honest)
-    }
-
     /// Whether the scenario starts with an algorithm, or may switch to it.
     pub(crate) fn may_run(&self, algorithm: Algorithm) -> bool {
         let is_set =
             |change: &Change| matches!(change, Change::Algorithm(set) if *set == algorithm);
         algorithm == self.settings.algorithm
-            || self.changes.iter().any(is_set)
+            || self.changes.iter().flatten().any(is_set)
             || self.settings.switching.may_choose(algorithm)
-    }
-
-    pub(crate) fn members(&self) -> &Membership {
-        self.nodes.roster.membership()
-    }
-
-    /// The CPU time to validate a block.
-    pub(crate) fn check_time(&self, block: &Block) -> Span {
-        self.settings.cpu.block_check.0
-            + self.load.check.unwrap_or_default().0 * block.txs.len() as u64
     }
 
     /// The bytes of transactions that a block holds.
@@ -83,20 +54,18 @@ impl BftModel {
             algorithm: self.settings.algorithm,
             max_block_bytes: self.settings.max_block_size.0 as u64,
             block_interval: self.settings.block_interval.0,
-            members: self.members().founders.clone(),
+            members: self.environment.members().founders.clone(),
         }
     }
 
-    pub(crate) fn read_change(&self, assignment: &Assignment) -> Result<Change> {
-        if let Some((group, count)) = self.nodes.resize(assignment)? {
-            return match count == 0 && self.nodes.groups.len() == 1 {
+    pub(crate) fn read_change(&self, assignment: &Assignment) -> Result<Option<Change>> {
+        if let Some((group, count)) = self.environment.nodes.resize(assignment)? {
+            return match count == 0 && self.environment.nodes.groups.len() == 1 {
                 true => Err(assignment.error("at least one node must stay")),
-                false => Ok(Change::Count { group, count }),
+                false => Ok(Some(Change::Count { group, count })),
             };
-        } else if let Some(change) = self.load.read_change(assignment)? {
-            return Ok(Change::Load(change));
         }
-        Ok(match assignment.pattern {
+        Ok(Some(match assignment.pattern {
             "protocol.bft.algorithm" => Change::Algorithm(assignment.parse()?),
             "protocol.bft.block-interval" => Change::BlockInterval(assignment.parse()?),
             "protocol.bft.max-block-size" => match assignment.parse()? {
@@ -105,12 +74,12 @@ impl BftModel {
                 }
                 size => Change::MaxBlockSize(size),
             },
-            _ => Change::Network,
-        })
+            _ => return Ok(None),
+        }))
     }
 
     pub(crate) fn check(&self, tree: &Value) -> Result<()> {
-        let (settings, members) = (&self.settings, &self.members().founders);
+        let (settings, members) = (&self.settings, &self.environment.members().founders);
         let periods = [
             ("protocol.bft.round-timeout", Some(settings.round_timeout.0.secs())),
             ("protocol.bft.snapshots", settings.snapshots.map(|every| every.0.secs())),
@@ -122,12 +91,16 @@ impl BftModel {
             return Err(tree.error_at(path, "must be at least 1ms"));
         }
         let stakes = self
+            .environment
             .nodes
             .groups
             .iter()
             .map(|group| f64::from(group.count) * group.settings.stake().mean());
         let timers = settings.tendermint;
-        let (path, cause) = if !members.iter().any(|&node| self.is_honest(node)) {
+        let (path, cause) = if !members
+            .iter()
+            .any(|node| self.conduct[node.index()] == Conduct::Honest)
+        {
             ("nodes", "at least one node must be honest from the start".to_owned())
         } else if !stakes.sum::<f64>().is_normal() {
             ("nodes", "the stake of the first nodes must add up to a number above zero".into())
@@ -162,30 +135,5 @@ impl BftModel {
             return Ok(());
         };
         Err(tree.error_at(path, cause))
-    }
-}
-
-impl Model for BftModel {
-    fn roster(&self) -> &Roster {
-        &self.nodes.roster
-    }
-
-    fn settings(&self) -> Sections {
-        let mut sections = self.network.sections(&self.nodes);
-        sections.insert("transactions".into(), self.load.resolved());
-        sections.insert("protocol".into(), json!({"bft": self.settings}));
-        sections
-    }
-
-    fn notices(&self) -> Vec<String> {
-        self.notices.clone()
-    }
-
-    fn event_type(&self) -> TypeId {
-        TypeId::of::<Event>()
-    }
-
-    fn start<'a>(&'a self, setup: RunSetup<'a>) -> Box<dyn Run + 'a> {
-        Box::new(BftRun::new(self, setup))
     }
 }

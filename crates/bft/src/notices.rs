@@ -2,55 +2,45 @@
 //!
 //! A saved scenario spells out every default, so only a value that differs from its default counts.
 
-use chainsim_engine::Span;
-use chainsim_ledger::LoadChange;
-use chainsim_model::{Input, Plan};
-use chainsim_node::Conduct;
+use chainsim_node::engine::Span;
+use chainsim_node::ledger::LoadChange;
+use chainsim_node::model::Plan;
+use chainsim_node::voting::Conduct;
 use serde_json::json;
 
-use crate::Algorithm::{self, BigFoot, HotStuff, Pbft, Tendermint};
-use crate::model::{BftModel, Change};
+use crate::config::Algorithm::{self, BigFoot, HotStuff, Pbft, Tendermint};
+use crate::model::BftModel;
 use crate::settings::{BftSettings, usual_load};
 
 /// Whether some keys of a section have no effect, the keys, and why.
 type Rule<'a> = (bool, &'a [&'a str], &'a str);
 
-pub(crate) fn all(model: &BftModel, input: Input<'_>) -> Vec<String> {
-    let (settings, conditions) = (&model.settings, &input.plan.conditions);
+pub(crate) fn idle_keys(model: &BftModel, plan: &Plan) -> Vec<(String, &'static str)> {
+    let settings = &model.settings;
     let usual = BftSettings { round_timeout: settings.round_timeout, ..BftSettings::default() };
     let (given, usual, mut idle) = (json!(settings), json!(usual.resolved()), Vec::new());
-    for (_, keys, why) in protocol_rules(model, input.plan).into_iter().filter(|rule| rule.0) {
+    for (_, keys, why) in protocol_rules(model, plan).into_iter().filter(|rule| rule.0) {
         let pointers = keys.iter().map(|key| (key, format!("/{}", key.replace('.', "/"))));
         let changed = pointers.filter(|(_, at)| given.pointer(at) != usual.pointer(at));
         idle.extend(changed.map(|(key, _)| (format!("protocol.bft.{key}"), why)));
     }
-    for (_, keys, why) in load_rules(model, input.plan).into_iter().filter(|rule| rule.0) {
-        idle.extend(model.load.changed_keys(keys, usual_load()).into_iter().map(|key| (key, why)));
+    if let Some(load) = &model.environment.workload {
+        for (_, keys, why) in load_rules(model, plan).into_iter().filter(|rule| rule.0) {
+            idle.extend(load.changed_keys(keys, usual_load()).into_iter().map(|key| (key, why)));
+        }
+        idle.extend(load.idle_keys(usual_load(), chainsim_node::ledger::KEYS_OF_FEES));
     }
-    idle.extend(model.load.idle_keys(usual_load(), chainsim_ledger::KEYS_OF_FEES));
-    let mut notes: Vec<_> =
-        idle.iter().map(|(key, why)| format!("note: `{key}` has no effect, as {why}")).collect();
-    notes.extend(model.network.notices(input, None));
-    notes.extend(match (model.script.outages.len(), conditions.file_faults) {
-        (0, true) => Some("note: `conditions.file-faults` has no effect, as the file has no crashes".into()),
-        (count @ 1.., false) => Some(format!(
-            "note: the file's {count} crashes are off, as in SymBChainSim; `conditions.file-faults: true` turns them on"
-        )),
-        _ => None,
-    });
-    notes
+    idle
 }
 
 fn protocol_rules(model: &BftModel, plan: &Plan) -> Vec<Rule<'static>> {
-    let (settings, conditions) = (&model.settings, &plan.conditions);
+    let settings = &model.settings;
     let runs_none = |some: &[Algorithm]| !some.iter().any(|&algorithm| model.may_run(algorithm));
     let has_bad_peers = model.conduct.iter().any(|conduct| matches!(conduct, Conduct::BadSync(_)));
-    let may_not_answer = has_bad_peers
-        || plan.has_faults()
-        || model.conduct.contains(&Conduct::Silent)
-        || conditions.file_faults;
-    let reconfigures = settings.switching.every.is_some()
-        || model.changes.iter().any(|change| !matches!(change, Change::Load(_) | Change::Network));
+    let may_not_answer =
+        has_bad_peers || plan.has_faults() || model.conduct.contains(&Conduct::Silent);
+    let reconfigures =
+        settings.switching.every.is_some() || model.changes.iter().any(Option::is_some);
     let checks_are_free = settings.cpu.message_check.0 + settings.cpu.block_check.0 == Span::ZERO;
     let timers = &[
         "tendermint.propose",
@@ -70,7 +60,11 @@ fn protocol_rules(model: &BftModel, plan: &Plan) -> Vec<Rule<'static>> {
         (!has_bad_peers, &["sync.bad-data"], "no node has the behaviour `bad-sync`"),
         (!may_not_answer, &["sync.no-response"], "no fault keeps a peer from answering"),
         (!reconfigures, &["switching.spread"], "the configuration never changes"),
-        (checks_are_free && model.load.check.is_none(), &["cpu.cores"], "checks take no time"),
+        (
+            checks_are_free && model.environment.workload.iter().all(|load| load.check.is_none()),
+            &["cpu.cores"],
+            "checks take no time",
+        ),
         (has_no_load(model, plan), &["cpu.block-build-per-tx"], "no transaction is sent"),
     ]
 }
@@ -88,10 +82,9 @@ fn load_rules(model: &BftModel, plan: &Plan) -> Vec<Rule<'static>> {
 }
 
 fn has_no_load(model: &BftModel, plan: &Plan) -> bool {
-    let starts_load =
-        |change: &Change| matches!(change, Change::Load(LoadChange::Rate(rate)) if *rate > 0.0);
-    model.load.rate().0 == 0.0
-        && model.load.recorded.is_none()
+    let environment = &model.environment;
+    let starts_load = |index| matches!(environment.load_change(index), Some(LoadChange::Rate(rate)) if rate > 0.0);
+    environment.workload.as_ref().is_none_or(|load| load.rate().0 == 0.0 && load.recorded.is_none())
         && plan.conditions.workload.is_none()
-        && !model.changes.iter().any(starts_load)
+        && !(0..model.changes.len()).any(starts_load)
 }

@@ -1,12 +1,13 @@
 //! What a scenario says about vote-based consensus.
 
-use chainsim_engine::Span;
-use chainsim_ledger::UsualLoad;
-use chainsim_settings::{Bytes, Distribution, Duration};
+use chainsim_node::engine::Span;
+use chainsim_node::ledger::UsualLoad;
+use chainsim_node::settings::{Bytes, Distribution, Duration};
+use chainsim_node::voting::SyncSettings;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::Algorithm;
+use crate::config::Algorithm;
 use crate::switching::SwitchingSettings;
 
 const fn millis(millis: u64) -> Duration {
@@ -152,23 +153,6 @@ impl Default for Costs {
             block_build_per_tx: millis(0),
             cores: None,
         }
-    }
-}
-
-#[derive(Clone, Copy, Serialize, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
-pub(crate) struct SyncSettings {
-    /// The cost of each request.
-    pub(crate) request_delay: Duration,
-    /// The wait for a peer that does not answer.
-    pub(crate) no_response: Duration,
-    /// The time lost to a peer that sends bad data.
-    pub(crate) bad_data: Duration,
-}
-
-impl Default for SyncSettings {
-    fn default() -> Self {
-        Self { request_delay: millis(100), no_response: millis(5000), bad_data: millis(10_000) }
     }
 }
 

@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
-use chainsim_engine::Rng;
-use chainsim_settings::{Bytes, Catalog, Distribution, Duration, Fraction};
+use chainsim_node::engine::Rng;
+use chainsim_node::settings::{Bytes, Catalog, Distribution, Duration, Fraction};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
-use crate::{Algorithm, Reconfiguration, Snapshot};
+use crate::config::{Algorithm, Reconfiguration};
+use crate::snapshot::Snapshot;
 
 /// Chooses the next configuration, each time that `switching.every` has passed.
 pub trait Policy: Send + Sync {

@@ -14,7 +14,7 @@ use chainsim_model::{
 
 use crate::memory::{Budget, Shortage, Watch};
 use crate::output::{Outputs, lock};
-use crate::summary::Fold;
+use crate::summary::Runs;
 use crate::{Error, Results, RunResult, Study};
 
 const PROGRESS_EVERY: Duration = Duration::from_millis(100);
@@ -47,8 +47,8 @@ struct Gathered {
     /// Runs that ended before an earlier one did.
     waiting: BTreeMap<u32, Outcome>,
     runs: Vec<RunResult>,
-    finished: Fold,
-    interrupted: Fold,
+    finished: Runs,
+    interrupted: Runs,
     simulated_s: f64,
     /// Of the runs not yet gathered.
     positions: BTreeMap<u32, Position>,
@@ -81,11 +81,11 @@ pub(crate) fn all(study: &Study) -> Result<Results, Error> {
         execution.make(run as u32, &budget)
     })?;
     let gathered = std::mem::take(&mut *lock(&execution.gathered));
-    let fold = if gathered.finished.runs > 0 { gathered.finished } else { gathered.interrupted };
-    let summary = fold.summary(study);
+    let folded = if gathered.finished.runs > 0 { gathered.finished } else { gathered.interrupted };
+    let summary = folded.summary(study);
     let mut results =
         Results { summary, runs: gathered.runs, incomplete_trace: None, kept_apart: Vec::new() };
-    execution.outputs.finish(study, &mut results, &fold)?;
+    execution.outputs.finish(study, &mut results, &folded)?;
     Ok(results)
 }
 
@@ -311,9 +311,9 @@ impl<'a> Execution<'a> {
         {
             let (run, Outcome { stop, end, measured, .. }) = entry.remove_entry();
             let is_whole = stop != StopReason::Interrupted;
-            let fold = if is_whole { &mut gathered.finished } else { &mut gathered.interrupted };
-            fold.add(run, &stop, &measured);
-            self.outputs.add_nodes(run, self.study.model.roster(), &measured);
+            let folded = if is_whole { &mut gathered.finished } else { &mut gathered.interrupted };
+            folded.add(run, &stop, &measured);
+            self.outputs.add_nodes(run, self.study.model.environment().roster(), &measured);
             gathered.positions.remove(&run);
             gathered.simulated_s += end.time.secs();
             let Measurements { metrics, windows, .. } = measured;

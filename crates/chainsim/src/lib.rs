@@ -24,6 +24,7 @@
 
 mod error;
 mod execute;
+mod fold;
 mod memory;
 mod output;
 mod presets;
@@ -40,8 +41,11 @@ mod text;
 mod threshold;
 
 pub use chainsim_model::{Figures, Finding, Observer, PendingMessage, StopReason};
+#[doc(hidden)]
+pub use chainsim_node::generate_conditions;
 pub use error::Error;
 pub use execute::Status;
+pub use fold::{Estimates, RunFinding};
 #[doc(hidden)]
 pub use memory::memory_in_use;
 pub use output::TraceFormat;
@@ -54,7 +58,7 @@ pub use scenario::Scenario;
 pub use statistics::Estimate;
 pub use stepper::Stepper;
 pub use study::Study;
-pub use summary::{Estimates, Results, RunFinding, RunResult, Summary};
+pub use summary::{Results, RunResult, Summary};
 pub use sweep::{Parcel, Scope, Sweep, SweepFolder, SweepPoint, SweepResults};
 pub use threshold::{Crossing, Threshold};
 pub use {chainsim_bft as bft, chainsim_leios as leios, chainsim_pow as pow};
@@ -65,10 +69,8 @@ pub use {chainsim_bft as bft, chainsim_leios as leios, chainsim_pow as pow};
 /// [`Registry::with_protocol`] gives it scenarios, faults, sweeps, figures, a trace and the report.
 /// The manual's tutorial builds one.
 pub mod custom {
-    pub use chainsim_node::custom::{
-        Block, BlockId, Chain, Custom, Event, Measure, Recorder, Recording, Seen, Wiring, World,
-    };
-    pub use chainsim_node::{Committee, Votes};
+    pub use chainsim_node::custom::{Custom, Event, Measure, Recorder, Recording, Seen, World};
+    pub use chainsim_node::voting::{Block, Chain, Committee, Digest, Draft, Votes, Wiring};
 }
 
 /// Time, random draws, and what a node of [your own protocol](custom) acts through.
@@ -84,7 +86,7 @@ pub mod model {
 /// The networks that [your own protocol](custom) can run on.
 pub mod network {
     pub use chainsim_network::{Carried, Direct, Mesh};
-    pub use chainsim_node::custom::AnyNetwork;
+    pub use chainsim_node::voting::AnyNetwork;
 }
 
 /// Types for settings of your own, which read units and distributions.

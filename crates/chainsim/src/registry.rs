@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use chainsim_bft::Bft;
 use chainsim_leios::Leios;
-use chainsim_model::Family;
+use chainsim_node::Family;
 use chainsim_node::custom::{Custom, CustomFamily};
 use chainsim_pow::Pow;
 use chainsim_settings::{Result, Value, closest, same_key, unknown};
@@ -31,7 +31,7 @@ impl Default for Registry {
 impl Registry {
     /// Puts a [`Pow`] or a [`Bft`] with rules of your own in place of the plain one.
     pub fn with(mut self, family: impl Family + 'static) -> Self {
-        self.families.retain(|known| known.name() != family.name());
+        self.families.retain(|known| known.outline().name != family.outline().name);
         self.families.push(Box::new(family));
         self.is_built_in = false;
         self
@@ -65,7 +65,7 @@ impl Registry {
 
     /// The family that a scenario chooses.
     pub(crate) fn choose(&self, tree: &Value) -> Result<&dyn Family> {
-        let names = || self.families().map(Family::name);
+        let names = || self.families().map(|family| family.outline().name);
         let Some(protocol) = tree.get("protocol") else {
             let is_slip = |key: &str| key != "protocol" && closest(key, ["protocol"]).is_some();
             if let Some(slip) = tree.expect_entries()?.iter().find(|entry| is_slip(&entry.key)) {
@@ -79,7 +79,7 @@ impl Registry {
             None => (protocol.expect_entries()?.iter()).map(|e| (&*e.key, &e.place)).collect(),
         };
         let find = |&(name, place): &(&str, &chainsim_settings::Place)| {
-            let found = self.families().find(|family| same_key(family.name(), name));
+            let found = self.families().find(|family| same_key(family.outline().name, name));
             found.ok_or_else(|| place.error(unknown("protocol", name, names())).under("protocol"))
         };
         match chosen.iter().map(find).collect::<Result<Vec<_>>>()?[..] {

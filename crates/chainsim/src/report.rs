@@ -93,7 +93,7 @@ impl<'a> Report<'a> {
         focus.height = height;
         let is_same_run = run == saved_run;
         let made = execute::scene(&study, run, focus, is_same_run)?;
-        let mut scene = scene_json(run, &made, study.model.roster());
+        let mut scene = scene_json(run, &made, study.model.environment().roster());
         if is_same_run {
             let kept =
                 if height.is_some() { &["marks"][..] } else { &["marks", "height", "sequence"] };
@@ -111,11 +111,10 @@ impl<'a> Report<'a> {
     /// The page, which needs no other file and no network.
     pub fn to_html(&self) -> String {
         let is_used = |name: &str| self.folders.iter().any(|folder| folder["protocol"] == name);
-        let families = self.registry.families().filter(|family| is_used(family.name()));
-        chainsim_report::page(
-            &self.folders,
-            &meanings(families.flat_map(|family| family.figures())),
-        )
+        let families = self.registry.families().map(|family| family.outline());
+        let figures =
+            families.filter(|family| is_used(family.name)).flat_map(|family| family.figures);
+        chainsim_report::page(&self.folders, &meanings(Vec::from_iter(figures).iter()))
     }
 
     /// Writes the page. It replaces an earlier report, but no other file.
@@ -185,6 +184,6 @@ pub(crate) fn add_to(folder: &Path, study: &Study) -> Result<(), Error> {
     let file = folder.join(REPORT);
     match file.exists() && !is_report(&file) {
         true => Err(no_report(&file)),
-        false => replace_file(&file, page_of(folder, study.figures)?),
+        false => replace_file(&file, page_of(folder, &study.figures)?),
     }
 }

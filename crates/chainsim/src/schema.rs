@@ -17,15 +17,16 @@ pub(crate) fn of(registry: &Registry) -> Json {
     let mut families = Vec::new();
     for family in registry.families() {
         let mut sections = common.clone();
-        for &section in family.sections() {
+        let outline = family.outline();
+        for &section in &outline.sections {
             sections.insert(section.into(), family.schema(section, &mut generator).into());
         }
-        let settings = json!({family.name(): family.schema("protocol", &mut generator)});
-        let forms = [json!({"const": family.name()}), object(settings, &[family.name()])];
+        let settings = json!({outline.name: family.schema("protocol", &mut generator)});
+        let forms = [json!({"const": outline.name}), object(settings, &[outline.name])];
         sections.insert("protocol".into(), json!({"anyOf": forms}));
         families.push(object(sections.into(), &["protocol"]));
         changeable_keys
-            .extend(family.changeable().iter().filter_map(|path| path.rsplit('.').next()));
+            .extend(outline.changeable.into_iter().filter_map(|path| path.rsplit('.').next()));
     }
     let series = Plan::series_file_schema(&mut generator).into();
     let mut schema = json!({

@@ -73,7 +73,7 @@ impl<'a> Stepper<'a> {
 
     /// The nodes' names.
     pub fn roster(&self) -> &'a Roster {
-        self.study.model.roster()
+        self.study.model.environment().roster()
     }
 
     fn select(&self, name: &str) -> Result<Vec<NodeId>, Error> {

@@ -7,9 +7,8 @@ use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex};
 
 use chainsim_engine::{Gauge, Time};
-use chainsim_model::{
-    AnyObserver, Driver, Event, Figure, Input, Model, Observer, Plan, TableLayout,
-};
+use chainsim_model::{AnyObserver, Driver, Event, Figure, Input, Observer, Plan, TableLayout};
+use chainsim_node::Model;
 use chainsim_settings::unknown;
 
 use crate::execute::{self, Status};
@@ -22,7 +21,7 @@ type MakeObserver = Box<dyn Fn(u32) -> Box<dyn AnyObserver> + Send + Sync>;
 pub struct Study {
     pub(crate) protocol: &'static str,
     pub(crate) tables: &'static [TableLayout],
-    pub(crate) figures: &'static [Figure],
+    pub(crate) figures: Vec<Figure>,
     pub(crate) scales: Scales,
     digest: Option<&'static str>,
     pub(crate) model: Box<dyn Model>,
@@ -53,23 +52,24 @@ impl Study {
         let mut tree = scenario.expand()?;
         Plan::check_format(&tree)?;
         let family = registry.choose(&tree)?;
+        let outline = family.outline();
         tree.expect_keys(
-            &[&Plan::SECTIONS[..], family.sections(), &["protocol", "vars", "sweep"]].concat(),
+            &[&Plan::SECTIONS[..], &outline.sections, &["protocol", "vars", "sweep"]].concat(),
         )?;
         family.fill_in(&mut tree)?;
-        let (mut plan, assignments) = Plan::read(&mut tree, family.changeable())?;
+        let (mut plan, assignments) = Plan::read(&mut tree, &outline.changeable)?;
         let model =
             family.prepare(Input { tree: &tree, plan: &plan, assignments: &assignments })?;
         if tree.parse_at::<Option<u64>>("seed")?.is_none() {
-            plan.seed = model.default_seed().unwrap_or(plan.seed);
+            plan.seed = model.environment().default_seed.unwrap_or(plan.seed);
         }
         Ok(Self {
-            protocol: family.name(),
-            tables: family.tables(),
-            figures: family.figures(),
-            scales: Scales::new(family.figures()),
-            digest: family.digest(),
-            driver: Driver::new(plan, model.roster(), family, &tree)?,
+            protocol: outline.name,
+            tables: outline.tables,
+            scales: Scales::new(&outline.figures),
+            digest: outline.digest,
+            driver: Driver::new(plan, model.environment().roster(), &outline, &tree)?,
+            figures: outline.figures,
             model,
             threads: None,
             max_memory: None,
@@ -98,7 +98,7 @@ impl Study {
 
     /// What the user should know about how the scenario was read.
     pub fn notices(&self) -> Vec<String> {
-        [self.model.notices(), self.driver.plan.notices()].concat()
+        [self.model.environment().notices.clone(), self.driver.plan.notices()].concat()
     }
 
     /// A summary of this study as readable text.

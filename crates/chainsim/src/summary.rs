@@ -4,18 +4,16 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use chainsim_engine::Span;
-use chainsim_model::{Axis, Delays, Figures, Finding, Measurements, Scene, StopReason};
+use chainsim_model::{Axis, Delays, Figures, Measurements, Scene, StopReason};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use crate::Study;
-use crate::statistics::{Estimate, Estimator, Moments, Scales};
+use crate::fold::{Estimates, Fold, Row, RunFinding};
+use crate::statistics::{Estimator, Moments};
 
 /// The version of saved results and traces.
 pub(crate) const FORMAT: u32 = 1;
-
-/// Figures by name.
-pub type Estimates = IndexMap<String, Estimate>;
 
 /// What a study found. This is `summary.json`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -42,19 +40,6 @@ pub struct Summary {
     pub windows: IndexMap<String, Estimates>,
     /// Figures of each node.
     pub nodes: IndexMap<String, Estimates>,
-}
-
-/// A kind of finding, as the first run that had it put it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct RunFinding {
-    /// The finding of that run.
-    #[serde(flatten)]
-    pub finding: Finding,
-    /// That run's number, from 0.
-    pub first_run: u32,
-    /// How many runs had a finding of this kind.
-    pub runs: u32,
 }
 
 impl Summary {
@@ -93,60 +78,38 @@ pub struct Results {
     pub kept_apart: Vec<PathBuf>,
 }
 
-/// Moments by name, in the order first seen.
-#[derive(Clone, Default)]
-pub(crate) struct FigureMoments(pub(crate) IndexMap<String, Moments>);
-
-impl FigureMoments {
-    fn add(&mut self, figures: &Figures) {
-        for (name, value) in figures.iter() {
-            match self.0.get_mut(name) {
-                Some(moments) => moments.add(value),
-                None => self.0.entry(name.to_owned()).or_default().add(value),
-            }
-        }
-    }
-
-    fn estimates(&self, scales: &Scales, estimator: &mut Estimator) -> Estimates {
-        let estimate = |(name, moments): (&String, &Moments)| {
-            (name.clone(), estimator.estimate(moments, scales.of(name), |other| self.0.get(other)))
-        };
-        self.0.iter().map(estimate).collect()
-    }
-}
-
-/// Runs, folded in their order so that the sums never depend on threads.
+/// A study's runs: their fold, and what a summary and a report need beside.
 #[derive(Default)]
-pub(crate) struct Fold {
+pub(crate) struct Runs {
     pub(crate) runs: u32,
     stopped_by: BTreeMap<String, u32>,
-    findings: Vec<RunFinding>,
-    metrics: FigureMoments,
-    windows: Vec<FigureMoments>,
-    nodes: IndexMap<&'static str, Vec<Moments>>,
+    pub(crate) fold: Fold,
     pub(crate) axis: Option<Axis>,
-    pub(crate) bins: Vec<FigureMoments>,
     /// Each delay's deadline and percentiles.
     pub(crate) delays: IndexMap<String, (Option<Span>, [Moments; Delays::PERCENTS.len()])>,
     /// The run that the report looks at closely.
     pub(crate) scene: Option<(u32, Scene)>,
 }
 
-impl Fold {
+impl Runs {
     pub(crate) fn add(&mut self, run: u32, stop: &StopReason, measured: &Measurements) {
         self.runs += 1;
         *self.stopped_by.entry(stop.name().to_owned()).or_default() += 1;
-        for finding in &measured.findings {
-            match self.findings.iter_mut().find(|known| known.finding.kind == finding.kind) {
-                Some(known) => known.runs += 1,
-                None => self.findings.push(RunFinding {
-                    finding: finding.clone(),
-                    first_run: run,
-                    runs: 1,
-                }),
-            }
+        self.fold.add_findings(run, &measured.findings);
+        self.fold.add_row(Row::Whole, measured.metrics.iter());
+        for (rows, row) in
+            [(&measured.windows, Row::Window as fn(_) -> _), (&measured.bins, Row::Bin)]
+        {
+            rows.iter()
+                .enumerate()
+                .for_each(|(index, figures)| self.fold.add_row(row(index), figures.iter()));
         }
-        self.metrics.add(&measured.metrics);
+        for node in 0..measured.nodes.first().map_or(0, |(_, values)| values.len()) {
+            self.fold.add_row(
+                Row::Node(node),
+                measured.nodes.iter().map(|(name, values)| (*name, values[node])),
+            );
+        }
         self.axis = measured.axis;
         for delays in &measured.delays {
             let (deadline, all) = self.delays.entry(delays.name.clone()).or_default();
@@ -158,35 +121,13 @@ impl Fold {
         if self.scene.as_ref().is_none_or(|(_, shown)| shown.concern < measured.scene.concern) {
             self.scene = Some((run, measured.scene.clone()));
         }
-        for (all, each) in
-            [(&mut self.windows, &measured.windows), (&mut self.bins, &measured.bins)]
-        {
-            all.resize(all.len().max(each.len()), FigureMoments::default());
-            all.iter_mut().zip(each).for_each(|(moments, figures)| moments.add(figures));
-        }
-        for (name, values) in &measured.nodes {
-            let all =
-                self.nodes.entry(name).or_insert_with(|| vec![Moments::default(); values.len()]);
-            all.iter_mut().zip(values).for_each(|(moments, &value)| moments.add(value));
-        }
     }
 
     pub(crate) fn summary(&self, study: &Study) -> Summary {
-        let (plan, roster, scales) = (&study.driver.plan, study.model.roster(), &study.scales);
-        let estimator = &mut Estimator::default();
-        let windows = plan.window_names().zip(&self.windows);
-        let windows =
-            windows.map(|(name, w)| (name.to_owned(), w.estimates(scales, estimator))).collect();
-        let columns: Vec<_> =
-            self.nodes.iter().map(|(&name, all)| (name, scales.of(name), all)).collect();
-        let node = |(index, name): (usize, &chainsim_model::Name)| {
-            let figures = columns.iter().map(|&(figure, scale, all)| {
-                let whole = |other: &str| self.metrics.0.get(other);
-                (figure.to_owned(), estimator.estimate(&all[index], scale, whole))
-            });
-            (name.to_string(), figures.collect())
-        };
-        let nodes = roster.names().iter().enumerate().map(node).collect();
+        let (plan, estimator) = (&study.driver.plan, &mut Estimator::default());
+        let mut estimates = |row| self.fold.estimates(row, &study.scales, estimator);
+        let windows = plan.window_names().enumerate().filter(|_| self.runs > 0);
+        let nodes = study.model.environment().roster().names().iter().enumerate();
         Summary {
             format: FORMAT,
             protocol: study.protocol.to_owned(),
@@ -195,10 +136,14 @@ impl Fold {
             stopped_by: self.stopped_by.clone(),
             interrupted: self.runs < plan.runs
                 || self.stopped_by.contains_key(StopReason::Interrupted.name()),
-            findings: self.findings.clone(),
-            metrics: self.metrics.estimates(scales, estimator),
-            windows,
-            nodes,
+            findings: self.fold.findings.clone(),
+            metrics: estimates(Row::Whole),
+            windows: windows
+                .map(|(index, name)| (name.into(), estimates(Row::Window(index))))
+                .collect(),
+            nodes: nodes
+                .map(|(index, name)| (name.to_string(), estimates(Row::Node(index))))
+                .collect(),
         }
     }
 }

@@ -12,15 +12,18 @@ use serde::Serialize;
 use serde_json::json;
 
 use crate::execute::{Task, side_by_side, threads_inside};
+use crate::fold::{Fold, Row};
 use crate::memory::Budget;
 use crate::output::{Claim, lock, refuse_to_overwrite};
 use crate::report::{self, REPORT};
 use crate::statistics::Estimator;
-use crate::sweep::record::{Record, Sample};
+use crate::sweep::record::Record;
 use crate::sweep::values::{Range, rounded};
 use crate::{Error, Estimate, Registry, Scenario, Scope, Status, Study, sweep};
 
 pub(crate) const FILE: &str = "threshold.json";
+/// The figure less its target, under a name that no figure has.
+const DIFFERENCE: &str = "";
 const SCAN_STEPS: u32 = 8;
 const HALVINGS: u32 = 9;
 /// For the crossing, and for each end of its interval.
@@ -271,7 +274,6 @@ impl Search<'_> {
         self.runs = Some(study.driver.plan.runs).filter(|&runs| runs > 1).unwrap_or(DEFAULT_RUNS);
         let inside = threads_inside(&study, *threads, self.runs as usize);
         let scale = if level.is_some() { study.scales.of(metric) } else { Scale::Signed };
-        let mut sample = Sample::new(scale, row);
         let budget = Budget::new(self.threshold.max_memory);
         let values = Mutex::new(vec![(None, None); self.runs as usize]);
         side_by_side(*threads, self.runs as usize, |run| {
@@ -290,11 +292,21 @@ impl Search<'_> {
             }
             let other = if level.is_some() { Some(0.0) } else { record.figure(row, target)? };
             let difference = record.figure(row, metric)?.zip(other).map(|(a, b)| a - b);
-            lock(&values)[run] = (difference, sample.exposure_in(&record));
+            let trials =
+                scale.exposure().and_then(|name| record.figure(row.of_trials(), name).ok()?);
+            lock(&values)[run] = (difference, trials);
             Ok(true)
         })?;
-        lock(&values).iter().for_each(|&(value, exposure)| sample.add(value, exposure));
-        let found = sample.estimate(&mut Estimator::default());
+        let mut fold = Fold::default();
+        for &(difference, trials) in lock(&values).iter() {
+            fold.add_row(
+                Row::Whole,
+                [(DIFFERENCE, difference)]
+                    .into_iter()
+                    .chain(scale.exposure().map(|name| (name, trials))),
+            );
+        }
+        let found = fold.estimate(Row::Whole, DIFFERENCE, scale, &mut Estimator::default());
         let less = |value: f64| value - level.unwrap_or(0.0);
         let found =
             Estimate { mean: found.mean.map(less), ci95: found.ci95.map(|c| c.map(less)), ..found };

@@ -2,8 +2,8 @@
 
 use std::num::NonZero;
 
+use chainsim::Error;
 use chainsim::settings::{self, Duration};
-use chainsim::{Error, bft};
 use clap::Args;
 
 use crate::saving::Destination;
@@ -34,7 +34,8 @@ impl ConditionsArguments {
             ))
             .into());
         }
-        let conditions = bft::generate_conditions(self.nodes.into(), self.duration.0, self.seed);
+        let conditions =
+            chainsim::generate_conditions(self.nodes.into(), self.duration.0, self.seed);
         self.destination.write(|out| writeln!(out, "{conditions}"))
     }
 }

@@ -59,10 +59,11 @@ pub(crate) struct WindowResult {
     pub(crate) next: Time,
     pub(crate) events: u64,
     pub(crate) has_externals: bool,
+    pub(crate) ends_stretch: bool,
 }
 
 const EMPTY_WINDOW: WindowResult =
-    WindowResult { next: Time::NEVER, events: 0, has_externals: false };
+    WindowResult { next: Time::NEVER, events: 0, has_externals: false, ends_stretch: false };
 
 /// What follows a window.
 #[derive(Clone, Copy)]
@@ -143,6 +144,7 @@ impl<S> Gate<S> {
         let (window, all) = (state.work.windows, &mut state.window_result);
         (all.next, all.events) = (all.next.min(own.next), all.events + own.events);
         all.has_externals |= own.has_externals;
+        all.ends_stretch |= own.ends_stretch;
         state.busiest = state.busiest.max(own.events);
         let state = self.stop_until(state, |state| state.work.windows > window);
         *access = Access::Read(state.shared.clone().expect("nobody has it between windows"));
@@ -194,7 +196,7 @@ impl<S> Gate<S> {
             (state.chosen, state.running) = (Some(state.queue.swap_remove(earliest).1), 1);
             return;
         }
-        let WindowResult { next, events, has_externals } =
+        let WindowResult { next, events, has_externals, ends_stretch } =
             std::mem::replace(&mut state.window_result, EMPTY_WINDOW);
         state.work.windows += 1;
         state.work.events += events;
@@ -204,7 +206,7 @@ impl<S> Gate<S> {
         state.running = self.groups;
         state.next = if start >= self.limit {
             Next::End(true)
-        } else if state.work.events >= self.allowed && !has_externals {
+        } else if (ends_stretch || state.work.events >= self.allowed) && !has_externals {
             Next::End(false)
         } else {
             Next::Window((start + self.lookahead).min(self.limit))

@@ -2,7 +2,7 @@
 
 use crate::agenda::Event;
 use crate::protocol::Packet;
-use crate::{Context, Crossing, Delivery, NodeId, Protocol, Stamp, Time, Transport};
+use crate::{Context, Crossing, Delivery, NodeId, Privileged, Protocol, Stamp, Time, Transport};
 
 /// Aligned, so that no two threads write to one cache line.
 #[repr(align(128))]
@@ -31,10 +31,12 @@ impl<P: Protocol> Group<P> {
     }
 
     /// Runs events before `limit` until `left` is used up or a node interrupts. Returns whether
-    /// it got to the limit. A cancelled timer uses up nothing, unless all entries `count`.
+    /// it got to the limit. In a `turn`, it takes one entry, and that entry's copies before the stamp.
     #[inline(never)]
-    pub(crate) fn run(&mut self, limit: Time, left: &mut u64, all_count: bool) -> bool {
+    pub(crate) fn run(&mut self, limit: Time, left: &mut u64, turn: Option<Stamp>) -> bool {
         let mut budget = *left;
+        let turn = turn.filter(|_| P::Network::IS_DIVISIBLE);
+        let end = turn.unwrap_or(Stamp::start_of(limit));
         self.cx.is_interrupted = false;
         while budget > 0 && !self.cx.is_interrupted {
             let Some(entry) = self.cx.agenda.queue.pop_before(limit) else {
@@ -46,16 +48,19 @@ impl<P: Protocol> Group<P> {
             }
             let timer = match entry.event {
                 Event::Packet(packet) => {
-                    self.unpack(packet, entry.stamp, limit, &mut budget);
-                    continue;
+                    self.unpack(packet, entry.stamp, end, &mut budget);
+                    None
                 }
                 Event::Work(done) => Some(done),
                 Event::Timer(slot) => self.cx.agenda.expire(slot, entry.stamp.key),
             };
-            budget -= u64::from(timer.is_some() || all_count);
             if let Some(timer) = timer {
+                budget -= 1;
                 self.cx.reach(entry.stamp);
                 self.ring(entry.stamp.key.origin(), timer);
+            }
+            if turn.is_some() {
+                break;
             }
         }
         *left = budget;
@@ -77,11 +82,11 @@ impl<P: Protocol> Group<P> {
 
     /// Opens a packet again and again, for as long as it would be the next event anyway.
     #[inline(always)]
-    fn unpack(&mut self, mut packet: Packet<P>, mut stamp: Stamp, limit: Time, left: &mut u64) {
+    fn unpack(&mut self, mut packet: Packet<P>, mut stamp: Stamp, end: Stamp, left: &mut u64) {
+        self.cx.reach(stamp);
         loop {
-            self.cx.reach(stamp);
             let arrival = self.cx.network.open(&mut packet, stamp);
-            self.cx.network.pass_on(&mut self.cx.agenda);
+            self.cx.pass_on();
             if let Some(Delivery { from, to, message }) = arrival.delivery {
                 self.cx.node = to;
                 let seat = self.seats.get(to.index()).copied();
@@ -107,9 +112,12 @@ impl<P: Protocol> Group<P> {
             stamp = again;
             let (is_over, queue) =
                 (*left == 0 || self.cx.is_interrupted, &mut self.cx.agenda.queue);
-            if is_over || stamp.time >= limit || queue.has_before(stamp) {
+            let is_late =
+                if P::Network::IS_DIVISIBLE { stamp >= end } else { stamp.time >= end.time };
+            if is_over || is_late || queue.has_before(stamp) {
                 return queue.push(stamp, Event::Packet(packet));
             }
+            self.cx.reach_later(stamp);
         }
     }
 

@@ -33,10 +33,10 @@ mod ziggurat;
 
 pub use agenda::TimerId;
 pub use prefetch::prefetch;
-pub use protocol::{Context, Observer, Protocol};
+pub use protocol::{Context, Observer, Privileged, Protocol};
 pub use random::{Dice, Rng, Seed};
 pub use simulation::{Halt, Simulation};
 pub use stamp::{Key, NodeId, Stamp};
 pub use threads::{ExternalEvent, Gauge, Threads};
 pub use time::{Span, Time};
-pub use transport::{Arrival, Crossing, Delivery, Division, Outbox, Transport};
+pub use transport::{Arrival, Crossing, Delivery, Division, Outbox, Traffic, Transport, Wrapping};

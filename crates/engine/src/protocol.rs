@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::agenda::Agenda;
 use crate::gate::{Access, Gate};
-use crate::{Delivery, Key, NodeId, Outbox, Rng, Span, Stamp, Time, TimerId, Transport};
+use crate::{Delivery, Key, NodeId, Outbox, Rng, Span, Stamp, Time, TimerId, Traffic, Transport};
 
 /// A node's state machine. It has no clock, thread or file of its own.
 pub trait Protocol: Sized {
@@ -30,7 +30,6 @@ pub trait Protocol: Sized {
     /// Work will soon be done. This may [`prefetch`](crate::prefetch) what that needs; `cx` is
     /// not yet this node's.
     #[inline(always)]
-    #[doc(hidden)]
     fn prefetch(&self, _node: NodeId, _done: &Self::Timer, _cx: &Context<Self>) {}
 
     /// A message would have arrived now, but the network lost it or the node is offline. This is
@@ -44,10 +43,22 @@ pub trait Protocol: Sized {
 /// Hears what the nodes of a protocol report. It cannot change the run.
 pub trait Observer<P: Protocol> {
     /// Sums that each thread can keep for itself, as their order does not matter. `()` will do.
-    type Tally: Default;
+    type Tally: Default + Send;
 
     /// Called for each [`Context::observe`], in the order of the run, unless a tally took it.
     fn observe(&mut self, now: Time, node: NodeId, seen: P::Observation, shared: &P::Shared);
+
+    /// What to observe when a transport reports copies that it has put on links.
+    #[inline(always)]
+    fn traffic(_traffic: Traffic) -> Option<P::Observation> {
+        None
+    }
+
+    /// Whether the run must return to its runner, asked at each [`Context::offer_pause`].
+    #[inline(always)]
+    fn wants_pause(&self, _shared: &P::Shared) -> bool {
+        false
+    }
 
     /// An empty tally, for a stretch that runs on several threads.
     fn start_tally(&self, _now: Time) -> Self::Tally {
@@ -82,8 +93,6 @@ pub(crate) type Packet<P> =
 /// An observation that waits to be put in order.
 pub(crate) type Log<P> = (Stamp, NodeId, <P as Protocol>::Observation);
 
-pub(crate) const NO_PAUSE: &str = "a node asked for a pause while its run was on several threads";
-
 /// A node's access to time, timers, sending, CPU work and random draws.
 pub struct Context<P: Protocol> {
     pub(crate) node: NodeId,
@@ -99,9 +108,11 @@ pub struct Context<P: Protocol> {
     pub(crate) log: Vec<Log<P>>,
     /// While groups run apart: where they meet, and which this is.
     pub(crate) gate: Option<(Arc<Gate<P::Shared>>, usize)>,
-    /// The greatest stamp so far. An event may cause one with a lower key at the same instant,
-    /// and that then runs before any other group's next event.
-    pub(crate) latest: Stamp,
+    /// Whether a node has asked for a pause while the groups run apart.
+    pub(crate) ends_stretch: bool,
+    /// The key of the event that is running, and the greatest stamp before that event.
+    pub(crate) key: Key,
+    pub(crate) greatest: Stamp,
 }
 
 impl<P: Protocol> Context<P> {
@@ -123,21 +134,35 @@ impl<P: Protocol> Context<P> {
             tally: Default::default(),
             log: Vec::new(),
             gate: None,
-            latest: Stamp { time: Time::ZERO, key: Key::default() },
+            ends_stretch: false,
+            key: Key::default(),
+            greatest: Stamp::FIRST,
         }
     }
 
-    /// Moves the clock to an event.
+    /// Moves the clock to an event from the queue.
     #[inline(always)]
     pub(crate) fn reach(&mut self, stamp: Stamp) {
+        if P::Network::IS_DIVISIBLE {
+            self.greatest = self.place_in_run();
+        }
+        self.reach_later(stamp);
+    }
+
+    /// Moves the clock to an event whose stamp is above the last one's.
+    #[inline(always)]
+    pub(crate) fn reach_later(&mut self, stamp: Stamp) {
         self.agenda.now = stamp.time;
         if P::Network::IS_DIVISIBLE {
-            let is_later = stamp.time != self.latest.time;
-            self.latest = Stamp {
-                key: if is_later { stamp.key } else { stamp.key.max(self.latest.key) },
-                ..stamp
-            };
+            self.key = stamp.key;
         }
+    }
+
+    /// The greatest stamp so far. An event may cause one with a lower key at the same instant,
+    /// and that then runs before any other group's next event.
+    #[inline(always)]
+    fn place_in_run(&self) -> Stamp {
+        self.greatest.max(Stamp { time: self.agenda.now, key: self.key })
     }
 
     /// The simulated time.
@@ -178,41 +203,26 @@ impl<P: Protocol> Context<P> {
         }
     }
 
-    /// The state of the whole run, to change. On several threads this waits for the others.
-    #[inline]
-    #[doc(hidden)]
-    pub fn shared_mut(&mut self) -> &mut P::Shared {
-        self.assume_whole();
-        if !matches!(self.shared, Access::Own(_)) {
-            self.borrow_shared();
-        }
-        self.shared.own()
-    }
-
     #[cold]
     fn borrow_shared(&mut self) {
         let (gate, group) = self.gate.as_ref().expect("groups that run apart have a gate");
-        gate.borrow(&mut self.shared, self.latest, *group);
+        let place = self.place_in_run();
+        gate.borrow(&mut self.shared, place, *group);
         self.is_interrupted = true;
-    }
-
-    /// Whether other groups of nodes are running now, on other threads.
-    #[inline(always)]
-    #[doc(hidden)]
-    pub fn is_apart(&self) -> bool {
-        P::Network::IS_DIVISIBLE && self.gate.is_some()
     }
 
     /// Sends a message of `bytes` to one node.
     #[inline]
     pub fn send(&mut self, to: NodeId, message: P::Message, bytes: u64) {
         self.network.send(&mut self.agenda, Delivery { from: self.node, to, message }, bytes);
+        self.pass_on();
     }
 
     /// Sends a message of `bytes` to every node that this one sends to.
     #[inline]
     pub fn broadcast(&mut self, message: P::Message, bytes: u64) {
         self.network.broadcast(&mut self.agenda, self.node, message, bytes);
+        self.pass_on();
     }
 
     /// Sets a timer. It is lost if the node is offline when it expires.
@@ -249,18 +259,27 @@ impl<P: Protocol> Context<P> {
             (Some(observer), Access::Own(shared)) => observer.observe(now, node, seen, shared),
             (_, shared) => {
                 if !P::Observer::tally(&mut self.tally, now, node, &seen, shared.get()) {
-                    self.log.push((self.latest, node, seen));
+                    self.log.push((self.place_in_run(), node, seen));
                 }
             }
         }
     }
 
-    /// Makes [`Simulation::run_before`](crate::Simulation::run_before) return after this event.
+    /// Hands control back to the runner after this event or, on several threads, after this
+    /// window. A pause changes no result.
     #[inline]
-    #[doc(hidden)]
     pub fn pause(&mut self) {
-        assert!(self.gate.is_none(), "{NO_PAUSE}");
         self.is_interrupted = true;
+        self.ends_stretch = P::Network::IS_DIVISIBLE;
+    }
+
+    /// Pauses if the observer wants that. On several threads it is not asked.
+    #[inline(always)]
+    pub fn offer_pause(&mut self) {
+        self.assume_whole();
+        if self.observer.as_ref().is_some_and(|observer| observer.wants_pause(self.shared())) {
+            self.pause();
+        }
     }
 
     /// The network model.
@@ -268,11 +287,56 @@ impl<P: Protocol> Context<P> {
     pub fn network(&self) -> &P::Network {
         &self.network
     }
+}
+
+/// What the kit builds its channels and services from. The kit does not export this trait, so a
+/// protocol cannot change what belongs to the whole run.
+pub trait Privileged<P: Protocol> {
+    /// The state of the whole run, to change. On several threads this waits for the others.
+    fn shared_mut(&mut self) -> &mut P::Shared;
 
     /// The network model and the queue, for what a network offers beyond sending.
+    fn network_mut(&mut self) -> (&mut P::Network, &mut impl Outbox<Packet<P>>);
+
+    /// Has the network send what it has been given, and report its traffic.
+    fn pass_on(&mut self);
+
+    /// Whether other groups of nodes are running now, on other threads.
+    fn is_apart(&self) -> bool;
+
+    /// Whether the node that is running is another's twin.
+    fn is_twin(&self) -> bool;
+}
+
+impl<P: Protocol> Privileged<P> for Context<P> {
     #[inline]
-    #[doc(hidden)]
-    pub fn network_mut(&mut self) -> (&mut P::Network, &mut impl Outbox<Packet<P>>) {
+    fn shared_mut(&mut self) -> &mut P::Shared {
+        self.assume_whole();
+        if !matches!(self.shared, Access::Own(_)) {
+            self.borrow_shared();
+        }
+        self.shared.own()
+    }
+
+    #[inline]
+    fn network_mut(&mut self) -> (&mut P::Network, &mut impl Outbox<Packet<P>>) {
         (&mut self.network, &mut self.agenda)
+    }
+
+    #[inline(always)]
+    fn pass_on(&mut self) {
+        if let Some(seen) = self.network.pass_on(&mut self.agenda).and_then(P::Observer::traffic) {
+            self.observe(seen);
+        }
+    }
+
+    #[inline(always)]
+    fn is_apart(&self) -> bool {
+        P::Network::IS_DIVISIBLE && self.gate.is_some()
+    }
+
+    #[inline]
+    fn is_twin(&self) -> bool {
+        self.node() != self.node
     }
 }

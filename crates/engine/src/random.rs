@@ -25,13 +25,11 @@ impl Seed {
     }
 
     /// Draws for a purpose that go by a message's key, so that skipping one moves no other.
-    #[doc(hidden)]
     pub fn dice(self, purpose: &str) -> Dice {
         Dice(self.stream(purpose, 0).bits())
     }
 
     /// One stream for each of `count` nodes.
-    #[doc(hidden)]
     pub fn streams(self, purpose: &str, count: usize) -> Vec<Rng> {
         (0..count as u64).map(|index| self.stream(purpose, index)).collect()
     }

@@ -103,6 +103,11 @@ impl<P: Protocol> Simulation<P> {
         P::Network::IS_DIVISIBLE && self.groups.len() > 1
     }
 
+    /// The least time that a message between two groups takes.
+    pub fn lookahead(&self) -> Span {
+        self.lookahead
+    }
+
     #[inline]
     pub(crate) fn group_of(&self, node: NodeId) -> usize {
         if self.is_divided() { self.group_of[node.index()].into() } else { 0 }
@@ -143,7 +148,7 @@ impl<P: Protocol> Simulation<P> {
     pub(crate) fn run_within(&mut self, limit: Time, left: &mut u64) -> Halt {
         let has_arrived = match self.is_divided() {
             true => self.run_in_turns(limit, left),
-            false => self.groups[0].run(limit, left, false),
+            false => self.groups[0].run(limit, left, None),
         };
         self.halt(has_arrived)
     }
@@ -159,17 +164,21 @@ impl<P: Protocol> Simulation<P> {
     /// Takes each event from the group that has the earliest.
     fn run_in_turns(&mut self, limit: Time, left: &mut u64) -> bool {
         while *left > 0 {
-            let firsts =
-                self.groups.iter_mut().map(|group| group.cx.agenda.queue.first_before(limit));
-            let Some((_, group)) =
-                firsts.zip(0..).filter_map(|(first, group)| Some((first?, group))).min()
-            else {
-                return true;
-            };
+            let (mut first, mut end) = (None, Stamp::start_of(limit));
+            for (index, group) in self.groups.iter_mut().enumerate() {
+                let Some(stamp) = group.cx.agenda.queue.first_before(limit) else { continue };
+                let (earliest, _) = first.unwrap_or((end, 0));
+                end = end.min(stamp.max(earliest));
+                if stamp < earliest {
+                    first = Some((stamp, index));
+                }
+            }
+            let Some((stamp, group)) = first else { return true };
+            // What the group sends across in its turn may be due a lookahead later.
+            let end = end.min(Stamp::start_of(stamp.time + self.lookahead));
             self.hold(group);
-            self.groups[group].run(limit, &mut 1, true);
+            self.groups[group].run(limit, left, Some(end));
             self.send_across();
-            *left -= 1;
             if self.cx().is_interrupted {
                 break;
             }
@@ -243,6 +252,11 @@ impl<P: Protocol> Simulation<P> {
         &self.groups[self.group_of(node)].cx.network
     }
 
+    /// Each group's part of the network model.
+    pub fn networks(&self) -> impl Iterator<Item = &P::Network> {
+        self.groups.iter().map(|group| &group.cx.network)
+    }
+
     /// Each group's part of the network model, to change. A change must be made to all.
     pub fn networks_mut(&mut self) -> impl Iterator<Item = &mut P::Network> {
         self.groups.iter_mut().map(|group| &mut group.cx.network)
@@ -269,15 +283,15 @@ impl<P: Protocol> Simulation<P> {
 
     /// The shared state to change, with the first part of the network.
     pub fn shared_and_network(&mut self) -> (&mut P::Shared, &P::Network) {
+        self.hold(0);
         let cx = &mut self.groups[0].cx;
         (cx.shared.own(), &cx.network)
     }
 
-    /// Ends the run, and gives each group's part of the network, the shared state and the observer.
-    pub fn into_parts(mut self) -> (Vec<P::Network>, P::Shared, P::Observer) {
+    /// Ends the run, and gives the shared state and the observer.
+    pub fn into_parts(mut self) -> (P::Shared, P::Observer) {
         let cx = &mut self.groups[self.holder].cx;
-        let (shared, observer) = (cx.shared.take(), cx.observer.take().expect("the holder has it"));
-        (self.groups.into_iter().map(|group| group.cx.network).collect(), shared, observer)
+        (cx.shared.take(), cx.observer.take().expect("the holder has it"))
     }
 
     /// How many events wait. A broadcast counts once.

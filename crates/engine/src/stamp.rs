@@ -77,6 +77,14 @@ pub struct Stamp {
 }
 
 impl Stamp {
+    pub(crate) const FIRST: Self = Self::start_of(Time::ZERO);
+
+    /// What comes before every event of an instant.
+    #[inline]
+    pub(crate) const fn start_of(time: Time) -> Self {
+        Self { time, key: Key(0) }
+    }
+
     /// One integer, so that comparisons do not branch.
     #[inline]
     pub(crate) fn rank(self) -> u128 {

@@ -36,13 +36,11 @@ impl Threads {
     }
 
     /// Uses them whether or not they pay, as tests must.
-    #[doc(hidden)]
     pub fn eager(self, is_eager: bool) -> Self {
         Self { is_eager, ..self }
     }
 
     /// Counts the work that they do.
-    #[doc(hidden)]
     pub fn gauged(self, gauge: Arc<Gauge>) -> Self {
         Self { gauge: Some(gauge), ..self }
     }
@@ -53,16 +51,14 @@ impl Threads {
     }
 
     /// Whether to use them even where they do not pay.
-    #[doc(hidden)]
     pub fn is_eager(&self) -> bool {
         self.is_eager
     }
 }
 
 /// How well runs divided. It is for tests and benchmarks, and is no result.
-#[doc(hidden)]
 #[derive(Debug, Default)]
-#[allow(missing_docs, reason = "it is hidden")]
+#[allow(missing_docs, reason = "the fields' names say it all")]
 pub struct Gauge {
     pub groups: AtomicU64,
     pub lookahead_nanos: AtomicU64,
@@ -129,7 +125,12 @@ impl<P: Protocol, F> Crew<P, F> {
             swap(&mut cx.log, &mut self.logs.open(window, index));
             let external = externals.front().map_or(Time::NEVER, |(_, external)| external.time);
             let next = if has_sent { Time::ZERO } else { cx.agenda.queue.soonest().min(external) };
-            let window_result = WindowResult { next, events, has_externals: !externals.is_empty() };
+            let window_result = WindowResult {
+                next,
+                events,
+                has_externals: !externals.is_empty(),
+                ends_stretch: cx.ends_stretch,
+            };
             let next = self.gate.end_window(&mut cx.shared, window_result);
 
             for from in (0..self.groups).filter(|&from| from != index) {
@@ -163,7 +164,7 @@ impl<P: Protocol, F> Crew<P, F> {
         let mut left = u64::MAX;
         loop {
             let external = externals.front().map_or(Time::NEVER, |(_, external)| external.time);
-            if group.run(end.min(external), &mut left, false) {
+            if group.run(end.min(external), &mut left, None) {
                 let Some((key, ExternalEvent { time, node, task })) =
                     externals.pop_front_if(|_| external < end)
                 else {
@@ -192,14 +193,13 @@ where
     /// than are `allowed` may run. All `externals`, which must be in order and before the limit, are
     /// `perform`ed on the way.
     ///
-    /// The results are those of one thread, if the protocol keeps three rules:
-    /// - no node asks for a pause before the limit;
+    /// The results are those of one thread, if the protocol keeps two rules:
     /// - a change of the shared state matters to another node no sooner than a message could
     ///   reach it;
     /// - the observer can do with the shared state as it is a little later.
     ///
     /// # Panics
-    /// If a node does, or asks for a pause.
+    /// If a node does.
     pub fn run_apart<T: Send>(
         &mut self,
         limit: Time,
@@ -208,6 +208,7 @@ where
         perform: impl Fn(&mut P, T, &mut Context<P>) + Sync,
     ) -> Halt {
         let mut externals = VecDeque::from(externals);
+        self.groups.iter_mut().for_each(|group| group.cx.ends_stretch = false);
         let mut left = match self.pool.is_some() {
             true if self.threads.is_eager => 0,
             true => FEW_EVENTS,
@@ -217,10 +218,14 @@ where
         loop {
             let halt = self
                 .run_within(externals.front().map_or(limit, |external| external.time), &mut left);
-            if halt == Halt::Paused && left == 0 && self.pool.is_some() {
+            let has_paused = self.groups.iter().any(|group| group.cx.ends_stretch);
+            if halt == Halt::Paused && has_paused && externals.is_empty() {
+                return halt;
+            } else if halt == Halt::Paused && self.pool.is_some() {
                 return self.run_on_threads(limit, allowed, externals, perform);
+            } else if halt == Halt::Paused && !externals.is_empty() {
+                continue;
             }
-            assert!(halt != Halt::Paused || left == 0, "{}", crate::protocol::NO_PAUSE);
             let Some(ExternalEvent { time, node, task }) = externals.pop_front() else {
                 return halt;
             };
@@ -247,7 +252,8 @@ where
         }
         for (index, Group { cx, .. }) in self.groups.iter_mut().enumerate() {
             (cx.gate, cx.tally) = (Some((gate.clone(), index)), observer.start_tally(now));
-            cx.latest = Stamp { time: Time::ZERO, key: Key::default() };
+            (cx.greatest, cx.key) = (Stamp::FIRST, Key::default());
+            cx.ends_stretch = false;
         }
         let crew = Crew {
             gate,

@@ -41,7 +41,6 @@ impl Time {
 
     /// The first multiple of `grain` that is not earlier.
     #[inline]
-    #[doc(hidden)]
     pub fn round_up(self, grain: Span) -> Self {
         if grain.0 <= 1 {
             return self;

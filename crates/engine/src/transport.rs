@@ -37,9 +37,11 @@ pub trait Transport<M> {
     /// Opens a packet whose time has come.
     fn open(&mut self, packet: &mut Self::Packet, stamp: Stamp) -> Arrival<M>;
 
-    /// Sends what a packet's arrival causes, before its receiver acts on it.
+    /// Sends what a packet's arrival or a node's message causes, before any node acts again.
     #[inline(always)]
-    fn pass_on(&mut self, _out: &mut impl Outbox<Self::Packet>) {}
+    fn pass_on(&mut self, _out: &mut impl Outbox<Self::Packet>) -> Option<Traffic> {
+        None
+    }
 
     /// The node that one of the simulation's stands for: itself, unless it is another's twin.
     #[inline(always)]
@@ -75,6 +77,14 @@ pub struct Division<N> {
     pub others: Vec<N>,
 }
 
+impl<N> Division<N> {
+    /// The same for a transport that each of those lies within.
+    pub fn map<Outer>(self, wrap: impl FnMut(N) -> Outer) -> Division<Outer> {
+        let Self { group_of, lookahead, others } = self;
+        Division { group_of, lookahead, others: others.into_iter().map(wrap).collect() }
+    }
+}
+
 /// Something that is sent to another group. Only the network knows what it means.
 pub struct Crossing<Packet> {
     /// The time of sending, and the key.
@@ -83,6 +93,25 @@ pub struct Crossing<Packet> {
     pub detail: u64,
     /// The rest.
     pub packet: Packet,
+}
+
+impl<Packet> Crossing<Packet> {
+    /// The same with another packet.
+    #[inline(always)]
+    pub fn with<Other>(&self, packet: Other) -> Crossing<Other> {
+        Crossing { sent: self.sent, detail: self.detail, packet }
+    }
+}
+
+/// Copies of one message that a node has put on links, its own or another's.
+#[derive(Clone, Copy, Debug)]
+pub struct Traffic {
+    /// The message's kind.
+    pub kind: u8,
+    /// How many.
+    pub copies: u32,
+    /// The size of each.
+    pub bytes: u64,
 }
 
 /// A message between two nodes.
@@ -122,4 +151,33 @@ pub trait Outbox<Packet> {
 
     /// Leaves something for another group to [take in](Transport::take_in).
     fn send_across(&mut self, group: u8, crossing: Crossing<Packet>);
+}
+
+/// An outbox for a transport that lies within another. The function wraps its packets.
+pub struct Wrapping<'a, O, F>(pub &'a mut O, pub F);
+
+impl<Inner, Outer, O: Outbox<Outer>, F: Fn(Inner) -> Outer> Outbox<Inner> for Wrapping<'_, O, F> {
+    #[inline(always)]
+    fn now(&self) -> Time {
+        self.0.now()
+    }
+
+    #[inline(always)]
+    fn grain(&self) -> Span {
+        self.0.grain()
+    }
+
+    #[inline(always)]
+    fn reserve(&mut self, origin: NodeId, count: u32) -> Key {
+        self.0.reserve(origin, count)
+    }
+
+    #[inline(always)]
+    fn post(&mut self, stamp: Stamp, packet: Inner) {
+        self.0.post(stamp, self.1(packet));
+    }
+
+    fn send_across(&mut self, group: u8, Crossing { sent, detail, packet }: Crossing<Inner>) {
+        self.0.send_across(group, Crossing { sent, detail, packet: self.1(packet) });
+    }
 }

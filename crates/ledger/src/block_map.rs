@@ -8,14 +8,12 @@ pub struct BlockId(u32);
 
 impl BlockId {
     /// Its number, for a relay.
-    #[doc(hidden)]
     #[inline]
     pub fn number(self) -> u32 {
         self.0
     }
 
     /// The block of that number.
-    #[doc(hidden)]
     #[inline]
     pub fn of_number(number: u32) -> Self {
         Self(number)

@@ -106,6 +106,11 @@ impl Pools {
         TxId(self.next_id().0 - 1)
     }
 
+    /// Whether a transaction is not yet retired.
+    pub fn contains(&self, id: TxId) -> bool {
+        id.0 >= self.first
+    }
+
     /// A transaction that is not yet retired.
     #[inline]
     pub fn get(&self, id: TxId) -> &Transfer {

@@ -26,13 +26,6 @@ pub enum LoadChange {
     Size(Distribution<Bytes>),
 }
 
-impl LoadChange {
-    /// The changes that a new draw of `conditions.workload` makes.
-    pub fn of_drift(rate: f64, size: Distribution<Bytes>) -> impl Iterator<Item = Self> {
-        [Self::Size(size), Self::Rate(rate)].into_iter()
-    }
-}
-
 /// The transactions of one run. Times, sizes and nodes each have a stream, so every family gets the
 /// same.
 pub struct Source {

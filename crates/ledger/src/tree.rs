@@ -25,7 +25,6 @@ pub struct Header {
     pub cites_uncles: bool,
 }
 
-#[doc(hidden)]
 impl Header {
     /// The header of genesis.
     pub fn genesis(difficulty: f64) -> Self {
@@ -218,7 +217,6 @@ pub struct Ancestry<'a> {
 
 impl<'a> Ancestry<'a> {
     /// As a rule sees it that took over after `anchor`, and looks back no further than the tree.
-    #[doc(hidden)]
     pub fn under_rule(self, anchor: &'a Header, lookback: u64) -> Self {
         Self { anchor, lookback: lookback as usize, ..self }
     }

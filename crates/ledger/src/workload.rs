@@ -1,7 +1,7 @@
 //! The `transactions` section.
 
 use chainsim_engine::Rng;
-use chainsim_model::{Assignment, Input, MAX_RATE, Roster};
+use chainsim_model::{Assignment, Conditions, Input, MAX_RATE, Roster};
 use chainsim_settings::{
     Amount, Bytes, DateOrder, Distribution, Duration, InputFile, Rate, Result, Shorthand, Value,
 };
@@ -189,7 +189,8 @@ impl Workload {
 
     /// Whether a scenario asks for transactions.
     pub fn is_given(Input { tree, plan, .. }: Input<'_>) -> bool {
-        tree.get("transactions").is_some() || plan.conditions.workload.is_some()
+        let Conditions { workload, file, .. } = &plan.conditions;
+        tree.get("transactions").is_some() || workload.is_some() || file.is_some()
     }
 
     /// Reads the section, or the defaults if there is none.

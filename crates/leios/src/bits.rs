@@ -12,7 +12,7 @@ impl<const N: usize> Bits<N> {
 
     #[inline(always)]
     pub(crate) fn prefetch(&self, id: u32) {
-        self.0.get(id as usize / 64).inspect(|words| chainsim_engine::prefetch(*words));
+        self.0.get(id as usize / 64).inspect(|words| chainsim_node::engine::prefetch(*words));
     }
 
     /// The members of a set, in order.

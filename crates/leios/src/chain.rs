@@ -41,7 +41,7 @@ const EBS: usize = 0;
 const IBS: usize = 1;
 const INPUTS: usize = 2;
 
-/// All that the chain of the newest RB contains. It lets [`Added`] be worked out once for all nodes.
+/// All that the chain of one RB contains. It lets [`Added`] be worked out once for all nodes.
 #[derive(Default)]
 pub(crate) struct Contents {
     tip: Option<RbId>,
@@ -104,28 +104,24 @@ impl Store {
         self.rbs_of(self[rb].slot).filter(move |&other| other != rb)
     }
 
-    /// What the endorsement of an EB would add to a chain.
-    pub(crate) fn added_by(&mut self, eb: EbId, tip: Option<RbId>) -> Added {
-        let (mut contents, mut added) = (std::mem::take(&mut self.contents), Added::default());
-        contents.move_to(tip, self);
-        contents.add_endorsed(eb, &mut added, self);
-        contents.mark(&added, false, self);
-        self.contents = contents;
-        added
+    /// What the endorsement of an EB and some transactions would add to a chain.
+    pub(crate) fn added_by(&self, eb: Option<EbId>, txs: &[TxId], tip: Option<RbId>) -> Added {
+        self.contents.with(|contents| {
+            let mut added = Added::default();
+            contents.move_to(tip, self);
+            if let Some(eb) = eb {
+                contents.add_endorsed(eb, &mut added, self);
+            }
+            added.txs.extend(contents.spend(txs, self));
+            added.txs.shrink_to_fit();
+            contents.mark(&added, false, self);
+            added
+        })
     }
 
-    /// Stores an RB, and works out its `height` and what it has `added`.
-    pub(crate) fn add_to_chain(&mut self, mut rb: Rb) -> RbId {
-        let mut contents = std::mem::take(&mut self.contents);
-        contents.move_to(rb.parent, self);
-        if let Some(endorsement) = &rb.endorsement {
-            contents.add_endorsed(endorsement.eb, &mut rb.added, self);
-        }
-        rb.added.txs.extend(contents.spend(&rb.txs, self));
-        rb.added.txs.shrink_to_fit();
-        rb.height = self.height(rb.parent) + 1;
-        let id = self.add_rb(|_| rb);
-        self.contents = Contents { tip: Some(id), ..contents };
-        id
+    /// A new RB, with its `height` and what it has `added`.
+    pub(crate) fn chained(&self, rb: Rb) -> Rb {
+        let added = self.added_by(rb.endorsement.as_ref().map(|new| new.eb), &rb.txs, rb.parent);
+        Rb { height: self.height(rb.parent) + 1, added, ..rb }
     }
 }

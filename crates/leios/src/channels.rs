@@ -1,6 +1,6 @@
 //! What travels, and in which mini-protocol.
 
-use chainsim_network::{Channel, Item, Spare};
+use chainsim_node::network::{Channel, Item, Spare};
 
 use crate::parameters::Parameters;
 use crate::store::{BundleId, EbId, IbId, Kind, RbId, TxId};

@@ -1,6 +1,6 @@
 //! Stake lotteries.
 
-use chainsim_engine::{NodeId, Rng, Seed};
+use chainsim_node::engine::{NodeId, Rng, Seed};
 
 /// A `vrf` has the bits of a uniform draw, all of which a reader of JSON keeps.
 const VRF_RANGE: f64 = (1_u64 << f64::MANTISSA_DIGITS) as f64;

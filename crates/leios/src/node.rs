@@ -1,12 +1,14 @@
 //! A node of any variant. It relays transactions and votes, and leaves blocks to its rules.
 
-use std::collections::BTreeMap;
 use std::marker::PhantomData;
 
-use chainsim_engine::{
+use chainsim_node::engine::{
     Context, NodeId, Observer, Protocol, Rng, Seed, Simulation, Span, Time, prefetch,
 };
-use chainsim_network::{Item, Peer, Receipt, Relay, Relayer, Reply, Topology, Wire};
+use chainsim_node::network::{
+    Item, Peer, Receipt, Relay, RelayContext, Relayer, Reply, Topology, Wire,
+};
+use chainsim_node::store::Storing;
 
 use crate::chain::Added;
 use crate::channels::{Cargo, TXS_OF_EB};
@@ -16,25 +18,12 @@ use crate::parameters::Parameters;
 use crate::praos::Praos;
 use crate::record::{Recorder, Share};
 use crate::seen::{Seen, TaskKind};
-use crate::store::{BundleId, EbId, Endorsement, IbId, Kind, Rb, RbId, Store, Tx, TxId};
+use crate::shared::Shared;
+use crate::store::{BundleId, EbId, Endorsement, IbId, Kind, Rb, RbId, Tx, TxId};
 use crate::task::Task;
 use crate::votes::Votes;
 
 pub(crate) type Cx<'a, R> = Context<Node<'a, R>>;
-
-/// What all nodes of a run can read.
-pub(crate) struct Shared<'a> {
-    pub(crate) parameters: &'a Parameters,
-    pub(crate) topology: &'a Topology,
-    pub(crate) store: Store,
-    /// What each open request for an EB's transactions lists, by its sender. Messages have no room
-    /// for a list.
-    pub(crate) tx_requests: BTreeMap<(NodeId, EbId), Vec<TxId>>,
-    /// The EBs that attackers have just made, and have yet to share with each other.
-    pub(crate) withheld: Vec<EbId>,
-    /// When the RBs that are being made will be done. The run pauses then.
-    pub(crate) rbs_due: Vec<Time>,
-}
 
 /// What a node is made from.
 #[derive(Clone, Copy)]
@@ -128,6 +117,8 @@ pub(crate) struct Node<'a, R> {
     interrupted: Vec<Task>,
     /// How many transactions it has made up: fillers, and those of an attack.
     invented: u64,
+    /// When the RB that it has just begun will be done.
+    pub(crate) rb_due: Option<Time>,
     run: PhantomData<&'a ()>,
 }
 
@@ -140,6 +131,7 @@ impl<'a, R: Rules> Node<'a, R> {
             shuffle: birth.seed.stream("mempool-sampling", birth.node.0.into()),
             interrupted: Vec::new(),
             invented: 0,
+            rb_due: None,
             run: PhantomData,
         }
     }
@@ -165,18 +157,18 @@ impl<'a, R: Rules> Node<'a, R> {
 
     /// Queues the making of an RB on the node's tip.
     pub(crate) fn queue_rb(
-        &self,
+        &mut self,
         (slot, vrf): (u64, u64),
         txs: Vec<TxId>,
         eb: Option<EbId>,
         endorsement: Option<Endorsement>,
         cx: &mut Cx<'a, R>,
     ) {
-        let (producer, Shared { parameters, store, .. }) = (cx.node(), cx.shared_mut());
+        let (producer, Shared { parameters, store, .. }) = (cx.node(), cx.shared());
         let tx_bytes = store.bytes_of(&txs);
         let omits_certificate = parameters.sim_rs_quirks && parameters.variant.is_linear();
         let certificate = endorsement.as_ref().filter(|_| !omits_certificate);
-        let rb = store.add_to_chain(Rb {
+        let rb = store.chained(Rb {
             slot,
             producer,
             vrf,
@@ -189,28 +181,31 @@ impl<'a, R: Rules> Node<'a, R> {
             endorsement,
             added: Added::default(),
         });
+        let rb = cx.add(|_| rb);
         cx.observe(Seen::LotteryWon { kind: Kind::Rb, slot, pipeline: 0, index: 0 });
-        Task::own(TaskKind::GenRb, rb.0).queue(cx);
+        let task = Task::own(TaskKind::GenRb, rb);
+        self.rb_due = Some(task.queue_parts(&R::parts(task, cx.shared()), cx));
     }
 
     /// Makes a transaction with a fresh input. Its number comes from this node's own count, and
     /// lies above any that the generator gives.
-    pub(crate) fn invent_tx(&mut self, bytes: u64, cx: &mut Cx<'a, R>) -> TxId {
-        let (me, born, shared) = (cx.node(), cx.now(), cx.shared_mut());
+    pub(crate) fn invent_tx(&mut self, bytes: u64, is_planted: bool, cx: &mut Cx<'a, R>) -> TxId {
+        let (me, born, shared) = (cx.node(), cx.now(), cx.shared());
         let first = if shared.parameters.tx.are_simulated { 1 << 40 } else { 0 };
         let number = first + self.invented * shared.topology.sites.len() as u64 + u64::from(me.0);
         self.invented += 1;
-        let tx = shared.store.add_tx(|input| Tx {
+        let id = cx.add(|id| Tx {
             bytes: bytes as u32,
-            input,
+            input: TxId(id),
             number,
             input_number: number,
             born,
             shard: 0,
             extra_shards: 0,
+            is_planted,
         });
-        cx.observe(Seen::Generated { kind: Kind::Tx, id: tx.0 });
-        tx
+        cx.observe(Seen::Generated { kind: Kind::Tx, id });
+        TxId(id)
     }
 }
 
@@ -243,8 +238,7 @@ impl<'a, R: Rules> Protocol for Node<'a, R> {
     }
 
     fn on_lost(&mut self, _: NodeId, wire: Wire, cx: &mut Context<Self>) {
-        let me = cx.node();
-        cx.network_mut().0.note_lost(me, wire);
+        cx.time_out_later(wire);
     }
 
     /// What the node was making is lost, as are its timers.
@@ -311,6 +305,8 @@ impl<'a, R: Rules> Node<'a, R> {
 }
 
 impl<R: Rules> Relayer for Node<'_, R> {
+    type Node = Self;
+
     #[inline(always)]
     fn wants(&mut self, item: Item, from: Peer, cx: &mut Context<Self>) -> bool {
         R::wants(self, item, from, cx)

@@ -1,6 +1,6 @@
 //! What nodes report to the recorder.
 
-use chainsim_engine::{NodeId, Span};
+use chainsim_node::engine::{NodeId, Span};
 
 use crate::store::{EbId, IbId, Kind, RbId, TxId};
 

@@ -2,9 +2,9 @@
 
 use std::collections::VecDeque;
 
-use chainsim_engine::{NodeId, Rng, Seed, Span, Time};
-use chainsim_ledger::{Submission, Workload};
-use chainsim_network::Topology;
+use chainsim_node::engine::{NodeId, Rng, Seed, Span, Time};
+use chainsim_node::ledger::{Submission, Workload};
+use chainsim_node::network::Topology;
 
 use crate::parameters::{Law, Load, LoadChange, TxParameters};
 use crate::store::{Store, Tx, TxId};
@@ -29,7 +29,7 @@ pub(crate) struct Source<'a> {
     other_origins: Rng,
     made: u64,
     /// It stands in place of the load's own keys. With it, those that a coarse clock still owes.
-    common: Option<(chainsim_ledger::Source, VecDeque<Submission>)>,
+    common: Option<(chainsim_node::ledger::Source, VecDeque<Submission>)>,
     previous: Option<Tx>,
 }
 
@@ -58,8 +58,9 @@ impl<'a> Source<'a> {
             contents: seed.stream("tx-contents", 0),
             other_origins: seed.stream("tx-other-origins", 0),
             made: 0,
-            common: workload
-                .map(|workload| (chainsim_ledger::Source::new(workload, seed), VecDeque::new())),
+            common: workload.map(|workload| {
+                (chainsim_node::ledger::Source::new(workload, seed), VecDeque::new())
+            }),
             previous: None,
         }
     }
@@ -74,7 +75,7 @@ impl<'a> Source<'a> {
     }
 
     /// The source of `transactions`, for a change from now on.
-    pub(crate) fn common(&mut self, now: Time) -> Option<&mut chainsim_ledger::Source> {
+    pub(crate) fn common(&mut self, now: Time) -> Option<&mut chainsim_node::ledger::Source> {
         let (source, owed) = self.common.as_mut()?;
         while source.due() < now {
             owed.push_back(source.make());
@@ -144,7 +145,8 @@ impl<'a> Source<'a> {
         let conflicts = self.topology.sites[origin].tx_conflict_fraction;
         let conflicts = rng.chance(conflicts.unwrap_or(parameters.conflict_fraction));
         let rival = self.previous.filter(|_| conflicts);
-        let id = store.add_tx(|id| Tx {
+        let id = TxId(store.txs.len() as u32);
+        store.txs.push(Tx {
             bytes: given
                 .map_or_else(|| parameters.draw_bytes(rng), |tx| tx.bytes.min(u32::MAX.into()))
                 as u32,
@@ -155,6 +157,7 @@ impl<'a> Source<'a> {
             born,
             shard: rng.below(parameters.shards.into()) as u32,
             extra_shards: parameters.extra_shards.sample(rng) as u32,
+            is_planted: false,
         });
         (self.made, self.previous) = (self.made + 1, Some(store[id]));
         if given.is_none() {

@@ -3,11 +3,11 @@
 //! Ids are dense and internal: an item is stored when its contents are fixed, which may be
 //! before it is generated. Users see names that do not depend on the order of storing.
 
-use std::ops::{Index, IndexMut};
+use std::ops::Index;
 
-use chainsim_engine::{NodeId, Span, Time};
+use chainsim_node::engine::{NodeId, Span, Time};
+use chainsim_node::store::{HasItems, Memo};
 
-use crate::bits::Bits;
 use crate::chain::{Added, Contents};
 use crate::parameters::Cost;
 
@@ -37,6 +37,8 @@ pub(crate) struct Tx {
     pub(crate) shard: u32,
     /// The overcollateralization factor: how many further shards it may use.
     pub(crate) extra_shards: u32,
+    /// Whether an attacker made it up.
+    pub(crate) is_planted: bool,
 }
 
 /// A ranking block.
@@ -92,8 +94,6 @@ pub(crate) struct Ib {
     pub(crate) rb_ref: Option<RbId>,
     /// The other IB that an equivocator made from the same win.
     pub(crate) twin: Option<IbId>,
-    /// When its task ended; never, until then.
-    pub(crate) generated: Time,
 }
 
 /// An endorser block.
@@ -129,25 +129,20 @@ pub(crate) struct Bundle {
 }
 
 macro_rules! store {
-    ($($list:ident: $item:ident by $id:ident, $add:ident;)*) => {
+    ($($list:ident: $item:ident by $id:ident;)*) => {
         #[derive(Default)]
         pub(crate) struct Store {
             $(pub(crate) $list: Vec<$item>,)*
-            pub(crate) contents: Contents,
-            /// The transactions that an attacker made up.
-            pub(crate) planted: Bits<1>,
+            pub(crate) contents: Memo<Contents>,
         }
 
         $(
             #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
             pub(crate) struct $id(pub(crate) u32);
 
-            impl Store {
-                /// `make` gets the id that the item will have.
-                pub(crate) fn $add(&mut self, make: impl FnOnce($id) -> $item) -> $id {
-                    let id = $id(self.$list.len() as u32);
-                    self.$list.push(make(id));
-                    id
+            impl HasItems<$item> for Store {
+                fn items(&mut self) -> &mut Vec<$item> {
+                    &mut self.$list
                 }
             }
 
@@ -159,28 +154,21 @@ macro_rules! store {
                     &self.$list[id.0 as usize]
                 }
             }
-
-            impl IndexMut<$id> for Store {
-                #[inline]
-                fn index_mut(&mut self, id: $id) -> &mut $item {
-                    &mut self.$list[id.0 as usize]
-                }
-            }
         )*
     };
 }
 
 store! {
-    txs: Tx by TxId, add_tx;
-    rbs: Rb by RbId, add_rb;
-    ibs: Ib by IbId, add_ib;
-    ebs: Eb by EbId, add_eb;
-    bundles: Bundle by BundleId, add_bundle;
+    txs: Tx by TxId;
+    rbs: Rb by RbId;
+    ibs: Ib by IbId;
+    ebs: Eb by EbId;
+    bundles: Bundle by BundleId;
 }
 
 impl Store {
     pub(crate) fn is_planted(&self, tx: TxId) -> bool {
-        self.planted.get(0, tx.0)
+        self[tx].is_planted
     }
 
     pub(crate) fn bytes_of(&self, txs: &[TxId]) -> u64 {

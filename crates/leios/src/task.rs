@@ -1,7 +1,7 @@
 //! CPU work, and what a node does when it ends.
 
-use chainsim_engine::Span;
-use chainsim_network::Peer;
+use chainsim_node::engine::{Span, Time};
+use chainsim_node::network::Peer;
 
 use crate::node::{Cx, Rules};
 use crate::seen::{Seen, TaskKind};
@@ -34,15 +34,13 @@ impl Task {
         self.queue_parts(&R::parts(self, cx.shared()), cx);
     }
 
+    /// Returns when it will be done.
     #[inline(always)]
-    pub(crate) fn queue_parts<R: Rules>(self, parts: &[Span], cx: &mut Cx<R>) {
+    pub(crate) fn queue_parts<R: Rules>(self, parts: &[Span], cx: &mut Cx<R>) -> Time {
         let task = self.kind.expect("a timer is not queued as work");
         let is_on_ib = matches!(task, TaskKind::GenIb | TaskKind::ValIbHeader | TaskKind::ValIb);
         parts.iter().for_each(|&part| cx.observe(Seen::TaskPart(part)));
         cx.observe(Seen::TaskQueued { task, ib: is_on_ib.then_some(IbId(self.id)) });
-        let end = cx.work(parts.iter().copied(), self);
-        if task == TaskKind::GenRb {
-            cx.shared_mut().rbs_due.push(end);
-        }
+        cx.work(parts.iter().copied(), self)
     }
 }

@@ -1,12 +1,14 @@
 //! Casting, relaying and counting votes.
 
-use chainsim_engine::Span;
-use chainsim_network::{Peer, Receipt, RelayContext};
+use chainsim_node::engine::Span;
+use chainsim_node::network::{Peer, Receipt, RelayContext};
+use chainsim_node::store::Storing;
 
 use crate::lottery::Lottery;
-use crate::node::{Birth, Cx, Rules, Shared};
+use crate::node::{Birth, Cx, Rules};
 use crate::parameters::Committee;
 use crate::seen::{Seen, TaskKind};
+use crate::shared::Shared;
 use crate::store::{Bundle, BundleId, EbId, Endorsement, Kind, Store};
 use crate::task::Task;
 
@@ -68,16 +70,16 @@ impl Votes {
         cx: &mut Cx<'_, R>,
     ) {
         let earlier = self.cast_in(slot, &cx.shared().store);
-        let (producer, shared) = (cx.node(), cx.shared_mut());
+        let (producer, shared) = (cx.node(), cx.shared());
         let bytes = shared.parameters.vote.bundle_bytes.of(votes.len() as u64);
-        let bundle = shared.store.add_bundle(|id| Bundle {
+        let bundle = BundleId(cx.add(|id| Bundle {
             slot,
             pipeline,
             producer,
             bytes,
             votes,
-            namesake: earlier.unwrap_or(id),
-        });
+            namesake: earlier.unwrap_or(BundleId(id)),
+        }));
         if earlier.is_none() {
             self.own.insert(0, bundle);
             self.own.truncate(RECENT_BUNDLES);

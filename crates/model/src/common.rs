@@ -2,7 +2,7 @@
 
 use chainsim_engine::{Span, Time};
 
-use crate::{Figure, Figures, Histogram, Load, Scale, Sum};
+use crate::{Figure, Figures, Finding, Histogram, Load, Scale, Sum};
 
 /// A family's own figures come after these.
 pub const COMMON_FIGURES: &[Figure] = crate::figures! {
@@ -86,6 +86,13 @@ impl CommonTally {
     /// The transactions that were made, and those left of them.
     pub fn load(&self) -> Load {
         Load { generated: self.generated, pending: self.pending }
+    }
+
+    /// A finding if any transaction was too large.
+    pub fn rejection_finding(&self) -> Option<Finding> {
+        let text =
+            format!("{} transactions were rejected, as no block could hold them.", self.rejected);
+        (self.rejected > 0).then(|| Finding::new("rejected-txs", text))
     }
 
     /// Without `follows_txs`, there are none of single transactions.

@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::{Family, Roster};
+use crate::{Outline, Roster};
 
 /// The most transactions a second.
 pub const MAX_RATE: f64 = 1e7;
@@ -36,7 +36,7 @@ impl Conditions {
         json!(self) == json!(Self::default())
     }
 
-    pub(crate) fn check(&self, tree: &Value, roster: &Roster, family: &dyn Family) -> Result<()> {
+    pub(crate) fn check(&self, tree: &Value, roster: &Roster, family: &Outline) -> Result<()> {
         let periods = [
             ("network.every", self.network.map(|drift| drift.every.0.secs())),
             ("workload.every", self.workload.map(|drift| drift.every.0.secs())),
@@ -48,14 +48,14 @@ impl Conditions {
             (short.0, "must be at least 1ms".into())
         } else if self.workload.is_some_and(|drift| drift.rate.reach() > MAX_RATE) {
             ("workload.rate", format!("passes the limit of {MAX_RATE} a second"))
-        } else if self.workload.is_some() && !family.sections().contains(&"transactions") {
-            ("workload", format!("`{}` has no transactions", family.name()))
+        } else if self.workload.is_some() && !family.sections.contains(&"transactions") {
+            ("workload", format!("`{}` has no transactions", family.name))
         } else if self.crashes.is_some_and(|crashes| crashes.nodes as usize > founders) {
             ("crashes.nodes", format!("there are only {founders} nodes"))
         } else if self.file_faults && self.file.is_none() {
             ("file-faults", "there is no `file`".into())
-        } else if self.file.is_some() && !family.plays_condition_files() {
-            ("file", "only the vote-based protocols play SymBChainSim's files".into())
+        } else if self.file.is_some() && !family.sections.contains(&"transactions") {
+            ("file", format!("`{}` has no transactions", family.name))
         } else {
             return Ok(());
         };

@@ -9,7 +9,7 @@ use chainsim_settings::{Result, Value};
 
 use crate::drift::{Change, Drifts};
 use crate::faults::{FaultSettings, Names};
-use crate::{Family, Fault, Finding, Goal, Marks, Plan, Position, Progress, Roster, Run};
+use crate::{Fault, Finding, Goal, Marks, Outline, Plan, Position, Progress, Roster, Run};
 
 const MAX_NODES_IN_FAULTS: usize = 20_000_000;
 /// A chain that grows by this many blocks within a simulated second would hardly reach its time.
@@ -53,7 +53,6 @@ impl StopReason {
     }
 
     /// What to tell the user, if the run ended before its stop.
-    #[doc(hidden)]
     pub fn finding(&self, end: Position) -> Option<Finding> {
         let cause = match self {
             Self::Time | Self::Blocks | Self::Transactions => return None,
@@ -93,16 +92,16 @@ fn next(due: &Due) -> u64 {
 
 impl Driver {
     /// Checks the timeline's faults against the nodes and the family.
-    pub fn new(plan: Plan, roster: &Roster, family: &dyn Family, tree: &Value) -> Result<Self> {
+    pub fn new(plan: Plan, roster: &Roster, family: &Outline, tree: &Value) -> Result<Self> {
         plan.conditions.check(tree, roster, family)?;
-        let (message_kinds, has_proposer) = (family.message_kinds(), family.has_rounds());
+        let (message_kinds, has_proposer) = (family.message_kinds, family.has_rounds);
         let names = Names { roster, seed: Seed::new(plan.seed, 0), message_kinds, has_proposer };
         let (mut faults, mut named, mut varies) = (Vec::new(), 0, false);
         for entry in &plan.timeline.entries {
-            if entry.round.is_some() && !family.has_rounds() {
+            if entry.round.is_some() && !family.has_rounds {
                 return Err(tree.error_at(
                     &format!("{}.at", entry.path),
-                    format!("`{}` has no rounds", family.name()),
+                    format!("`{}` has no rounds", family.name),
                 ));
             }
             let mut resolved = Vec::new();

@@ -1,72 +1,39 @@
-//! The three traits that make a protocol a kind of scenario.
-
-use std::any::TypeId;
+//! What a family is given, and how its runs are driven.
 
 use chainsim_engine::{Halt, NodeId, Protocol, Seed, Simulation, Threads, Time};
-use chainsim_settings::{Result, Value};
-use schemars::{Schema, SchemaGenerator};
+use chainsim_settings::Value;
 
 use crate::{
-    AnyObserver, Assignment, Drift, Fault, Figure, Focus, Measurements, Periods, Plan, Roster,
-    TableLayout, TableWriter, Trace,
+    AnyObserver, Assignment, Drift, Fault, Figure, Focus, Measurements, Periods, Plan, TableLayout,
+    TableWriter, Trace,
 };
 
 /// Top-level sections of a scenario, by key.
 pub type Sections = serde_json::Map<String, serde_json::Value>;
 
-/// A kind of protocol that scenarios choose as `protocol.NAME`.
-pub trait Family: Send + Sync {
+/// What a family says of itself before it sees a scenario.
+#[derive(Clone, Debug, Default)]
+pub struct Outline {
     /// Its key under `protocol`.
-    fn name(&self) -> &'static str;
-
+    pub name: &'static str,
     /// The top-level sections that it reads, `protocol` aside. Any other is refused.
-    fn sections(&self) -> &'static [&'static str];
-
-    /// The schema of one of its sections; for `protocol`, that of `protocol.NAME`.
-    fn schema(&self, section: &str, generator: &mut SchemaGenerator) -> Schema;
-
+    pub sections: Vec<&'static str>,
     /// The paths that may change during a run, with `*` for one name.
-    fn changeable(&self) -> &'static [&'static str];
-
+    pub changeable: Vec<&'static str>,
     /// The kinds of message that the timeline can drop, in the order of their numbers. At most 64.
-    fn message_kinds(&self) -> &'static [&'static str] {
-        &[]
-    }
-
+    pub message_kinds: &'static [&'static str],
     /// Whether heights are decided in rounds, so that the timeline can name those and the proposer.
-    fn has_rounds(&self) -> bool {
-        false
-    }
-
-    /// Whether it reads `conditions.file`.
-    fn plays_condition_files(&self) -> bool {
-        false
-    }
-
-    /// Adds the settings that follow from others, before any is read.
-    fn fill_in(&self, _tree: &mut Value) -> Result<()> {
-        Ok(())
-    }
-
+    pub has_rounds: bool,
     /// The figures that its runs report.
-    fn figures(&self) -> &'static [Figure];
-
+    pub figures: Vec<Figure>,
     /// The printed summary in words, for a family with too many figures for one table.
     ///
     /// `{name}` stands for a figure, and a line that starts with `#` is a heading. A line or a
     /// heading's section is left out if it starts with `?name ` and that figure is zero or has
     /// no value. Lines about figures that a window lacks are left out of that window.
-    fn digest(&self) -> Option<&'static str> {
-        None
-    }
-
+    pub digest: Option<&'static str>,
     /// The tables that its runs write.
-    fn tables(&self) -> &'static [TableLayout] {
-        &[]
-    }
-
-    /// Checks the scenario, and makes what all runs of it share.
-    fn prepare(&self, input: Input<'_>) -> Result<Box<dyn Model>>;
+    pub tables: &'static [TableLayout],
 }
 
 /// A scenario, as a family gets it.
@@ -78,31 +45,6 @@ pub struct Input<'a> {
     pub plan: &'a Plan,
     /// Every change that the timeline makes. [`Run::assign`] gets an index into this.
     pub assignments: &'a [Assignment],
-}
-
-/// A checked scenario.
-pub trait Model: Send + Sync {
-    /// Every node that any run may hold.
-    fn roster(&self) -> &Roster;
-
-    /// The family's sections, `protocol` included, with defaults filled in.
-    fn settings(&self) -> Sections;
-
-    /// What the user should know about how the scenario was read.
-    fn notices(&self) -> Vec<String> {
-        Vec::new()
-    }
-
-    /// The seed to use if the scenario gives none.
-    fn default_seed(&self) -> Option<u64> {
-        None
-    }
-
-    /// The type of its [`Event`](crate::Event)s.
-    fn event_type(&self) -> TypeId;
-
-    /// Starts a run.
-    fn start<'a>(&'a self, setup: RunSetup<'a>) -> Box<dyn Run + 'a>;
 }
 
 /// What one run is given.
@@ -121,7 +63,7 @@ pub struct RunSetup<'a> {
     pub plain: bool,
     /// Whether any fault may be injected, by the timeline or by hand.
     pub has_faults: bool,
-    /// One writer for each of [`Family::tables`], or none at all.
+    /// One writer for each of [`Outline::tables`], or none at all.
     pub tables: Vec<TableWriter<'a>>,
     /// Where to write the trace.
     pub trace: Option<Trace<'a>>,
@@ -154,13 +96,11 @@ pub struct Position {
 
 impl Position {
     /// For a chain with one height, and no rounds.
-    #[doc(hidden)]
     pub fn new(time: Time, height: u64, transactions: u64) -> Self {
         Self { time, height, transactions, front: height, round: None }
     }
 
     /// With the height and the round of the nodes that lead.
-    #[doc(hidden)]
     pub fn led_by(self, front: u64, round: Option<u32>) -> Self {
         Self { front, round, ..self }
     }
@@ -182,7 +122,6 @@ pub struct PendingMessage {
 
 impl PendingMessage {
     /// Those of a simulation, in order of arrival.
-    #[doc(hidden)]
     pub fn all<P: Protocol>(
         sim: &Simulation<P>,
         describe: impl Fn(&P::Message) -> serde_json::Value,

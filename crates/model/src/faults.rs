@@ -118,7 +118,7 @@ pub enum Fault {
         from: Vec<NodeId>,
         /// The receivers.
         to: Vec<NodeId>,
-        /// A bit for each of [`Family::message_kinds`](crate::Family::message_kinds).
+        /// A bit for each of [`Outline::message_kinds`](crate::Outline::message_kinds).
         kinds: u64,
         /// The chance that a message is lost.
         share: f64,

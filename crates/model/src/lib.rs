@@ -1,8 +1,7 @@
-//! The contract between a protocol family and the rest of chainsim.
+//! What a study is made of, whatever its protocol.
 //!
-//! A [`Family`] turns a scenario into a [`Model`], which starts [`Run`]s. This crate supplies
-//! what all families share: the nodes' names, the stop, the timeline, windows, figures, tables
-//! and events. `dyn` ends here; inside a run, everything is generic.
+//! The nodes' names, the stop, the timeline, windows, figures, tables and events. The [`Driver`]
+//! takes a [`Run`] to its stop. `dyn` ends there; inside a run, everything is generic.
 //!
 //! This crate is a part of `chainsim`. Only what that re-exports stays the same between releases.
 
@@ -41,7 +40,7 @@ pub use drift::Drift;
 pub use driver::{Driver, Journey, StopReason};
 pub use events::{AnyObserver, Event, Events, Observer};
 pub use family::{
-    Family, Goal, Input, Model, PendingMessage, Position, Progress, Run, RunSetup, Sections,
+    Goal, Input, Outline, PendingMessage, Position, Progress, Run, RunSetup, Sections,
 };
 pub use faults::Fault;
 pub use figures::{Figure, Figures, Finding, Measurements, Sum, gini, ratio};

@@ -133,6 +133,7 @@ impl Plan {
     /// Whether the timeline injects any fault, or nodes crash at random.
     pub fn has_faults(&self) -> bool {
         self.conditions.crashes.is_some()
+            || self.conditions.file_faults
             || self.timeline.entries.iter().any(|entry| !entry.faults.is_empty())
     }
 

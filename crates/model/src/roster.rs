@@ -31,7 +31,6 @@ pub struct Roster {
 }
 
 /// A sort of name that several nodes share.
-#[doc(hidden)]
 #[derive(Clone, Copy)]
 pub enum Label {
     /// A region or a cluster.
@@ -44,7 +43,6 @@ pub enum Label {
 
 impl Roster {
     /// Adds one node.
-    #[doc(hidden)]
     pub fn add_node(&mut self, name: &str) -> Result<NodeId, String> {
         let (name, id) = (Name::from(name), self.names.len() as u32);
         self.claim(name.clone(), id..id + 1)?;
@@ -53,7 +51,6 @@ impl Roster {
     }
 
     /// Adds a group of `count` nodes, called `name-0`, `name-1` and so on.
-    #[doc(hidden)]
     pub fn add_group(&mut self, name: &str, count: u32) -> Result<(), String> {
         let first = self.names.len() as u32;
         self.claim(name.into(), first..first + count)?;
@@ -73,7 +70,6 @@ impl Roster {
     }
 
     /// Their sum must fit in a `u64`.
-    #[doc(hidden)]
     pub fn set_stakes(&mut self, stakes: Vec<u64>) {
         self.stakes = stakes;
     }
@@ -87,7 +83,6 @@ impl Roster {
     }
 
     /// Whether some stakes differ from run to run.
-    #[doc(hidden)]
     pub fn draws_stakes(&self) -> bool {
         !self.stake_laws.is_empty()
     }
@@ -102,25 +97,21 @@ impl Roster {
     }
 
     /// Who is there from the start, and who may join.
-    #[doc(hidden)]
     pub fn membership(&self) -> &Membership {
         &self.membership
     }
 
     /// The stake of all nodes.
-    #[doc(hidden)]
     pub fn total_stake(&self) -> u64 {
         self.stakes.iter().sum()
     }
 
     /// The largest holders, ties by id, until their stake reaches `wanted`.
-    #[doc(hidden)]
     pub fn largest_holders(&self, wanted: u64) -> Vec<NodeId> {
         largest_holders(NodeId::all(self.stakes.len()).collect(), &self.stakes, wanted)
     }
 
     /// Gives some nodes a region, a provider or a tag.
-    #[doc(hidden)]
     pub fn label(&mut self, sort: Label, name: &str, nodes: impl IntoIterator<Item = NodeId>) {
         let labels = &mut self.labels[sort as usize];
         match labels.get_mut(name) {
@@ -196,7 +187,6 @@ impl Roster {
     }
 
     /// Whether [`select`](Self::select) takes that name.
-    #[doc(hidden)]
     pub fn knows(&self, name: &str) -> bool {
         self.find(name).is_some()
     }

@@ -35,6 +35,13 @@ impl Latency {
         Ok((Self::Matrix(Arc::new(read)), json!({"matrix": settings})))
     }
 
+    pub(crate) fn least(&self) -> Span {
+        match self {
+            Self::Drawn(law) => law.least(),
+            Self::Matrix(matrix) => matrix.least(),
+        }
+    }
+
     pub(crate) fn schema(generator: &mut SchemaGenerator) -> Schema {
         json_schema!({
             "description": "One way: a time, a distribution or a matrix. A graph draws it once for each link.",
@@ -74,6 +81,11 @@ impl Latencies {
     #[inline]
     pub(crate) fn has_own(&self, one: NodeId, other: NodeId) -> bool {
         [one, other].iter().any(|node| self.own.get(node.index()).is_some_and(Option::is_some))
+    }
+
+    /// No message is quicker.
+    pub(crate) fn least(&self) -> Span {
+        self.own.iter().flatten().map(Distribution::least).fold(self.usual.least(), Span::min)
     }
 
     /// How many nodes have a latency of their own.

@@ -5,6 +5,7 @@
 mod bandwidths;
 mod carried;
 mod compact;
+mod control;
 mod cpus;
 mod direct;
 mod faults;
@@ -23,8 +24,9 @@ mod usage;
 
 pub use carried::{Carried, Parcel};
 pub use compact::CompactBlocks;
+pub use control::NetworkModel;
 pub use cpus::Cpus;
-pub use direct::Direct;
+pub use direct::{Direct, Packet as DirectPacket};
 pub use faults::LinkFaults;
 pub use links::{Links, Packet as LinksPacket, Paths};
 pub use mesh::{LANES, LinkUse, Mesh, Peer};

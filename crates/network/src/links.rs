@@ -4,14 +4,15 @@ use std::cell::OnceCell;
 use std::sync::Arc;
 
 use chainsim_engine::{
-    Arrival, Crossing, Delivery, Key, NodeId, Outbox, Rng, Span, Stamp, Time, Transport,
+    Arrival, Crossing, Delivery, Division, NodeId, Outbox, Rng, Span, Stamp, Threads, Time,
+    Transport, Wrapping,
 };
 use chainsim_model::{Fault, Membership};
 
 use crate::bandwidths::Side;
 use crate::ports::Ports;
 use crate::routes::Routes;
-use crate::{Carried, Direct, Mesh, NetworkChange, Parcel, Usage, direct, mesh};
+use crate::{Carried, Direct, Mesh, NetworkChange, NetworkModel, Parcel, Usage, direct, mesh};
 
 /// The links of one run.
 #[expect(clippy::large_enum_variant, reason = "there is one, and the direct network is hot")]
@@ -50,41 +51,6 @@ pub enum Packet<M> {
     /// On a link of a graph.
     Graph(mesh::Packet<M>),
 }
-
-/// An outbox that takes the packets of one transport.
-struct Wrapping<'a, O>(&'a mut O);
-
-macro_rules! wrap {
-    ($inner:ty, $variant:ident) => {
-        impl<M, O: Outbox<Packet<M>>> Outbox<$inner> for Wrapping<'_, O> {
-            #[inline(always)]
-            fn now(&self) -> Time {
-                self.0.now()
-            }
-
-            #[inline(always)]
-            fn grain(&self) -> Span {
-                self.0.grain()
-            }
-
-            #[inline(always)]
-            fn reserve(&mut self, origin: NodeId, count: u32) -> Key {
-                self.0.reserve(origin, count)
-            }
-
-            #[inline(always)]
-            fn post(&mut self, stamp: Stamp, packet: $inner) {
-                self.0.post(stamp, Packet::$variant(packet));
-            }
-
-            fn send_across(&mut self, _: u8, _: Crossing<$inner>) {
-                unreachable!("links are never divided");
-            }
-        }
-    };
-}
-wrap!(direct::Packet<M>, Direct);
-wrap!(mesh::Packet<M>, Graph);
 
 impl Graph {
     fn relays(&self, among: impl Fn(usize) -> bool) -> Vec<bool> {
@@ -139,20 +105,30 @@ impl Links {
         message: M,
         parcel: Parcel,
     ) {
-        let out = &mut Wrapping(out);
         match (self, receivers) {
-            (Self::Direct(direct), &[to]) => {
-                direct.send_parcel(out, Delivery { from, to, message }, parcel)
-            }
-            (Self::Direct(direct), _) => {
-                direct.multicast_parcel(out, from, receivers, message, parcel)
-            }
+            (Self::Direct(direct), &[to]) => direct.send_parcel(
+                &mut Wrapping(out, Packet::Direct),
+                Delivery { from, to, message },
+                parcel,
+            ),
+            (Self::Direct(direct), _) => direct.multicast_parcel(
+                &mut Wrapping(out, Packet::Direct),
+                from,
+                receivers,
+                message,
+                parcel,
+            ),
             (Self::Graph(graph), _) => {
                 let mut sorted = receivers.to_vec();
                 sorted.sort_unstable();
                 for peer in graph.mesh.outlets(from) {
                     if sorted.binary_search(&graph.mesh.node_of(peer)).is_ok() {
-                        graph.mesh.send_parcel(out, (from, peer), message.clone(), parcel);
+                        graph.mesh.send_parcel(
+                            &mut Wrapping(out, Packet::Graph),
+                            (from, peer),
+                            message.clone(),
+                            parcel,
+                        );
                     }
                 }
             }
@@ -168,12 +144,18 @@ impl Links {
         message: M,
         parcel: Parcel,
     ) {
-        let out = &mut Wrapping(out);
         match self {
-            Self::Direct(direct) => direct.broadcast_parcel(out, from, message, parcel),
+            Self::Direct(direct) => {
+                direct.broadcast_parcel(&mut Wrapping(out, Packet::Direct), from, message, parcel)
+            }
             Self::Graph(graph) => {
                 for peer in graph.mesh.outlets(from) {
-                    graph.mesh.send_parcel(out, (from, peer), message.clone(), parcel);
+                    graph.mesh.send_parcel(
+                        &mut Wrapping(out, Packet::Graph),
+                        (from, peer),
+                        message.clone(),
+                        parcel,
+                    );
                 }
             }
         }
@@ -254,8 +236,39 @@ impl Links {
         }
     }
 
-    /// Makes a change of settings.
-    pub fn change(&mut self, change: &NetworkChange) {
+    /// Queues what another part has sent.
+    pub fn take_one<M: Carried>(
+        &mut self,
+        out: &mut impl Outbox<Packet<M>>,
+        crossing: Crossing<&Packet<M>>,
+    ) {
+        match (self, crossing.packet) {
+            (Self::Direct(direct), Packet::Direct(packet)) => {
+                direct.take_one(&mut Wrapping(out, Packet::Direct), crossing.with(packet));
+            }
+            (Self::Graph(graph), Packet::Graph(packet)) => {
+                graph.mesh.take_one(&mut Wrapping(out, Packet::Graph), crossing.with(packet));
+            }
+            _ => unreachable!("a packet stays on its own transport"),
+        }
+    }
+
+    /// Divides the links among threads, if that pays.
+    pub fn split(&mut self, threads: &Threads) -> Option<Division<Self>> {
+        let graph = match self {
+            Self::Direct(direct) => return Some(direct.split(threads)?.map(Self::Direct)),
+            Self::Graph(graph) => graph,
+        };
+        Some(graph.mesh.split(threads)?.map(|mesh| {
+            let (has_joined, is_up) = (graph.has_joined.clone(), graph.is_up.clone());
+            let (usual, live) = Default::default();
+            Self::Graph(Box::new(Graph { mesh, has_joined, is_up, usual, live, ..**graph }))
+        }))
+    }
+}
+
+impl NetworkModel for Links {
+    fn apply_change(&mut self, change: &NetworkChange) {
         match self {
             Self::Direct(direct) => direct.change(change),
             Self::Graph(graph) => {
@@ -265,8 +278,7 @@ impl Links {
         }
     }
 
-    /// Applies a fault, if it is one of links.
-    pub fn inject(&mut self, fault: &Fault) {
+    fn apply_fault(&mut self, fault: &Fault) {
         match self {
             Self::Direct(direct) => direct.inject(fault),
             Self::Graph(graph) => {
@@ -276,17 +288,19 @@ impl Links {
         }
     }
 
-    /// At most how many messages are held outside the event queue.
-    pub fn stored_copies(&self) -> usize {
+    fn stored_copies(&self) -> usize {
         if let Self::Direct(direct) = self { direct.stored_copies() } else { 0 }
     }
 
-    /// What the nodes have used until the end of a run.
-    pub fn usage(&self, end: Time) -> Usage {
-        match self {
-            Self::Direct(direct) => direct.usage(end),
-            Self::Graph(graph) => Mesh::usage([&graph.mesh], end),
+    fn usage(parts: &[&Self], end: Time) -> Usage {
+        let (mut directs, mut meshes) = (Vec::new(), Vec::new());
+        for part in parts {
+            match part {
+                Self::Direct(direct) => directs.push(direct),
+                Self::Graph(graph) => meshes.push(&graph.mesh),
+            }
         }
+        if meshes.is_empty() { Direct::usage(&directs, end) } else { Mesh::usage(&meshes, end) }
     }
 }
 

@@ -57,6 +57,19 @@ impl Matrix {
         Self { row_of: place_of.clone(), column_of: place_of, means, sd: 0.0 }
     }
 
+    /// No message between two nodes is quicker.
+    pub(crate) fn least(&self) -> Span {
+        let senders = members(&self.row_of, self.means.len());
+        let receivers = members(&self.column_of, self.means[0].len());
+        let cells = senders.iter().zip(&self.means).flat_map(|(from, row)| {
+            let is_used = move |(to, _): &(&Vec<usize>, &Span)| {
+                from.iter().any(|from| to.iter().any(|to| from != to))
+            };
+            receivers.iter().zip(row).filter(is_used).map(|(_, &mean)| mean)
+        });
+        cells.min().filter(|_| self.sd == 0.0).unwrap_or(Span::ZERO)
+    }
+
     #[inline]
     pub(crate) fn sample(&self, from: NodeId, to: NodeId, rng: &mut Rng) -> Span {
         let row = &self.means[self.row_of[from.index()] as usize];

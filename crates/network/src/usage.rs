@@ -121,6 +121,13 @@ impl Usage {
 }
 
 impl Busiest {
+    /// If the busiest is saturated, adds that finding and returns its [`saturation`](Self::saturation).
+    pub fn warn(busiest: Option<Self>, measured: &mut Measurements) -> Option<String> {
+        let saturation = busiest.as_ref()?.saturation()?;
+        measured.findings.extend(busiest.map(Self::finding));
+        Some(saturation)
+    }
+
     /// If it is saturated, a clause that says so and can follow "because".
     pub fn saturation(&self) -> Option<String> {
         (self.load > SATURATED_ABOVE).then(|| format!("{} is saturated", self.resource))

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use chainsim_model::Name;
+use chainsim_node::model::Name;
 use serde::{Serialize, Serializer};
 
 /// A block's name: `genesis`, or its miner's name and that miner's count, as in `a/17`.
@@ -80,7 +80,7 @@ pub enum Event {
     MinerLeft { miner: Name },
 }
 
-impl chainsim_model::Event for Event {
+impl chainsim_node::model::Event for Event {
     const KINDS: &'static [&'static str] = &[
         "BlockMined",
         "BlockPublished",

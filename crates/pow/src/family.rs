@@ -1,25 +1,27 @@
 //! `protocol.pow` as a kind of scenario.
 
-use std::sync::{Arc, LazyLock};
+use std::any::TypeId;
+use std::sync::Arc;
 
-use chainsim_engine::Span;
-use chainsim_ledger::{RewardRules, Rewards, UsualLoad, Workload};
-use chainsim_model::{COMMON_FIGURES, Family, Figure, Input, Model, Nodes, TableLayout};
-use chainsim_network::{Customs, Network, Overlay};
-use chainsim_settings::{Result, Value};
+use chainsim_node::engine::Span;
+use chainsim_node::forks::{Choice, ForkChoice, KINDS};
+use chainsim_node::ledger::{RewardRule, RewardRules, Rewards};
+use chainsim_node::model::{Input, Nodes, Outline, Run, RunSetup};
+use chainsim_node::network::{Customs, Overlay};
+use chainsim_node::settings::{Catalog, Result, Value};
+use chainsim_node::{Environment, Family, LoadRules, Model, common_schema, outline};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde_json::json;
 
-use crate::behaviour::{self, Attack, Behaviours};
-use crate::difficulty::{self, Rules, Schedule};
-use crate::fork_choice::{self, Choice, Choices};
-use crate::leader::{self, Election, LeaderRules};
+use crate::behaviour::{self, Attack, Behaviour, Behaviours};
+use crate::difficulty::{self, DifficultyRule, RuleContext, Rules, Schedule};
+use crate::events::Event;
+use crate::leader::{self, Election, LeaderRule, LeaderRules};
 use crate::model::PowModel;
-use crate::settings::PowSettings;
-use crate::{
-    Behaviour, DifficultyRule, ForkChoice, LeaderRule, RewardRule, RuleContext, diffusion, record,
-};
+use crate::settings::{NoSettings, PowSettings};
+use crate::{director, notices, record};
 
 const CUSTOMS: Customs = Customs { weight_key: "hash-power", ..Customs::of(Overlay::IfAsked) };
 const OWN_CHANGEABLE: [&str; 6] = [
@@ -34,7 +36,7 @@ const OWN_CHANGEABLE: [&str; 6] = [
 /// The family of chains that fork, with the rules that its scenarios can name.
 pub struct Pow {
     rules: Rules,
-    choices: Choices,
+    choices: Catalog<Choice, RuleContext>,
     leaders: LeaderRules,
     rewards: RewardRules,
     behaviours: Behaviours,
@@ -42,9 +44,13 @@ pub struct Pow {
 
 impl Default for Pow {
     fn default() -> Self {
+        let mut choices = Catalog::default();
+        choices.add("longest", |NoSettings {}, _| Ok(Choice::Longest));
+        choices.add("most-work", |NoSettings {}, _| Ok(Choice::MostWork));
+        choices.add("ghost", |NoSettings {}, _| Ok(Choice::Ghost));
         Self {
             rules: difficulty::built_in(),
-            choices: fork_choice::built_in(),
+            choices,
             leaders: leader::built_in(),
             rewards: RewardRules::default(),
             behaviours: behaviour::built_in(),
@@ -128,12 +134,10 @@ impl Pow {
 }
 
 impl Family for Pow {
-    fn name(&self) -> &'static str {
-        "pow"
-    }
-
-    fn sections(&self) -> &'static [&'static str] {
-        &["nodes", "network", "transactions", "rewards"]
+    fn outline(&self) -> Outline {
+        let mut outline = outline("pow", &OWN_CHANGEABLE, record::FIGURES);
+        outline.sections.push("rewards");
+        Outline { message_kinds: KINDS, tables: record::TABLES, ..outline }
     }
 
     fn schema(&self, section: &str, generator: &mut SchemaGenerator) -> Schema {
@@ -141,8 +145,7 @@ impl Family for Pow {
             "nodes" => Nodes::schema(generator, |group, generator| {
                 self.behaviours.describe(group, "behaviour", generator)
             }),
-            "network" => Network::schema(generator),
-            "transactions" => Workload::schema(generator),
+            "network" | "transactions" => common_schema(section, generator),
             "rewards" => Rewards::schema(&self.rewards, generator),
             _ => {
                 let mut schema = generator.subschema_for::<PowSettings>();
@@ -152,31 +155,6 @@ impl Family for Pow {
                 schema
             }
         }
-    }
-
-    fn changeable(&self) -> &'static [&'static str] {
-        static ALL: LazyLock<Vec<&str>> = LazyLock::new(|| {
-            [&OWN_CHANGEABLE[..], &Network::CHANGEABLE, &Workload::CHANGEABLE].concat()
-        });
-        &ALL
-    }
-
-    fn message_kinds(&self) -> &'static [&'static str] {
-        diffusion::KINDS
-    }
-
-    fn figures(&self) -> &'static [Figure] {
-        static ALL: LazyLock<Vec<Figure>> =
-            LazyLock::new(|| [COMMON_FIGURES, record::FIGURES].concat());
-        &ALL
-    }
-
-    fn tables(&self) -> &'static [TableLayout] {
-        record::TABLES
-    }
-
-    fn fill_in(&self, tree: &mut Value) -> Result<()> {
-        Workload::fill_in(tree)
     }
 
     fn prepare(&self, input: Input<'_>) -> Result<Box<dyn Model>> {
@@ -191,27 +169,40 @@ impl Family for Pow {
         settings.difficulty = schedule.resolved();
         (choice, settings.fork_choice) =
             self.choices.build(tree, "protocol.pow.fork-choice", "longest", &cx)?;
-        let (mut nodes, network) = Network::read(input, CUSTOMS)?;
-        let attacks = nodes
+        let load = LoadRules { is_optional: true, has_light: true, ..LoadRules::default() };
+        let mut environment = Environment::read(input, CUSTOMS, Some(load))?;
+        let attacks = (environment.nodes)
             .read_behaviours(|group| self.behaviours.build(group, "behaviour", "honest", &cx))?;
-        let workload = Workload::is_given(input)
-            .then(|| Workload::read(input, &nodes.roster, UsualLoad::default()));
         let mut model = PowModel {
             attacks: attacks.into_iter().map(Option::flatten).collect(),
-            workload: workload.transpose()?,
-            rewards: Rewards::read(tree, &self.rewards, &nodes.roster, cx.block_interval)?,
+            rewards: Rewards::read(tree, &self.rewards, environment.roster(), cx.block_interval)?,
             settings,
             schedule,
             choice,
             leader,
-            nodes,
-            network,
+            environment,
             tie_shares: Vec::new(),
             changes: Vec::new(),
-            notices: Vec::new(),
         };
         model.complete(input)?;
+        notices::add(&mut model, input);
+        model.environment.add_section("protocol", json!({"pow": model.settings}));
+        model.environment.add_section("rewards", model.rewards.resolved());
         Ok(Box::new(model))
+    }
+}
+
+impl Model for PowModel {
+    fn environment(&self) -> &Environment {
+        &self.environment
+    }
+
+    fn event_type(&self) -> TypeId {
+        TypeId::of::<Event>()
+    }
+
+    fn start<'a>(&'a self, setup: RunSetup<'a>) -> Box<dyn Run + 'a> {
+        director::start(self, setup)
     }
 }
 

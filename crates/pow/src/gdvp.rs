@@ -5,7 +5,7 @@
 
 use std::fmt;
 
-use chainsim_engine::Rng;
+use chainsim_node::engine::Rng;
 
 /// Why a distribution cannot be made.
 #[derive(Clone, Copy, Debug, PartialEq)]

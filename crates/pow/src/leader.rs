@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use chainsim_engine::{NodeId, Rng};
-use chainsim_settings::Catalog;
+use chainsim_node::engine::{NodeId, Rng};
+use chainsim_node::settings::Catalog;
 
 use crate::RuleContext;
 use crate::settings::NoSettings;

@@ -5,18 +5,15 @@
 //! [`DifficultyRule`], a [`ForkChoice`], a [`LeaderRule`], a [`RewardRule`] or a [`Behaviour`]
 //! to it to make them available to scenarios.
 
-mod arrivals;
-mod attacker;
 mod behaviour;
 mod body;
 mod chain;
 mod difficulty;
-mod diffusion;
+mod director;
 mod events;
+mod facts;
 mod family;
-mod fork_choice;
 mod gdvp;
-mod ghost;
 mod leader;
 mod miner;
 mod model;
@@ -24,21 +21,19 @@ mod notices;
 mod population;
 mod race;
 mod record;
-mod run;
+mod seen;
 mod settings;
-mod settling;
 mod sources;
 mod ties;
-mod timestamps;
 mod uncles;
 
 pub use behaviour::{Behaviour, Move, Situation, Trials};
-pub use chainsim_ledger::{
+pub use chainsim_node::forks::ForkChoice;
+pub use chainsim_node::ledger::{
     Ancestry, BlockId, Header, Money, PaidBlock, PaidUncle, Payroll, RewardRule, View,
 };
 pub use difficulty::{DifficultyRule, RuleContext, TimestampLimits};
 pub use events::{BlockName, Cause, Event};
 pub use family::Pow;
-pub use fork_choice::ForkChoice;
 pub use gdvp::{Gd, GdVp, InvalidDistribution};
 pub use leader::LeaderRule;

@@ -1,21 +1,14 @@
 //! A checked scenario, and what makes one contradict itself.
 
-use std::any::TypeId;
+use chainsim_node::Environment;
+use chainsim_node::engine::NodeId;
+use chainsim_node::forks::Choice;
+use chainsim_node::ledger::{Capacity, LoadChange, Rewards, TxModel, Workload};
+use chainsim_node::model::{Assignment, Group, Input, MAX_RATE, Membership, Plan, Roster, Weight};
+use chainsim_node::settings::{Amount, Bytes, HashRate, Rate, Result, Value};
 
-use chainsim_engine::NodeId;
-use chainsim_ledger::{Capacity, LoadChange, Rewards, TxModel, Workload};
-use chainsim_model::{
-    Assignment, Group, Input, MAX_RATE, Membership, Model, Nodes, Plan, Roster, Run, RunSetup,
-    Sections, Weight,
-};
-use chainsim_network::Network;
-use chainsim_settings::{Amount, Bytes, HashRate, Rate, Result, Value};
-use serde_json::json;
-
-use crate::Event;
 use crate::behaviour::Attack;
-use crate::difficulty::{self, Schedule};
-use crate::fork_choice::Choice;
+use crate::difficulty::{Schedule, TimestampLimits};
 use crate::leader::Election;
 use crate::settings::{PowSettings, Ties};
 
@@ -31,11 +24,8 @@ pub(crate) enum Change {
     /// Hash power or stake, whichever elects leaders.
     Power(Vec<NodeId>, Weight),
     TotalHashPower(Option<HashRate>),
-    /// The network knows what it is.
-    Network,
-    Load(LoadChange),
-    /// Of the difficulty rule, which the schedule already holds.
-    Rule,
+    /// Of the network, the load or the difficulty rule, which others know of.
+    Other,
     /// Of a setting that this scenario does not read, for that reason.
     Unused(&'static str),
 }
@@ -46,26 +36,23 @@ pub(crate) struct PowModel {
     pub(crate) choice: Choice,
     /// None for the hash race.
     pub(crate) leader: Option<Election>,
-    pub(crate) nodes: Nodes,
+    pub(crate) environment: Environment,
     /// By group.
     pub(crate) attacks: Vec<Option<Attack>>,
     /// By node; empty if no miner has one.
     pub(crate) tie_shares: Vec<Option<f64>>,
-    pub(crate) network: Network,
-    pub(crate) workload: Option<Workload>,
     pub(crate) rewards: Rewards,
     pub(crate) changes: Vec<Change>,
-    pub(crate) notices: Vec<String>,
 }
 
 impl PowModel {
     /// The workload, if it follows that model.
     pub(crate) fn workload(&self, model: TxModel) -> Option<&Workload> {
-        self.workload.as_ref().filter(|workload| workload.model == model)
+        self.environment.workload.as_ref().filter(|workload| workload.model == model)
     }
 
     pub(crate) fn has_txs(&self) -> bool {
-        self.workload.as_ref().is_some_and(|workload| workload.model != TxModel::Off)
+        self.environment.workload.as_ref().is_some_and(|workload| workload.model != TxModel::Off)
     }
 
     pub(crate) fn capacity(&self) -> Capacity {
@@ -83,7 +70,7 @@ impl PowModel {
 
     /// By node.
     pub(crate) fn attacks(&self) -> impl Iterator<Item = Option<&Attack>> {
-        let groups = self.nodes.groups.iter().zip(&self.attacks);
+        let groups = self.environment.nodes.groups.iter().zip(&self.attacks);
         groups.flat_map(|(group, attack)| group.members().map(|_| attack.as_ref()))
     }
 
@@ -96,13 +83,24 @@ impl PowModel {
         if self.leader.is_some() { group.stake() } else { group.hash_power() }
     }
 
+    pub(crate) fn roster(&self) -> &Roster {
+        self.environment.roster()
+    }
+
+    /// The limits for the child of a block at a height.
+    pub(crate) fn timestamp_limits(&self, height: u64) -> TimestampLimits {
+        let limits = self.schedule.after(height).timestamp_limits();
+        let ahead = self.settings.future_limit.map_or(limits.ahead, |limit| limit.0);
+        TimestampLimits { ahead, ..limits }
+    }
+
     pub(crate) fn members(&self) -> &Membership {
-        self.nodes.roster.membership()
+        self.environment.members()
     }
 
     /// Whether a message's size makes any difference to its time.
     pub(crate) fn weighs_messages(&self) -> bool {
-        !self.network.is_direct() || self.network.limits_nodes()
+        !self.environment.network.is_direct() || self.environment.network.limits_nodes()
     }
 
     /// Fills in what depends on other settings, reads the changes, and checks the whole.
@@ -111,6 +109,7 @@ impl PowModel {
         self.size_blocks(tree)?;
         self.changes = assignments
             .iter()
+            .enumerate()
             .map(|assignment| self.read_change(assignment))
             .collect::<Result<_>>()?;
         let share = |attack: Option<&Attack>| (attack?.make)().tie_share();
@@ -119,16 +118,14 @@ impl PowModel {
         }
         self.check_load(tree, plan)?;
         self.check_consensus(tree)?;
-        self.check_power(tree)?;
-        self.notices = crate::notices::find(self, input);
-        Ok(())
+        self.check_power(tree)
     }
 
     fn size_blocks(&mut self, tree: &Value) -> Result<()> {
         let refuse =
             |key: &str, cause: &str| Err(tree.error_at(&format!("protocol.pow.{key}"), cause));
         let (has_txs, has_gas) =
-            (self.has_txs(), self.workload.as_ref().is_some_and(Workload::has_gas));
+            (self.has_txs(), self.environment.workload.as_ref().is_some_and(Workload::has_gas));
         let has_size = self.weighs_messages();
         let PowSettings { block_size, max_block_size, gas_limit, .. } = &mut self.settings;
         if has_txs && block_size.is_some() {
@@ -136,7 +133,7 @@ impl PowModel {
                 "block-size",
                 "a block is as large as its transactions; give `max-block-size`",
             );
-        } else if max_block_size.is_some() && self.workload.is_none() {
+        } else if max_block_size.is_some() && self.environment.workload.is_none() {
             return refuse(
                 "max-block-size",
                 "there are no `transactions` to fill blocks; give those, or `block-size`",
@@ -153,34 +150,35 @@ impl PowModel {
         Ok(())
     }
 
-    fn read_change(&self, assignment: &Assignment) -> Result<Change> {
-        if let Some((group, count)) = self.nodes.resize(assignment)? {
+    fn read_change(&self, (index, assignment): (usize, &Assignment)) -> Result<Change> {
+        if let Some((group, count)) = self.environment.nodes.resize(assignment)? {
             return Ok(Change::Count { group, count });
         }
         Ok(match assignment.pattern {
-            pattern if Network::CHANGEABLE.contains(&pattern) => Change::Network,
-            pattern if Workload::CHANGEABLE.contains(&pattern) => {
-                let missing = || assignment.error("the scenario has no `transactions`");
-                let workload = self.workload.as_ref().ok_or_else(missing)?;
-                match workload.read_change(assignment)? {
-                    Some(change) if workload.model != TxModel::Off => {
-                        if let LoadChange::Rate(rate) = change {
-                            self.check_batch(Rate(rate))
-                                .map_err(|cause| assignment.error(cause))?;
-                        }
-                        Change::Load(change)
-                    }
-                    _ => Change::Unused("`transactions.model` is `off`"),
-                }
+            pattern if Workload::CHANGEABLE.contains(&pattern) && !self.has_txs() => {
+                Change::Unused("`transactions.model` is `off`")
             }
-            difficulty::PATH => Change::Rule,
             "protocol.pow.total-hash-power" => Change::TotalHashPower(assignment.parse()?),
+            pattern if !pattern.starts_with("nodes.") => {
+                if let Some(LoadChange::Rate(rate)) = self.environment.load_change(index) {
+                    self.check_batch(Rate(rate)).map_err(|cause| assignment.error(cause))?;
+                }
+                Change::Other
+            }
             pattern => {
-                let named =
-                    self.nodes.roster.select(&assignment.name).map_err(|e| assignment.error(e))?;
+                let named = self
+                    .environment
+                    .nodes
+                    .roster
+                    .select(&assignment.name)
+                    .map_err(|e| assignment.error(e))?;
                 let counts = |node: &NodeId| {
-                    let group = &self.nodes.groups
-                        [self.nodes.groups.partition_point(|group| group.first <= *node) - 1];
+                    let group = &self.environment.nodes.groups[self
+                        .environment
+                        .nodes
+                        .groups
+                        .partition_point(|group| group.first <= *node)
+                        - 1];
                     match pattern {
                         "nodes.*.stake" => {
                             self.leader.is_some() || group.settings.hash_power.is_none()
@@ -203,20 +201,20 @@ impl PowModel {
     }
 
     fn check_load(&self, tree: &Value, plan: &Plan) -> Result<()> {
-        let rate = self.workload.as_ref().map_or(Rate(0.0), Workload::rate);
+        let rate = self.environment.workload.as_ref().map_or(Rate(0.0), Workload::rate);
         self.check_batch(rate).map_err(|cause| tree.error_at("transactions.rate", cause))?;
         let may_rise = plan.conditions.workload.is_some()
-            || self
-                .changes
-                .iter()
-                .any(|change| matches!(change, Change::Load(LoadChange::Rate(_))));
+            || (0..self.changes.len()).any(|index| {
+                self.has_txs()
+                    && matches!(self.environment.load_change(index), Some(LoadChange::Rate(_)))
+            });
         let has_any = self.workload(TxModel::Full).is_some() && rate.0 > 0.0
             || self.workload(TxModel::Light).is_some() && self.batch_size(rate) > 0;
         if plan.stop.time.is_none() && plan.stop.blocks.is_none() && !has_any && !may_rise {
             let cause = "this scenario makes no transactions, so it would never stop";
             Err(tree.error_at("stop.transactions", cause))
-        } else if !self.network.is_direct()
-            && self.workload.as_ref().is_some_and(|load| load.delay.is_some())
+        } else if !self.environment.network.is_direct()
+            && self.environment.workload.as_ref().is_some_and(|load| load.delay.is_some())
         {
             Err(tree.error_at(
                 "transactions.delay",
@@ -240,6 +238,8 @@ impl PowModel {
                 "consensus-delay",
                 "a miner with a `behaviour` decides itself when to publish, so there can be none",
             )
+        } else if settings.request_timeout() == chainsim_node::engine::Span::ZERO {
+            ("request-timeout", "must be above zero")
         } else if settings.ties == Ties::Random && matches!(self.choice, Choice::Ghost) {
             ("ties", "`ghost` weighs subtrees and not tips, so its ties must be `first-seen`")
         } else if !self.tie_shares.is_empty()
@@ -256,7 +256,7 @@ impl PowModel {
     }
 
     fn check_power(&self, tree: &Value) -> Result<()> {
-        let groups = self.nodes.groups.iter();
+        let groups = self.environment.nodes.groups.iter();
         let sum: f64 = groups.map(|g| f64::from(g.count) * self.power(&g.settings).mean()).sum();
         let (path, total) = match self.settings.total_hash_power {
             Some(HashRate(total)) if sum > 0.0 => ("protocol.pow.total-hash-power", total),
@@ -277,33 +277,5 @@ impl PowModel {
             Err(tree
                 .error_at(path, format!("there is no {power} at all, so no block can be found")))
         }
-    }
-}
-
-impl Model for PowModel {
-    fn roster(&self) -> &Roster {
-        &self.nodes.roster
-    }
-
-    fn settings(&self) -> Sections {
-        let mut sections = self.network.sections(&self.nodes);
-        sections.extend([
-            ("transactions".into(), json!(self.workload.as_ref().map(Workload::resolved))),
-            ("protocol".into(), json!({"pow": self.settings})),
-            ("rewards".into(), self.rewards.resolved()),
-        ]);
-        sections
-    }
-
-    fn notices(&self) -> Vec<String> {
-        self.notices.clone()
-    }
-
-    fn event_type(&self) -> TypeId {
-        TypeId::of::<Event>()
-    }
-
-    fn start<'a>(&'a self, setup: RunSetup<'a>) -> Box<dyn Run + 'a> {
-        crate::run::start(self, setup)
     }
 }

@@ -2,8 +2,8 @@
 //!
 //! A saved scenario spells out every default, so only a value that differs from its default counts.
 
-use chainsim_ledger::UsualLoad;
-use chainsim_model::{Input, NodeGroup};
+use chainsim_node::ledger::UsualLoad;
+use chainsim_node::model::{Input, NodeGroup};
 
 use crate::behaviour::Attack;
 use crate::model::{Change, PowModel, USUAL_BLOCK_SIZE};
@@ -33,12 +33,12 @@ impl IdleKeys {
     }
 }
 
-pub(crate) fn find(model: &PowModel, input: Input<'_>) -> Vec<String> {
+pub(crate) fn add(model: &mut PowModel, input: Input<'_>) {
     let Input { tree, plan, assignments } = input;
     let mut idle = IdleKeys::default();
     // Nodes from a file have no keys to tell of.
     if tree.get("nodes").is_some_and(|nodes| nodes.entries().is_some()) {
-        for (group, attack) in model.nodes.groups.iter().zip(&model.attacks) {
+        for (group, attack) in model.environment.nodes.groups.iter().zip(&model.attacks) {
             check_group(model, group, attack.as_ref(), &mut idle);
         }
     }
@@ -46,20 +46,25 @@ pub(crate) fn find(model: &PowModel, input: Input<'_>) -> Vec<String> {
     check_blocks(model, &mut idle);
     let unread = (&["pool"][..], "each miner has a pool of its own");
     idle.0.extend(
-        model.workload.iter().flat_map(|load| load.idle_keys(UsualLoad::default(), unread)),
+        model
+            .environment
+            .workload
+            .iter()
+            .flat_map(|load| load.idle_keys(UsualLoad::default(), unread)),
     );
     idle.extend(model.rewards.idle_keys(plan.stop.time.map(|time| time.0), plan.stop.blocks));
-    let mut notices: Vec<_> =
-        idle.0.iter().map(|(key, why)| format!("note: `{key}` has no effect, as {why}")).collect();
     let largest = model.settings.block_size.or(model.settings.max_block_size);
-    notices
-        .extend(model.network.notices(input, Some(largest.map_or(f64::INFINITY, |size| size.0))));
+    model.environment.note_idle_keys(
+        input,
+        idle.0,
+        Some(largest.map_or(f64::INFINITY, |size| size.0)),
+    );
     for (change, assignment) in model.changes.iter().zip(assignments) {
         let notice = idle_change(model, change)
             .map(|why| format!("note: changing `{}` has no effect, as {why}", assignment.path()));
+        let notices = &mut model.environment.notices;
         notices.extend(notice.filter(|notice| !notices.contains(notice)));
     }
-    notices
 }
 
 fn idle_change(model: &PowModel, change: &Change) -> Option<&'static str> {
@@ -120,11 +125,11 @@ fn check_consensus(model: &PowModel, idle: &mut IdleKeys) {
             && settings.initial_difficulty.is_some()
             && has_own_pace
             && !has_slots
-            && model.workload(chainsim_ledger::TxModel::Light).is_none(),
+            && model.workload(chainsim_node::ledger::TxModel::Light).is_none(),
         "protocol.pow.block-interval",
         "`initial-difficulty` is given, and this difficulty rule does not steer toward it",
     );
-    if model.nodes.roster.len() == 1 {
+    if model.roster().len() == 1 {
         let why = "there is only one node";
         idle.add(settings.ties != Ties::FirstSeen, "protocol.pow.ties", why);
         idle.add(

@@ -1,7 +1,7 @@
 //! Who mines, and with how much power, as the timeline changes it.
 
-use chainsim_engine::{NodeId, Rng, Seed, Time};
-use chainsim_settings::{Distribution, HashRate};
+use chainsim_node::engine::{NodeId, Rng, Seed, Time};
+use chainsim_node::settings::{Distribution, HashRate};
 
 use crate::model::PowModel;
 
@@ -33,7 +33,7 @@ pub(crate) struct Population {
 
 impl Population {
     pub(crate) fn new(model: &PowModel, seed: Seed) -> Self {
-        let nodes = model.nodes.roster.len();
+        let nodes = model.roster().len();
         let absent = Member {
             is_present: false,
             is_crashed: false,
@@ -51,7 +51,7 @@ impl Population {
             since: Time::ZERO,
             mining_secs: 0.0,
         };
-        for group in &model.nodes.groups {
+        for group in &model.environment.nodes.groups {
             population.resize(group.members(), group.count);
             population.set_weights(group.members(), &model.power(&group.settings));
         }

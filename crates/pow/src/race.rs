@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use chainsim_engine::{Span, Time};
+use chainsim_node::engine::{Span, Time};
 
 use crate::gdvp::spent;
 
@@ -113,7 +113,7 @@ impl Race {
 
 #[cfg(test)]
 mod tests {
-    use chainsim_engine::{Rng, Seed};
+    use chainsim_node::engine::{Rng, Seed};
 
     use super::*;
     use crate::gdvp::hazard;

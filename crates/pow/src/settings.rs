@@ -2,8 +2,9 @@
 
 use std::num::NonZero;
 
-use chainsim_model::USUAL_CONFIRMATIONS;
-use chainsim_settings::{Amount, Bytes, Distribution, Duration, HashRate, Hashes, Shorthand};
+use chainsim_node::engine::Span;
+use chainsim_node::model::USUAL_CONFIRMATIONS;
+use chainsim_node::settings::{Amount, Bytes, Distribution, Duration, HashRate, Hashes, Shorthand};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
@@ -32,6 +33,9 @@ pub(crate) struct PowSettings {
     pub(crate) future_limit: Option<Duration>,
     /// What a node does with a block that comes before its parent.
     pub(crate) missing_parent: MissingParent,
+    /// How long it waits for that parent, or for a block that it has asked for, before it asks
+    /// anew. By default, a tenth of `block-interval`.
+    request_timeout: Option<Duration>,
     /// The sum of all hash power. The nodes' own then serve as shares of it.
     pub(crate) total_hash_power: Option<HashRate>,
     /// Who makes the next block. By default, `hash-race`.
@@ -49,6 +53,11 @@ pub(crate) struct PowSettings {
 }
 
 impl PowSettings {
+    pub(crate) fn request_timeout(&self) -> Span {
+        self.request_timeout
+            .map_or(Span::from_nanos(self.block_interval.0.nanos() / 10), |given| given.0)
+    }
+
     pub(crate) fn uncles(&self) -> Option<UncleSettings> {
         self.uncles.map(|uncles| match uncles {
             Shorthand::Short(rule) => UncleSettings { rule, ..UncleSettings::default() },
@@ -68,6 +77,7 @@ impl Default for PowSettings {
             ties: Ties::FirstSeen,
             future_limit: None,
             missing_parent: MissingParent::Hold,
+            request_timeout: None,
             total_hash_power: None,
             leader: Json::Null,
             consensus_delay: None,
@@ -82,7 +92,7 @@ impl Default for PowSettings {
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum MissingParent {
-    /// Keep it until the parent arrives.
+    /// Keep it until the parent arrives, and ask for that after `request-timeout`.
     Hold,
     /// Get the missing ancestors at once, as in BlockSim.
     Pull,

@@ -1,14 +1,14 @@
 //! What happens to the network as a whole: slots, and new transactions.
 
-use chainsim_engine::{NodeId, Rng, Seed, Simulation, Time};
-use chainsim_ledger::{Fate, Source, Transfer, TxModel};
-use chainsim_model::{Turns, whole_stakes};
+use chainsim_node::engine::{NodeId, Rng, Seed, Simulation, Time};
+use chainsim_node::forks::{BlockChannel, Follower, Payments};
+use chainsim_node::ledger::TxModel;
+use chainsim_node::model::{Turns, whole_stakes};
 
-use crate::diffusion::Diffusion;
 use crate::leader::Election;
 use crate::miner::Miner;
 use crate::model::PowModel;
-use crate::record::Seen;
+use crate::seen::Seen;
 
 pub(crate) struct Sources<'a> {
     model: &'a PowModel,
@@ -20,8 +20,7 @@ pub(crate) struct Sources<'a> {
     turns: (Turns, u64),
     pub(crate) online: Vec<NodeId>,
     /// Of full transactions.
-    pub(crate) txs: Option<Source>,
-    payments: Rng,
+    pub(crate) txs: Option<Payments<'a>>,
 }
 
 impl<'a> Sources<'a> {
@@ -33,8 +32,9 @@ impl<'a> Sources<'a> {
             stakes: Vec::new(),
             turns: Default::default(),
             online: Vec::new(),
-            txs: model.workload(TxModel::Full).map(|workload| Source::new(workload, seed)),
-            payments: seed.stream("payments", 0),
+            txs: model
+                .workload(TxModel::Full)
+                .map(|workload| Payments::new(workload, model.capacity(), seed)),
         }
     }
 
@@ -49,13 +49,13 @@ impl<'a> Sources<'a> {
 
     /// Call it when `online` has changed.
     pub(crate) fn choose_creators(&mut self) {
-        self.txs
-            .iter_mut()
-            .for_each(|txs| txs.set_creators(&self.online, &self.model.network.tx_weights()));
+        self.txs.iter_mut().for_each(|txs| {
+            txs.source.set_creators(&self.online, &self.model.environment.network.tx_weights())
+        });
     }
 
     fn next_tx(&self) -> Time {
-        self.txs.as_ref().map_or(Time::NEVER, Source::due)
+        self.txs.as_ref().map_or(Time::NEVER, |txs| txs.source.due())
     }
 
     fn next_slot(&self) -> Time {
@@ -70,7 +70,7 @@ impl<'a> Sources<'a> {
     }
 
     /// Call it when the clock is at [`due`](Self::due).
-    pub(crate) fn fire<D: Diffusion>(&mut self, sim: &mut Simulation<Miner<'_, D>>) {
+    pub(crate) fn fire<C: BlockChannel>(&mut self, sim: &mut Simulation<Miner<'_, C>>) {
         match &self.model.leader {
             Some(election) if self.next_slot() < self.next_tx() => {
                 let mut leaders = match election {
@@ -83,7 +83,7 @@ impl<'a> Sources<'a> {
                 };
                 if leaders.len() > 1 {
                     self.elections.shuffle(&mut leaders);
-                    sim.parts_mut().0.defer_all();
+                    sim.parts_mut().0.store.defers_all = true;
                 }
                 for leader in leaders {
                     assert!(
@@ -100,43 +100,16 @@ impl<'a> Sources<'a> {
         }
     }
 
-    fn make_tx<D: Diffusion>(&mut self, sim: &mut Simulation<Miner<'_, D>>) {
-        let (Some(workload), Some(txs)) = (self.model.workload(TxModel::Full), &mut self.txs)
-        else {
-            return;
-        };
-        let (made, rng, count) = (txs.make(), &mut self.payments, self.online.len() as u64);
-        let (tx, value) = (workload.price(made.bytes, rng), workload.value.sample(rng));
-        // A file may name a node that is down.
-        let place = self
-            .online
-            .binary_search(&made.creator)
-            .map_or_else(|_| rng.below(count), |place| place as u64);
-        let other_place = (place + 1 + rng.below(count.saturating_sub(1))) % count.max(1);
-        let [sender, recipient] = [place, other_place]
-            .map(|place| self.online.get(place as usize).copied().unwrap_or_default());
-        let verdict = match self.model.capacity().holds(&tx) {
-            true => (count == 0).then_some(Fate::Dropped),
-            false => Some(Fate::Rejected),
-        };
-        let transfer = Transfer {
-            tx,
-            created: sim.now(),
-            height: sim.shared().height() + 1,
-            sender,
-            recipient,
-            value,
-        };
+    fn make_tx<C: BlockChannel>(&mut self, sim: &mut Simulation<Miner<'_, C>>) {
+        let (now, (chain, recorder)) = (sim.now(), sim.parts_mut());
+        let height = recorder.public.height(&chain.store) + 1;
+        let (Some(txs), Some(pools)) = (&mut self.txs, &mut chain.store.pools) else { return };
+        let (id, sender, is_taken) = txs.make(&self.online, (now, height), pools);
         sim.act(sender, |_, cx| {
-            let id = cx
-                .shared_mut()
-                .pools_mut()
-                .expect("full transactions have pools")
-                .add(transfer, verdict);
             cx.observe(Seen::TxCreated(id));
-            if verdict.is_none() {
-                Miner::pool(id, cx);
-                D::spread(id, cx);
+            if is_taken {
+                Miner::accept_tx(id, cx);
+                C::spread(id, cx);
             }
         });
     }

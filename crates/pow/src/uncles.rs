@@ -1,10 +1,9 @@
 //! Ethereum's uncles: stale blocks that a later block cites.
 
-use chainsim_engine::NodeId;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::chain::{Facts, Origin};
+use crate::facts::{Facts, Uncle};
 
 /// The greatest age under either rule.
 pub(crate) const MAX_AGE: u64 = 7;
@@ -35,27 +34,19 @@ impl Default for UncleSettings {
     }
 }
 
-/// All that is needed of a stale block, which may be dropped from memory before it is cited.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) struct Uncle {
-    pub(crate) origin: Origin,
-    pub(crate) parent: Origin,
-    pub(crate) height: u64,
-}
-
-/// By node: the blocks that it passed over or dropped, first learnt first.
+/// The blocks that a node passed over or dropped, first learnt first.
 pub(crate) struct Candidates {
     settings: UncleSettings,
-    by_node: Vec<Vec<Uncle>>,
+    known: Vec<Uncle>,
 }
 
 impl Candidates {
-    pub(crate) fn new(settings: UncleSettings, nodes: usize) -> Self {
-        Self { settings, by_node: vec![Vec::new(); nodes] }
+    pub(crate) fn new(settings: UncleSettings) -> Self {
+        Self { settings, known: Vec::new() }
     }
 
-    pub(crate) fn remember(&mut self, node: NodeId, uncle: Uncle, tip_height: u64) {
-        let known = &mut self.by_node[node.index()];
+    pub(crate) fn remember(&mut self, uncle: Uncle, tip_height: u64) {
+        let known = &mut self.known;
         known.retain(|known| known.height + MAX_AGE > tip_height);
         if !known.contains(&uncle) {
             known.push(uncle);
@@ -64,7 +55,7 @@ impl Candidates {
 
     /// Those that a block at `height` cites. `ancestors` starts at its parent, and reaches
     /// `MAX_AGE` back or to genesis.
-    pub(crate) fn cite(&self, node: NodeId, height: u64, ancestors: &[&Facts]) -> Vec<Uncle> {
+    pub(crate) fn cite(&self, height: u64, ancestors: &[&Facts]) -> Vec<Uncle> {
         let is_valid = |uncle: &&Uncle| {
             let age = height.saturating_sub(uncle.height) as usize;
             let fits = match self.settings.rule {
@@ -77,11 +68,6 @@ impl Candidates {
                 |block: &&Facts| block.origin == uncle.origin || block.uncles().contains(uncle);
             fits && !ancestors.iter().any(has)
         };
-        self.by_node[node.index()]
-            .iter()
-            .filter(is_valid)
-            .take(self.settings.per_block as usize)
-            .copied()
-            .collect()
+        self.known.iter().filter(is_valid).take(self.settings.per_block as usize).copied().collect()
     }
 }

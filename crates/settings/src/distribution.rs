@@ -127,6 +127,18 @@ impl<Q: Quantity> Distribution<Q> {
 }
 
 impl Distribution<Duration> {
+    /// No draw is shorter.
+    pub fn least(&self) -> Span {
+        match self.0 {
+            Law::Constant(value) => value.0,
+            Law::Uniform(Bounds { min, .. }) => Span::from_secs_f64(min.amount()),
+            Law::Pareto(MeanAndShape { mean, shape }) => {
+                Span::from_secs_f64(mean.amount() * (shape - 1.0) / shape)
+            }
+            Law::Normal(_) | Law::Exponential(_) | Law::LogNormal(_) => Span::ZERO,
+        }
+    }
+
     /// One draw, as a span.
     #[inline]
     pub fn sample_span(&self, rng: &mut Rng) -> Span {

@@ -46,13 +46,11 @@ impl Place {
     }
 
     /// A position in the same source.
-    #[doc(hidden)]
     pub fn at(&self, line: usize, column: usize) -> Self {
         Self { source: self.source.clone(), line: line as u32, column: column as u32 }
     }
 
     /// The line, from 1.
-    #[doc(hidden)]
     pub fn line(&self) -> u32 {
         self.line
     }
@@ -107,14 +105,12 @@ impl Error {
     }
 
     /// Gives the error a place, unless it has one.
-    #[doc(hidden)]
     pub fn or_at(mut self, place: &Place) -> Self {
         self.place.get_or_insert_with(|| place.clone());
         self
     }
 
     /// Says that the error is in the setting at `path`, or inside it.
-    #[doc(hidden)]
     pub fn under(mut self, path: &str) -> Self {
         let separator = if self.setting.is_empty() || path.is_empty() { "" } else { "." };
         self.setting = format!("{}{separator}{}", legible(path), self.setting);

@@ -70,7 +70,6 @@ pub struct InputFile(pub PathBuf);
 
 impl InputFile {
     /// The key that marks a serialized path.
-    #[doc(hidden)]
     pub const MARK: &str = "$file";
 }
 

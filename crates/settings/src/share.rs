@@ -6,7 +6,6 @@ use crate::Fraction;
 /// and a stake near 2^64 loses its last digits.
 const PARTS: u128 = 1_000_000_000_000_000;
 
-#[doc(hidden)]
 impl Fraction {
     /// This share of `total`, rounded down.
     pub fn of(self, total: u64) -> u64 {

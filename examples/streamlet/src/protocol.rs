@@ -3,9 +3,12 @@
 //! The paper has nodes echo every message. Here they echo only what matters of that: a block's
 //! notarization, which a proposal also carries for its parent.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
-use chainsim::custom::{BlockId, Chain, Custom, Measure, Recorder, Recording, Seen, Votes, World};
+use chainsim::custom::{
+    Block, Chain, Custom, Digest, Draft, Measure, Recorder, Recording, Seen, Votes, World,
+};
 use chainsim::engine::{Context, NodeId, Protocol, Span, Time};
 use chainsim::model::{Roster, Scale};
 use chainsim::network::{AnyNetwork, Carried};
@@ -35,11 +38,11 @@ impl Default for Settings {
     }
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub enum Message {
-    Proposal(BlockId),
-    Vote(BlockId),
-    Notarization(BlockId),
+    Proposal(Arc<Block>),
+    Vote(Arc<Block>),
+    Notarization(Arc<Block>),
 }
 
 impl Carried for Message {
@@ -54,77 +57,81 @@ impl Carried for Message {
 
 pub enum Timer {
     Epoch,
-    Validated(BlockId),
+    Validated(Arc<Block>),
 }
 
-#[derive(Default)]
 pub struct Streamlet {
     /// The tip of one of the longest notarized chains that the node has seen.
-    longest: BlockId,
-    notarized: HashSet<BlockId>,
-    /// By epoch.
-    votes: BTreeMap<u64, Votes<BlockId>>,
+    longest: Arc<Block>,
+    finalized: Arc<Block>,
+    /// By epoch, as are the votes.
+    notarized: BTreeSet<(u32, Digest)>,
+    votes: BTreeMap<u32, Votes<Digest>>,
     /// The last epoch that it has entered, which a recovery must not enter again.
-    entered: u64,
+    entered: u32,
     /// The last epoch whose leader's proposal it has looked at.
-    judged: u64,
+    judged: u32,
 }
 
 type Cx = Context<Streamlet>;
 
 /// Epochs count from 1, by a clock that all nodes share.
-fn epoch(cx: &Cx) -> u64 {
-    cx.now().nanos() / cx.shared().settings.epoch.0.nanos() + 1
+fn epoch(cx: &Cx) -> u32 {
+    (cx.now().nanos() / cx.shared().settings.epoch.0.nanos() + 1) as u32
 }
 
-fn quorum(World { settings, committee, .. }: &World<Settings>) -> u64 {
-    let of_share = |Fraction(share)| (share * committee.total as f64).ceil() as u64;
-    settings.unsafe_quorum.map_or(committee.quorum, of_share)
+fn quorum(world: &World<Settings>) -> u64 {
+    let of_share = |Fraction(share)| (share * world.committee().total as f64).ceil() as u64;
+    world.settings.unsafe_quorum.map_or(world.committee().quorum, of_share)
 }
 
 impl Streamlet {
     /// The leader extends one of the longest notarized chains that it has seen.
     fn propose(&mut self, cx: &mut Cx) {
-        let (epoch, settings) = (epoch(cx), cx.shared().settings.clone());
-        if std::mem::replace(&mut self.entered, epoch) == epoch {
+        let (round, settings) = (epoch(cx), cx.shared().settings.clone());
+        if std::mem::replace(&mut self.entered, round) == round {
             return;
         }
-        cx.set_timer(Time::ZERO + settings.epoch.0 * epoch, Timer::Epoch);
-        if cx.shared().draw_leader(epoch) == cx.node() {
-            let id = cx.build(self.longest, epoch, settings.max_block_size.0 as u64);
-            self.tell_all(Message::Proposal(id), cx.block(id).bytes + 2 * SIGNED_BYTES, cx);
+        cx.set_timer(Time::ZERO + settings.epoch.0 * round.into(), Timer::Epoch);
+        if cx.shared().draw_leader(round) == cx.node() {
+            let max_bytes = settings.max_block_size.0 as u64;
+            let block = cx.build(&self.longest, Draft { round, max_bytes, ..Draft::default() });
+            self.tell_all(block.bytes + 2 * SIGNED_BYTES, Message::Proposal(block), cx);
         }
     }
 
     /// A node votes for the leader's first proposal of the current epoch, if that extends one of
     /// the longest notarized chains that it has seen.
-    fn vote(&mut self, id: BlockId, cx: &mut Cx) {
-        let block = cx.block(id);
-        if block.round == epoch(cx) && block.height > cx.block(self.longest).height {
-            self.tell_all(Message::Vote(id), SIGNED_BYTES, cx);
+    fn vote(&mut self, block: Arc<Block>, cx: &mut Cx) {
+        if block.round == epoch(cx) && block.height > self.longest.height {
+            self.tell_all(SIGNED_BYTES, Message::Vote(block), cx);
         }
     }
 
     /// Three adjacent notarized blocks of consecutive epochs finalize the second, with its chain.
-    fn notarize(&mut self, id: BlockId, cx: &mut Cx) {
-        let third = cx.block(id);
-        if third.height == 0 || !self.notarized.insert(id) {
+    fn notarize(&mut self, third: Arc<Block>, cx: &mut Cx) {
+        if third.round <= self.finalized.round
+            || !self.notarized.insert((third.round, third.digest))
+        {
             return;
         }
-        cx.broadcast(Message::Notarization(id), SIGNED_BYTES);
+        cx.broadcast(Message::Notarization(third.clone()), SIGNED_BYTES);
         cx.measure("notarized", 1.0);
-        if third.height > cx.block(self.longest).height {
-            self.longest = id;
-        }
-        let second = cx.block(third.parent);
-        if third.round == second.round + 1 && second.round == cx.block(second.parent).round + 1 {
-            cx.commit(third.parent);
+        if let Some(second) = third.parent_from(&self.finalized)
+            && let Some(first) = second.parent_from(&self.finalized)
+            && [second.round, third.round] == [first.round + 1, first.round + 2]
+        {
+            cx.commit(&mut self.finalized, &second);
             self.votes = self.votes.split_off(&second.round);
+            self.notarized = self.notarized.split_off(&(second.round, 0));
+        }
+        if third.height > self.longest.height {
+            self.longest = third;
         }
     }
 
-    fn tell_all(&mut self, message: Message, bytes: u64, cx: &mut Cx) {
-        cx.broadcast(message, bytes);
+    fn tell_all(&mut self, bytes: u64, message: Message, cx: &mut Cx) {
+        cx.broadcast(message.clone(), bytes);
         self.on_message(cx.node(), message, cx);
     }
 }
@@ -139,29 +146,33 @@ impl Protocol for Streamlet {
 
     fn on_message(&mut self, from: NodeId, message: Message, cx: &mut Cx) {
         match message {
-            Message::Proposal(id) => {
-                let block = cx.block(id);
+            Message::Proposal(block) => {
                 cx.show((from != cx.node()).then_some(from), "block", || block.name());
-                self.notarize(block.parent, cx);
+                if let Some(parent) = block.parent_from(&self.finalized) {
+                    self.notarize(parent, cx);
+                }
                 if from == cx.shared().draw_leader(block.round) && self.judged < block.round {
                     self.judged = block.round;
-                    cx.work([block.check_time], Timer::Validated(id));
+                    cx.work([block.check_time], Timer::Validated(block));
                 }
             }
-            Message::Vote(id) => {
-                let votes = self.votes.entry(cx.block(id).round).or_default();
-                if votes.add(from, id, cx.shared().committee.stake(from)) >= quorum(cx.shared()) {
-                    self.notarize(id, cx);
+            Message::Vote(block) => {
+                let (votes, stake) = (
+                    self.votes.entry(block.round).or_default(),
+                    cx.shared().committee().stake(from),
+                );
+                if votes.add(from, block.digest, stake) >= quorum(cx.shared()) {
+                    self.notarize(block, cx);
                 }
             }
-            Message::Notarization(id) => self.notarize(id, cx),
+            Message::Notarization(block) => self.notarize(block, cx),
         }
     }
 
     fn on_timer(&mut self, timer: Timer, cx: &mut Cx) {
         match timer {
             Timer::Epoch => self.propose(cx),
-            Timer::Validated(id) => self.vote(id, cx),
+            Timer::Validated(block) => self.vote(block, cx),
         }
     }
 }
@@ -179,8 +190,16 @@ impl Custom for Streamlet {
         if is_too_short { Err("`epoch` must be at least 1ms".into()) } else { Ok(()) }
     }
 
-    fn new(_: NodeId, _: &World<Settings>) -> Self {
-        Self::default()
+    fn new(_: NodeId, world: &World<Settings>) -> Self {
+        let (notarized, votes, entered, judged) = Default::default();
+        Self {
+            longest: world.genesis(),
+            finalized: world.genesis(),
+            notarized,
+            votes,
+            entered,
+            judged,
+        }
     }
 
     fn start(&mut self, cx: &mut Cx) {

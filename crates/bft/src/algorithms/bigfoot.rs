@@ -1,15 +1,13 @@
 //! BigFoot (Saltini, 2022): PBFT, whose round 0 commits at once if every node prepares its block.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
-use chainsim_engine::NodeId;
-use chainsim_node::Votes;
+use chainsim_node::engine::NodeId;
+use chainsim_node::voting::{Block, Votes};
 
-use super::Alarm;
 use super::pbft::FastPath;
-use crate::block::Block;
+use crate::host::{Alarm, Host};
 use crate::message::Report;
-use crate::node::Host;
 
 #[derive(Default)]
 pub(crate) struct BigFoot {
@@ -18,7 +16,7 @@ pub(crate) struct BigFoot {
 }
 
 impl FastPath for BigFoot {
-    fn resume(&self, host: &mut Host<'_, '_>) {
+    fn resume(&self, host: &mut impl Host) {
         if self.is_open() {
             let timeout = host.settings().fast_path_timeout.unwrap_or_default().0;
             host.set_alarm(Alarm::FastPath, 0, timeout);
@@ -33,16 +31,16 @@ impl FastPath for BigFoot {
         self.has_timed_out = true;
     }
 
-    fn commits(prepares: u64, host: &Host<'_, '_>) -> bool {
-        prepares == host.total_stake()
+    fn commits(prepares: u64, host: &impl Host) -> bool {
+        prepares == host.committee().total
     }
 
-    fn report_vote(report: &mut Report, block: &Rc<Block>) {
+    fn report_vote(report: &mut Report, block: &Arc<Block>) {
         report.vote = Some(block.clone());
     }
 
     /// All nodes voted for such a block, so f + 1 of any quorum say that they did.
-    fn maybe_committed<'r>(reports: &'r [Report], host: &Host<'_, '_>) -> Option<&'r Rc<Block>> {
+    fn maybe_committed<'r>(reports: &'r [Report], host: &impl Host) -> Option<&'r Arc<Block>> {
         let mut votes = Votes::default();
         NodeId::all(reports.len()).zip(reports).find_map(|(author, report)| {
             let block = report.vote.as_ref()?;

@@ -1,86 +1,108 @@
-//! The four protocols. Each holds only its own rules, and acts through a [`Host`].
+//! The algorithms. Each holds only its own rules, and acts through a [`Host`].
 
 mod bigfoot;
 mod collusion;
 mod hotstuff;
 mod pbft;
 mod rounds;
+#[cfg(test)]
+mod steps;
 mod tendermint;
 
-use std::rc::Rc;
+use std::sync::Arc;
 
-use crate::Algorithm;
-use crate::block::{Block, Digest};
+use chainsim_node::engine::NodeId;
+use chainsim_node::voting::{Block, Digest, Ledger};
+
+use crate::config::Algorithm;
+use crate::host::{Alarm, Host};
 use crate::message::Message;
-use crate::node::Host;
 use bigfoot::BigFoot;
+use collusion::Colluder;
 use hotstuff::HotStuff;
 use pbft::Pbft;
 use tendermint::Tendermint;
 
-/// A protocol's timer. It comes with the round that it was set for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Alarm {
-    Round,
-    Resend,
-    FastPath,
-    Propose,
-    Prevote,
-    Precommit,
-    /// HotStuff's leader has waited the block interval.
-    Lead,
-}
-
-/// One height of a protocol or, for HotStuff, one epoch.
+/// One height of an algorithm or, for a chained one, one epoch.
 pub(crate) enum Consensus {
     Pbft(Pbft<()>),
     BigFoot(Pbft<BigFoot>),
     Tendermint(Tendermint),
-    HotStuff(Box<HotStuff>),
+    HotStuff(Box<HotStuff>, Option<Colluder>),
 }
 
 macro_rules! each {
-    ($self:ident.$method:ident($($argument:expr),*)) => {
+    ($self:ident.$method:ident($($argument:expr),*; $host:ident)) => {
         match $self {
-            Self::Pbft(state) => state.$method($($argument),*),
-            Self::BigFoot(state) => state.$method($($argument),*),
-            Self::Tendermint(state) => state.$method($($argument),*),
-            Self::HotStuff(state) => state.$method($($argument),*),
+            Self::Pbft(state) => state.$method($($argument,)* $host),
+            Self::BigFoot(state) => state.$method($($argument,)* $host),
+            Self::Tendermint(state) => state.$method($($argument,)* $host),
+            Self::HotStuff(state, colluder) => {
+                state.$method($($argument,)* $host);
+                if let Some(colluder) = colluder {
+                    colluder.steer(state, $host);
+                }
+            }
         }
     };
 }
 
 impl Consensus {
-    pub(crate) fn new(algorithm: Algorithm, tip: &Rc<Block>) -> Self {
+    /// For what follows a tip, at one face of a node.
+    pub(crate) fn new(
+        algorithm: Algorithm,
+        tip: &Arc<Block>,
+        face: (NodeId, Option<bool>),
+        ledger: &Ledger,
+    ) -> Self {
         match algorithm {
             Algorithm::Pbft => Self::Pbft(Pbft::default()),
             Algorithm::BigFoot => Self::BigFoot(Pbft::default()),
             Algorithm::Tendermint => Self::Tendermint(Tendermint::default()),
-            Algorithm::HotStuff => Self::HotStuff(Box::new(HotStuff::new(tip))),
+            Algorithm::HotStuff => {
+                let colluder =
+                    Colluder::new(face, &ledger.epochs[tip.next_epoch as usize], &ledger.sides);
+                Self::HotStuff(Box::new(HotStuff::new(tip)), colluder)
+            }
         }
     }
 
+    /// Whether it works on several heights at once.
+    pub(crate) fn is_chained(&self) -> bool {
+        matches!(self, Self::HotStuff(..))
+    }
+
+    /// The node has committed a block, by whatever way. Returns whether this state still holds.
+    pub(crate) fn goes_on_after(&mut self, block: &Arc<Block>) -> bool {
+        if let Self::HotStuff(state, _) = self {
+            state.on_commit(block);
+        }
+        self.is_chained()
+    }
+
     /// Starts the timers of the present round: at first, and again after a crash or a sync.
-    pub(crate) fn resume(&mut self, host: &mut Host<'_, '_>) {
-        each!(self.resume(host))
+    pub(crate) fn resume(&mut self, host: &mut impl Host) {
+        each!(self.resume(; host))
     }
 
-    #[inline]
-    pub(crate) fn on_message(&mut self, message: &Message, host: &mut Host<'_, '_>) {
-        each!(self.on_message(message, host))
+    #[inline(always)]
+    pub(crate) fn on_message(&mut self, message: &Message, host: &mut impl Host) {
+        if !matches!(self, Self::HotStuff(_, Some(colluder)) if colluder.hides(message)) {
+            each!(self.on_message(message; host))
+        }
     }
 
-    pub(crate) fn on_alarm(&mut self, alarm: Alarm, round: u32, host: &mut Host<'_, '_>) {
-        each!(self.on_alarm(alarm, round, host))
+    pub(crate) fn on_alarm(&mut self, alarm: Alarm, round: u32, host: &mut impl Host) {
+        each!(self.on_alarm(alarm, round; host))
     }
 
     /// A transaction that the node waited for has arrived.
-    pub(crate) fn on_work(&mut self, host: &mut Host<'_, '_>) {
-        each!(self.on_work(host))
+    pub(crate) fn on_work(&mut self, host: &mut impl Host) {
+        each!(self.on_work(; host))
     }
 
-    pub(crate) fn on_built(&mut self, block: Rc<Block>, host: &mut Host<'_, '_>) {
-        each!(self.on_built(block, host))
+    pub(crate) fn on_built(&mut self, block: Arc<Block>, host: &mut impl Host) {
+        each!(self.on_built(block; host))
     }
 
     /// Whether a proposal has brought that block. HotStuff announces none.
@@ -89,17 +111,22 @@ impl Consensus {
             Self::Pbft(state) => state.proposal_of(digest).is_some(),
             Self::BigFoot(state) => state.proposal_of(digest).is_some(),
             Self::Tendermint(state) => state.holds(digest),
-            Self::HotStuff(_) => false,
+            Self::HotStuff(..) => false,
         }
     }
 
     pub(crate) fn round(&self) -> u32 {
-        each!(self.round())
+        match self {
+            Self::Pbft(state) => state.round(),
+            Self::BigFoot(state) => state.round(),
+            Self::Tendermint(state) => state.round(),
+            Self::HotStuff(state, _) => state.round(),
+        }
     }
 
-    pub(crate) fn proposer(&self, host: &Host<'_, '_>) -> chainsim_engine::NodeId {
+    pub(crate) fn proposer(&self, host: &impl Host) -> NodeId {
         match self {
-            Self::HotStuff(state) => state.leader(state.round(), host),
+            Self::HotStuff(state, _) => state.leader(state.round(), host),
             _ => host.proposer(self.round()),
         }
     }

@@ -3,17 +3,14 @@
 //! The paper assumes that every message arrives in the end. In its place, a node that is stuck
 //! sends its messages again, and a proposal holds the prevotes of its valid round.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
-use chainsim_node::{Asks, Votes};
-use chainsim_settings::Duration;
+use chainsim_node::settings::Duration;
+use chainsim_node::voting::{Block, Digest, HighestRounds, NIL, Path, Votes};
 
-use super::Alarm;
 use super::rounds::Rounds;
-use crate::Path;
-use crate::block::{Block, Digest, NIL};
+use crate::host::{Alarm, Host};
 use crate::message::{Certificate, Kind, Message, Report};
-use crate::node::Host;
 
 #[derive(Default)]
 struct Round {
@@ -29,7 +26,7 @@ struct Round {
 pub(crate) struct Tendermint {
     round: u32,
     rounds: Rounds<Round>,
-    reached: Asks,
+    reached: HighestRounds,
     locked: Option<Certificate>,
     valid: Option<Certificate>,
     /// Whether this round's prevote timer, and its precommit timer, have been started.
@@ -48,21 +45,22 @@ impl Tendermint {
             .any(|proposal| proposal.digest == digest)
     }
 
-    pub(super) fn resume(&mut self, host: &mut Host<'_, '_>) {
+    pub(super) fn resume(&mut self, host: &mut impl Host) {
         self.start_round(self.round, host);
     }
 
     /// Lines 11 to 21.
-    fn start_round(&mut self, round: u32, host: &mut Host<'_, '_>) {
-        (self.round, self.is_timing) = (round, [false; 2]);
-        host.start_round(round);
+    fn start_round(&mut self, round: u32, host: &mut impl Host) {
+        self.round = round;
+        self.is_timing = [false; 2];
+        host.start_round(round, round);
         self.set_timer(Alarm::Propose, host.settings().tendermint.propose, host);
         host.set_alarm(Alarm::Resend, round, host.doubled_timeout(0));
         self.on_work(host);
         self.follow_rules(host);
     }
 
-    fn set_timer(&self, alarm: Alarm, base: Duration, host: &mut Host<'_, '_>) {
+    fn set_timer(&self, alarm: Alarm, base: Duration, host: &mut impl Host) {
         host.set_alarm(
             alarm,
             self.round,
@@ -70,7 +68,7 @@ impl Tendermint {
         );
     }
 
-    fn may_propose(&mut self, round: u32, host: &Host<'_, '_>) -> bool {
+    fn may_propose(&mut self, round: u32, host: &impl Host) -> bool {
         let state = self.rounds.at(round);
         round == self.round
             && host.proposer(round) == host.me()
@@ -78,16 +76,16 @@ impl Tendermint {
             && state.prevote.is_none()
     }
 
-    pub(super) fn on_work(&mut self, host: &mut Host<'_, '_>) {
+    pub(super) fn on_work(&mut self, host: &mut impl Host) {
         if self.may_propose(self.round, host) {
             match self.valid.clone().filter(|_| host.has_locks()) {
                 Some(valid) => self.propose(&valid.block.clone(), Some(valid), host),
-                None => host.build(self.round, &host.tip(), false),
+                None => host.build(self.round, None),
             }
         }
     }
 
-    pub(super) fn on_built(&mut self, block: Rc<Block>, host: &mut Host<'_, '_>) {
+    pub(super) fn on_built(&mut self, block: Arc<Block>, host: &mut impl Host) {
         if self.may_propose(block.round, host) {
             self.propose(&block, None, host);
         }
@@ -95,9 +93,9 @@ impl Tendermint {
 
     fn propose(
         &mut self,
-        block: &Rc<Block>,
+        block: &Arc<Block>,
         certificate: Option<Certificate>,
-        host: &mut Host<'_, '_>,
+        host: &mut impl Host,
     ) {
         let message = Message::with_block(
             Kind::Proposal,
@@ -111,7 +109,7 @@ impl Tendermint {
     }
 
     #[inline]
-    pub(super) fn on_message(&mut self, message: &Message, host: &mut Host<'_, '_>) {
+    pub(super) fn on_message(&mut self, message: &Message, host: &mut impl Host) {
         let Message { round, author, digest, .. } = *message;
         let state = self.rounds.at(round);
         let may_matter = match message.kind {
@@ -144,7 +142,7 @@ impl Tendermint {
         }
     }
 
-    fn follow_rules(&mut self, host: &mut Host<'_, '_>) {
+    fn follow_rules(&mut self, host: &mut impl Host) {
         let (round, quorum, timers) = (self.round, host.quorum(), host.settings().tendermint);
         let state = self.rounds.at(round);
         let proposal = state.proposal.as_ref().and_then(|proposal| {
@@ -200,16 +198,18 @@ impl Tendermint {
     }
 
     /// Line 49.
-    fn try_commit(&mut self, round: u32, host: &mut Host<'_, '_>) -> bool {
+    fn try_commit(&mut self, round: u32, host: &mut impl Host) -> bool {
         let state = self.rounds.at(round);
         let block = state.proposal.as_ref().and_then(Message::block);
         let decided = block.filter(|block| {
             state.precommits.count(block.digest) >= host.quorum() && host.is_valid(block)
         });
-        decided.inspect(|block| host.decide(block, round, Path::of_round(round))).is_some()
+        let Some(block) = decided else { return false };
+        host.decide(block, round, Path::of_round(round));
+        true
     }
 
-    fn vote(&mut self, kind: Kind, digest: Digest, host: &mut Host<'_, '_>) {
+    fn vote(&mut self, kind: Kind, digest: Digest, host: &mut impl Host) {
         let state = self.rounds.at(self.round);
         let (own, all) = match kind {
             Kind::Prevote => (&mut state.prevote, &mut state.prevotes),
@@ -224,7 +224,7 @@ impl Tendermint {
     }
 
     /// Lines 57 to 67.
-    pub(super) fn on_alarm(&mut self, alarm: Alarm, round: u32, host: &mut Host<'_, '_>) {
+    pub(super) fn on_alarm(&mut self, alarm: Alarm, round: u32, host: &mut impl Host) {
         let state = self.rounds.at(round);
         match alarm {
             _ if round != self.round => return,
@@ -240,7 +240,7 @@ impl Tendermint {
 
     /// Others may still need this node's votes to leave the round before. Where it left that
     /// without any, they are nil.
-    fn resend(&mut self, host: &mut Host<'_, '_>) {
+    fn resend(&mut self, host: &mut impl Host) {
         host.set_alarm(Alarm::Resend, self.round, host.doubled_timeout(0));
         for round in self.round.saturating_sub(1)..=self.round {
             let (state, missing) = (self.rounds.at(round), (round < self.round).then_some(NIL));

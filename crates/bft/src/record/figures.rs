@@ -1,20 +1,14 @@
 //! The figures of a run, and the tally that they come from.
 
-use chainsim_engine::{NodeId, Span};
-use chainsim_model::{CommonTally, Figure, Figures, Scale, ratio};
+use chainsim_node::engine::NodeId;
+use chainsim_node::model::{Figure, Figures, Scale, ratio};
+use chainsim_node::voting::Tally;
 
-use super::commits::{Commits, Proposers};
-use crate::Algorithm;
-use crate::message::{KINDS, Kind};
+use crate::config::Algorithm;
+use crate::message::KINDS;
+use crate::world::World;
 
-pub(crate) const FIGURES: &[Figure] = chainsim_model::figures! {
-    window_throughput_tps: "Confirmed transactions per second from the first block's creation to the last commit",
-    block_latency_s: "Mean over blocks of the mean time from entering the proposer's pool to the commit",
-    block_bytes: "Mean size of a block",
-    had_violation: "1 if there was a violation, else 0; its mean is a chance",
-    had_stall: "The same for a stall",
-    stalls: "Stretches longer than `stall-after` in which transactions waited and nothing was committed",
-    longest_stall_s: "The longest of those",
+pub(crate) const FIGURES: &[Figure] = chainsim_node::model::figures! {
     round_changes: "Rounds that were started because one had failed",
     switches: "Changes of configuration that took effect",
     fast_share: "The share of the honest nodes' commits that took BigFoot's fast path" => Scale::among("main_blocks"),
@@ -22,8 +16,6 @@ pub(crate) const FIGURES: &[Figure] = chainsim_model::figures! {
     round_change_share: "The share that came in a later round" => Scale::among("main_blocks"),
     announced_share: "The share that followed another node's announcement" => Scale::among("main_blocks"),
     sync_share: "The share that were fetched" => Scale::among("main_blocks"),
-    messages: "Copies of consensus messages sent, those to crashed nodes included",
-    message_bytes: "Their size",
     proposal_messages: "Copies of proposals",
     prepare_messages: "Copies of PBFT's and BigFoot's first votes",
     commit_messages: "Copies of their second votes",
@@ -33,99 +25,69 @@ pub(crate) const FIGURES: &[Figure] = chainsim_model::figures! {
     round_change_messages: "Copies of round changes, or of HotStuff's new views",
     decided_messages: "Copies of announcements of a decided block",
     config_messages: "Copies of new configurations, which `messages` leaves out",
+    sync_messages: "Messages of catching up, which it leaves out too",
     pbft_blocks: "Blocks that PBFT committed",
     bigfoot_blocks: "Blocks that BigFoot committed",
     tendermint_blocks: "Blocks that Tendermint committed",
     hotstuff_blocks: "Blocks that HotStuff committed",
-    block_gini: "Gini coefficient of the blocks proposed, among all nodes that were members",
-    trapezoid_gini: "The same in SymBChainSim's form",
-    proposed_blocks: "A node's blocks in the chain",
-    main_share: "Its share of them" => Scale::among("main_blocks"),
-    synced_blocks: "Blocks that it fetched",
+    trapezoid_gini: "`block_gini` in SymBChainSim's form",
 };
 
 const PATHS: [&str; 5] =
     ["fast_share", "slow_share", "round_change_share", "announced_share", "sync_share"];
 
-/// What happened in one period.
+/// What this family counts for a period, beside the kit's tally.
 #[derive(Default)]
-pub(super) struct Tally {
-    /// Each block as the first honest node committed it.
-    pub(super) firsts: Commits,
-    /// The latencies at every honest node, of the blocks that were made while it was there.
-    pub(super) all: Commits,
+pub(crate) struct OwnTally {
     /// By `Path`.
     pub(super) paths: [u64; PATHS.len()],
     pub(super) by_algorithm: [u64; Algorithm::ALL.len()],
-    /// By `Kind`.
-    pub(super) messages: [u64; KINDS.len()],
-    pub(super) message_bytes: u128,
-    pub(super) stalls: u64,
-    pub(super) longest_stall: Span,
-    pub(super) round_changes: u64,
     pub(super) switches: u64,
-    pub(super) common: CommonTally,
-    /// They would take too much room in every bin.
-    pub(super) proposers: Proposers,
 }
 
 /// Which figures a scenario has a use for.
-pub(super) struct Shown {
+pub(crate) struct Shown {
     /// By `Algorithm`.
-    pub(super) algorithms: [bool; Algorithm::ALL.len()],
-    pub(super) spreads_configs: bool,
-    pub(super) members: Vec<NodeId>,
+    algorithms: [bool; Algorithm::ALL.len()],
+    spreads_configs: bool,
+    members: Vec<NodeId>,
 }
 
 impl Shown {
+    pub(crate) fn new(World { model, ledger, .. }: &World<'_>) -> Self {
+        let switching = &model.settings.switching;
+        Self {
+            algorithms: Algorithm::ALL
+                .map(|algorithm| model.may_run(algorithm) || switching.every.is_some()),
+            spreads_configs: switching.spread.is_some(),
+            members: NodeId::all(model.conduct.len())
+                .filter(|&node| ledger.has_joined(node))
+                .collect(),
+        }
+    }
+
     fn has(&self, kind: usize) -> bool {
         let [pbft, bigfoot, tendermint, hotstuff] = self.algorithms;
         let votes = [pbft || bigfoot, pbft || bigfoot, tendermint, tendermint, hotstuff];
         let round_changes = pbft || bigfoot || hotstuff;
-        [&[true][..], &votes, &[round_changes, true, self.spreads_configs, false]].concat()[kind]
+        [&[true][..], &votes, &[round_changes, true, self.spreads_configs, true]].concat()[kind]
     }
-}
 
-impl Tally {
-    pub(super) fn add_figures(&self, length: Span, shown: &Shown, figures: &mut Figures) {
-        figures.count("main_blocks", self.firsts.blocks);
-        figures.put("block_time_s", self.firsts.block_time());
-        figures.count("confirmed_txs", self.firsts.txs);
-        figures.put("throughput_tps", self.firsts.txs as f64 / length.secs());
-        figures.put("latency_s", self.all.latency());
-        self.common.add_figures(length, true, figures);
-        figures.put("window_throughput_tps", self.firsts.window_throughput());
-        figures.put("block_latency_s", self.all.block_latency());
-        figures.put("block_bytes", self.firsts.block_bytes());
-        figures.count("had_violation", (self.common.violations > 0).into());
-        figures.count("stalls", self.stalls);
-        figures.count("had_stall", (self.stalls > 0).into());
-        figures.put("longest_stall_s", (self.stalls > 0).then(|| self.longest_stall.secs()));
-        figures.count("round_changes", self.round_changes);
-        figures.count("switches", self.switches);
-        PATHS
-            .into_iter()
-            .zip(self.paths)
-            .for_each(|(name, commits)| figures.put(name, ratio(commits, self.paths.iter().sum())));
-        self.add_traffic(shown, figures);
+    pub(crate) fn add_figures(&self, tally: &Tally<OwnTally>, figures: &mut Figures) {
+        let OwnTally { paths, by_algorithm, switches } = tally.own;
+        figures.count("round_changes", tally.round_changes);
+        figures.count("switches", switches);
+        for (name, commits) in PATHS.into_iter().zip(paths) {
+            figures.put(name, ratio(commits, paths.iter().sum()));
+        }
+        for (kind, name) in KINDS.iter().enumerate().filter(|(kind, _)| self.has(*kind)) {
+            figures.count(format!("{}_messages", name.replace('-', "_")), tally.copies(kind));
+        }
         for algorithm in
-            Algorithm::ALL.into_iter().filter(|&algorithm| shown.algorithms[algorithm as usize])
+            Algorithm::ALL.into_iter().filter(|&algorithm| self.algorithms[algorithm as usize])
         {
-            figures.count(
-                format!("{}_blocks", algorithm.name()),
-                self.by_algorithm[algorithm as usize],
-            );
+            figures.count(format!("{}_blocks", algorithm.name()), by_algorithm[algorithm as usize]);
         }
-        let [standard, trapezoid] = self.proposers.ginis(shown.members.iter().copied());
-        figures.put("block_gini", standard);
-        figures.put("trapezoid_gini", trapezoid);
-    }
-
-    fn add_traffic(&self, shown: &Shown, figures: &mut Figures) {
-        figures.count("messages", self.messages[..Kind::Config as usize].iter().sum());
-        figures.put("message_bytes", self.message_bytes as f64);
-        for (kind, name) in KINDS.iter().enumerate().filter(|(kind, _)| shown.has(*kind)) {
-            figures.count(format!("{}_messages", name.replace('-', "_")), self.messages[kind]);
-        }
+        figures.put("trapezoid_gini", tally.proposers.ginis(self.members.iter().copied())[1]);
     }
 }

@@ -12,9 +12,10 @@ use indexmap::IndexSet;
 use super::ordered::Ordered;
 use super::staging::{SUMMARY, Staging};
 use super::{portable_scenario, scene_json, workbook};
+use crate::fold::Row;
 use crate::report::{self, REPORT};
 use crate::statistics::{Estimator, Scales};
-use crate::summary::Fold;
+use crate::summary::Runs;
 use crate::{Error, Results, Study};
 
 const WORKBOOK: &str = "results.xlsx";
@@ -103,17 +104,17 @@ impl Folder {
         self,
         study: &Study,
         results: &Results,
-        fold: &Fold,
+        folded: &Runs,
     ) -> Result<Option<PathBuf>, Error> {
         let Self { tables, nodes, staging } = self;
         // Windows moves no folder that has an open file.
         drop((tables, nodes));
-        Self::write(staging.path(), study, results, fold)
+        Self::write(staging.path(), study, results, folded)
             .map_err(Error::writing(staging.folder()))?;
         staging.publish(!results.summary.interrupted)
     }
 
-    fn write(draft: &Path, study: &Study, results: &Results, fold: &Fold) -> io::Result<()> {
+    fn write(draft: &Path, study: &Study, results: &Results, folded: &Runs) -> io::Result<()> {
         let staged = |name: &str| draft.join(name);
         let runs = results.runs.iter().map(|run| (run.run, run.stop.name(), &run.metrics));
         fs::write(staged("runs.csv"), figures_table("stop", runs))?;
@@ -125,24 +126,27 @@ impl Folder {
         if !windows.is_empty() {
             fs::write(staged("windows.csv"), figures_table("window", windows.into_iter()))?;
         }
-        fs::write(staged("series.csv"), series_table(fold, &study.scales))?;
+        fs::write(staged("series.csv"), series_table(folded, &study.scales))?;
         for table in study.tables.iter().filter(|table| table.is_optional) {
             let file = staged(&table.file_name());
             if fs::metadata(&file)?.len() == header_line(table).len() as u64 {
                 fs::remove_file(file)?;
             }
         }
-        if fold.delays.values().any(|(_, percentiles)| percentiles[0].count > 0) {
-            fs::write(staged("delays.csv"), delays_table(fold))?;
+        if folded.delays.values().any(|(_, percentiles)| percentiles[0].count > 0) {
+            fs::write(staged("delays.csv"), delays_table(folded))?;
         }
-        let (run, scene) = fold.scene.clone().unwrap_or_default();
-        fs::write(staged("scene.json"), scene_json(run, &scene, study.model.roster()).to_string())?;
+        let (run, scene) = folded.scene.clone().unwrap_or_default();
+        fs::write(
+            staged("scene.json"),
+            scene_json(run, &scene, study.model.environment().roster()).to_string(),
+        )?;
         fs::write(staged(SUMMARY), results.summary.to_json())?;
         if study.saves_tables_only {
             return Ok(());
         }
         workbook::write(&staged(WORKBOOK), draft, study.tables, &results.summary)?;
-        let page = report::page_of(draft, study.figures).map_err(io::Error::other)?;
+        let page = report::page_of(draft, &study.figures).map_err(io::Error::other)?;
         fs::write(staged(REPORT), page)
     }
 }
@@ -177,26 +181,25 @@ fn figures_table<'a>(
     bytes
 }
 
-fn series_table(fold: &Fold, scales: &Scales) -> Vec<u8> {
+fn series_table(folded: &Runs, scales: &Scales) -> Vec<u8> {
     let (mut bytes, mut estimator) = (Vec::new(), Estimator::default());
     let mut table = TableWriter::new(&mut bytes, None);
     header(
         &mut table,
         ["axis", "from", "to", "metric", "runs", "mean", "sd", "ci95_low", "ci95_high"],
     );
-    for (bin, figures) in (0..).zip(&fold.bins) {
-        let (axis, from, to) = match fold.axis {
+    for bin in 0..folded.fold.bins() as u64 {
+        let (axis, from, to) = match folded.axis {
             Some(Axis::Time(width)) => ("time_s", (width * bin).secs(), (width * (bin + 1)).secs()),
             Some(Axis::Height(width)) => {
                 ("height", (width * bin + 1) as f64, (width * (bin + 1)) as f64)
             }
             None => break,
         };
-        for (name, moments) in figures.0.iter().filter(|(_, moments)| moments.count > 0) {
+        let figures = folded.fold.figures(Row::Bin(bin as usize), scales, &mut estimator);
+        for (name, runs, estimate) in figures.into_iter().filter(|figure| figure.1 > 0) {
             let [from, to] = [from, to].map(|end| Cell::Number(Some(end)));
-            let estimate =
-                estimator.estimate(moments, scales.of(name), |other| figures.0.get(other));
-            let estimate = estimate.cells(moments.count);
+            let estimate = estimate.cells(runs);
             table.row(&[&[Cell::Text(axis), from, to, Cell::Text(name)], &estimate[..]].concat());
         }
     }
@@ -204,14 +207,14 @@ fn series_table(fold: &Fold, scales: &Scales) -> Vec<u8> {
     bytes
 }
 
-fn delays_table(fold: &Fold) -> Vec<u8> {
+fn delays_table(folded: &Runs) -> Vec<u8> {
     let (mut bytes, mut estimator) = (Vec::new(), Estimator::default());
     let mut table = TableWriter::new(&mut bytes, None);
     header(
         &mut table,
         ["delay", "deadline_s", "percent", "runs", "mean", "sd", "ci95_low", "ci95_high"],
     );
-    for (name, (deadline, percentiles)) in &fold.delays {
+    for (name, (deadline, percentiles)) in &folded.delays {
         for (percent, moments) in
             Delays::PERCENTS.into_iter().zip(percentiles).filter(|row| row.1.count > 0)
         {

@@ -18,7 +18,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use chainsim_engine::Time;
 use chainsim_model::{Measurements, Roster, StopReason, TableWriter, Trace};
 
-use crate::summary::Fold;
+use crate::summary::Runs;
 use crate::{Error, Results, Study};
 pub(crate) use claim::Claim;
 pub use file::write_file;
@@ -89,12 +89,12 @@ impl Outputs {
         self,
         study: &Study,
         results: &mut Results,
-        fold: &Fold,
+        folded: &Runs,
     ) -> Result<(), Error> {
         // A failed file has cut the runs short, so neither output may then be kept.
         self.folder.iter().try_for_each(Folder::check)?;
         self.trace.map_or(Ok(()), |trace| trace.finish(study.overwrite, results))?;
-        let apart = self.folder.map_or(Ok(None), |folder| folder.finish(study, results, fold))?;
+        let apart = self.folder.map_or(Ok(None), |folder| folder.finish(study, results, folded))?;
         results.kept_apart.extend(apart);
         Ok(())
     }

@@ -27,7 +27,7 @@ fn copy_name(inputs: &mut IndexMap<PathBuf, PathBuf>, original: &Path) -> PathBu
 
 /// `relocate` gives the path to write for each input file.
 pub(crate) fn scenario_yaml(study: &Study, mut relocate: impl FnMut(&Path) -> PathBuf) -> String {
-    let mut scenario = study.driver.plan.resolve(study.model.settings());
+    let mut scenario = study.driver.plan.resolve(study.model.environment().sections());
     tidy(&mut scenario, &mut relocate, false);
     serde_saphyr::to_string(&scenario).expect("settings are plain data")
 }

@@ -7,10 +7,11 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::journal::{JOURNALS, Journal, SavedRuns};
 use super::manifest::{MANIFEST, Manifest};
-use super::record::{Record, Sample};
+use super::record::Record;
 use super::tables::{self, FILES, SweepPoint};
 use super::{Parcel, Precision, Sweep, replay};
 use crate::execute::side_by_side;
+use crate::fold::Fold;
 use crate::memory::Budget;
 use crate::output::{Claim, lock};
 use crate::statistics::Estimator;
@@ -171,13 +172,15 @@ impl SweepFolder {
     ) -> Result<bool, Error> {
         let study = &self.sweep.grid.points[point].study;
         let row = precision.scope.row(study)?;
-        let mut sample = Sample::new(study.scales.of(&precision.metric), row);
+        let mut fold = Fold::default();
         for run in 0..self.wanted[point] {
             if let Some(record) = self.journal.saved.read(point, run)? {
-                sample.add(record.figure(row, &precision.metric)?, sample.exposure_in(&record));
+                record.figure(row, &precision.metric)?;
+                record.add_to(&mut fold);
             }
         }
-        let found = sample.estimate(estimator);
+        let found =
+            fold.estimate(row, &precision.metric, study.scales.of(&precision.metric), estimator);
         Ok(found.mean.zip(found.ci95).is_some_and(|(mean, [low, high])| {
             let scale = if precision.is_relative { mean.abs() } else { 1.0 };
             (mean - low).max(high - mean) <= precision.margin * scale

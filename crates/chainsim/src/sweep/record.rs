@@ -2,14 +2,14 @@
 
 use std::collections::HashMap;
 
-use chainsim_model::{Axis, Figures, Finding, Scale, StopReason};
+use chainsim_model::{Axis, Figures, Finding, StopReason};
 use chainsim_settings::unknown;
 use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 
 use crate::execute::{self, Outcome, Task};
-use crate::statistics::{Estimator, Moments};
-use crate::{Error, Estimate, Study};
+use crate::fold::{Fold, Row};
+use crate::{Error, Study};
 
 /// Figures in columns, with a row for each window, node or bin.
 #[derive(Default, Serialize, Deserialize)]
@@ -93,7 +93,7 @@ impl Record {
             windows: Table::of(&measured.windows),
             nodes: Table {
                 names: measured.nodes.iter().map(|(name, _)| (*name).to_owned()).collect(),
-                rows: (0..study.model.roster().names().len()).map(node).collect(),
+                rows: (0..study.model.environment().roster().names().len()).map(node).collect(),
             },
             axis: measured.axis.map(|axis| match axis {
                 Axis::Time(width) => ("time_s".to_owned(), width.secs()),
@@ -108,14 +108,8 @@ impl Record {
         if self.stop != new.stop {
             return Some(format!("stopped by `{}`, and now by `{}`", self.stop, new.stop));
         }
-        let tables = [
-            (&self.whole, &new.whole),
-            (&self.windows, &new.windows),
-            (&self.nodes, &new.nodes),
-            (&self.bins, &new.bins),
-        ];
         let shown = |value: Option<f64>| value.map_or("none".into(), |value| value.to_string());
-        tables.into_iter().find_map(|(old, new)| {
+        self.tables().into_iter().zip(new.tables()).find_map(|(old, new)| {
             (0..old.rows.len().max(new.rows.len())).find_map(|row| {
                 let found: HashMap<_, _> = new.row(row).collect();
                 old.row(row).find_map(|(name, was)| {
@@ -128,16 +122,26 @@ impl Record {
         })
     }
 
+    /// In the order of [`Row::place`].
+    fn tables(&self) -> [&Table; 4] {
+        [&self.whole, &self.windows, &self.nodes, &self.bins]
+    }
+
+    pub(super) fn add_to(&self, fold: &mut Fold) {
+        fold.add_findings(self.run, &self.findings);
+        let rows: [fn(usize) -> Row; 4] = [|_| Row::Whole, Row::Window, Row::Node, Row::Bin];
+        for (table, row) in self.tables().into_iter().zip(rows) {
+            (0..table.rows.len()).for_each(|index| fold.add_row(row(index), table.row(index)));
+        }
+    }
+
     pub(super) fn to_line(&self) -> String {
         serde_json::to_string(self).expect("a record is plain data") + "\n"
     }
 
     pub(crate) fn figure(&self, row: Row, metric: &str) -> Result<Option<f64>, Error> {
-        let (table, row) = match row {
-            Row::Whole => (&self.whole, 0),
-            Row::Window(window) => (&self.windows, window),
-            Row::Node(node) => (&self.nodes, node),
-        };
+        let (sort, row) = row.place();
+        let table = self.tables()[sort];
         let is_in = |table: &Table| table.names.iter().any(|name| name == metric);
         if is_in(table) {
             Ok(table.row(row).find(|figure| figure.0 == metric).and_then(|figure| figure.1))
@@ -148,35 +152,6 @@ impl Record {
         } else {
             Err(Error::input(unknown("figure", metric, table.names.iter().map(String::as_str))))
         }
-    }
-}
-
-/// One figure over the runs that are added to it.
-pub(crate) struct Sample {
-    scale: Scale,
-    row: Row,
-    values: Moments,
-    exposure: Moments,
-}
-
-impl Sample {
-    pub(crate) fn new(scale: Scale, row: Row) -> Self {
-        Self { scale, row, values: Moments::default(), exposure: Moments::default() }
-    }
-
-    /// What [`add`](Self::add) needs of a run beside the value.
-    pub(crate) fn exposure_in(&self, record: &Record) -> Option<f64> {
-        let row = if matches!(self.row, Row::Node(_)) { Row::Whole } else { self.row };
-        record.figure(row, self.scale.exposure()?).ok()?
-    }
-
-    pub(crate) fn add(&mut self, value: Option<f64>, exposure: Option<f64>) {
-        self.values.add(value);
-        self.exposure.add(exposure);
-    }
-
-    pub(crate) fn estimate(&self, estimator: &mut Estimator) -> Estimate {
-        estimator.estimate(&self.values, self.scale, |_| Some(&self.exposure))
     }
 }
 
@@ -191,13 +166,6 @@ pub enum Scope {
     Window(String),
     /// The node of this name.
     Node(String),
-}
-
-#[derive(Clone, Copy)]
-pub(crate) enum Row {
-    Whole,
-    Window(usize),
-    Node(usize),
 }
 
 impl Scope {
@@ -216,9 +184,9 @@ impl Scope {
             Self::Whole => Ok(Row::Whole),
             Self::Window(name) => (windows().position(|known| known == name).map(Row::Window))
                 .ok_or_else(|| Error::input(unknown("window", name, windows()))),
-            Self::Node(name) => {
-                Ok(Row::Node(study.model.roster().one(name).map_err(Error::input)?.index()))
-            }
+            Self::Node(name) => Ok(Row::Node(
+                study.model.environment().roster().one(name).map_err(Error::input)?.index(),
+            )),
         }
     }
 }

@@ -1,16 +1,17 @@
 //! The tables of a sweep, folded from its saved runs in their order.
 
 use chainsim_model::{Cell, Finding, Scale, TableWriter};
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexSet;
 
 use super::Sweep;
 use super::grid::Grid;
 use super::journal::SavedRuns;
-use super::record::{Record, Table};
+use super::record::Record;
+use crate::fold::{Fold, Row};
 use crate::output::Claim;
 use crate::report::{self, REPORT};
 use crate::statistics::{Estimator, Moments};
-use crate::{Error, Estimate, Estimates};
+use crate::{Error, Estimate, Estimates, RunFinding};
 
 /// All that follows from the journal, in the order of its writing.
 pub(crate) const FILES: [&str; 7] = [
@@ -40,60 +41,6 @@ pub(super) const OWN_COLUMNS: [&str; 15] = [
     "first_run",
     "text",
 ];
-
-/// The moments of each cell of a [`Table`].
-#[derive(Default)]
-struct Folded {
-    names: IndexSet<String>,
-    rows: Vec<Vec<Moments>>,
-}
-
-impl Folded {
-    fn add(&mut self, table: &Table) {
-        let columns = table.names.iter().map(|name| {
-            self.names.get_index_of(name).unwrap_or_else(|| self.names.insert_full(name.clone()).0)
-        });
-        let columns: Vec<usize> = columns.collect();
-        self.rows.resize(self.rows.len().max(table.rows.len()), Vec::new());
-        for (moments, values) in self.rows.iter_mut().zip(&table.rows) {
-            moments.resize(self.names.len(), Moments::default());
-            columns.iter().zip(values).for_each(|(&column, &value)| moments[column].add(value));
-        }
-    }
-
-    fn row(&self, row: usize) -> impl Iterator<Item = (&str, &Moments)> {
-        self.names.iter().map(String::as_str).zip(self.rows.get(row).into_iter().flatten())
-    }
-
-    fn cell(&self, row: usize, name: &str) -> Option<&Moments> {
-        self.rows.get(row)?.get(self.names.get_index_of(name)?)
-    }
-}
-
-/// One point's runs.
-#[derive(Default)]
-struct PointFold {
-    whole: Folded,
-    windows: Folded,
-    nodes: Folded,
-    bins: Folded,
-    axis: Option<(String, f64)>,
-    findings: IndexMap<String, (Finding, u32, u32)>,
-}
-
-impl PointFold {
-    fn add(&mut self, record: &Record) {
-        self.whole.add(&record.whole);
-        self.windows.add(&record.windows);
-        self.nodes.add(&record.nodes);
-        self.bins.add(&record.bins);
-        self.axis.clone_from(&record.axis);
-        for finding in &record.findings {
-            let known = self.findings.entry(finding.kind.to_string());
-            known.or_insert_with(|| (finding.clone(), record.run, 0)).2 += 1;
-        }
-    }
-}
 
 /// A CSV file whose rows start with a point's labels.
 struct Sheet(Vec<u8>);
@@ -175,34 +122,33 @@ impl<'a> Tables<'a> {
         wanted: u32,
         saved: &mut SavedRuns,
     ) -> Result<SweepPoint, Error> {
-        let (mut fold, first) = (PointFold::default(), self.runs.len());
+        let (mut fold, first) = (Fold::default(), self.runs.len());
+        let mut axis = None;
         for run in 0..wanted {
             if let Some(record) = saved.read(point, run)? {
-                fold.add(&record);
+                record.add_to(&mut fold);
+                axis.clone_from(&record.axis);
                 self.add_run(record);
             }
         }
         self.add_summary(point, &fold);
-        self.add_series(point, &fold);
+        self.add_series(point, &fold, axis);
         self.add_differences(point, first);
         let labels = &self.grid.points[point].labels;
-        let findings = fold.findings.values().map(|(finding, first_run, runs)| {
+        let findings = fold.findings.iter().map(|RunFinding { finding, first_run, runs }| {
             let [runs, first_run] = [runs, first_run].map(|&count| Cell::Count(count.into()));
             vec![Cell::Text(&finding.kind), runs, first_run, Cell::Text(&finding.text)]
         });
         self.findings.rows(labels, findings);
-        let estimate = |(name, moments): (&str, &Moments)| {
-            let scale = self.grid.points[point].study.scales.of(name);
-            (
-                name.to_owned(),
-                self.estimator.estimate(moments, scale, |other| fold.whole.cell(0, other)),
-            )
-        };
         Ok(SweepPoint {
             labels: labels.clone(),
-            metrics: fold.whole.row(0).map(estimate).collect(),
+            metrics: fold.estimates(
+                Row::Whole,
+                &self.grid.points[point].study.scales,
+                &mut self.estimator,
+            ),
             runs: (self.runs.len() - first) as u32,
-            findings: fold.findings.into_values().map(|found| found.0).collect(),
+            findings: fold.findings.into_iter().map(|found| found.finding).collect(),
         })
     }
 
@@ -218,36 +164,34 @@ impl<'a> Tables<'a> {
         self.runs.push((record.point, record.run, record.stop, figures));
     }
 
-    fn add_summary(&mut self, point: usize, fold: &PointFold) {
+    fn add_summary(&mut self, point: usize, fold: &Fold) {
         let point = &self.grid.points[point];
         let windows = point.study.driver.plan.window_names().enumerate();
-        let windows = windows.map(|(row, name)| (name, "", &fold.windows, row));
-        let nodes = point.study.model.roster().names().iter().enumerate();
-        let nodes = nodes.map(|(row, name)| ("", &**name, &fold.nodes, row));
-        let parts = std::iter::once(("", "", &fold.whole, 0)).chain(windows).chain(nodes);
-        let figures = parts.flat_map(|part| part.2.row(part.3).map(move |figure| (part, figure)));
-        let rows = figures.map(|((window, node, table, row), (metric, moments))| {
-            // A node's trials are those of the whole run.
-            let (table, row) = if node.is_empty() { (table, row) } else { (&fold.whole, 0) };
-            let scale = point.study.scales.of(metric);
-            let found = self.estimator.estimate(moments, scale, |other| table.cell(row, other));
-            cells(vec![Cell::Text(window), Cell::Text(node)], metric, moments.count, found)
-        });
-        self.summary.rows(&point.labels, rows);
+        let windows = windows.map(|(index, name)| (name, "", Row::Window(index)));
+        let nodes = point.study.model.environment().roster().names().iter().enumerate();
+        let nodes = nodes.map(|(index, name)| ("", &**name, Row::Node(index)));
+        for (window, node, row) in [("", "", Row::Whole)].into_iter().chain(windows).chain(nodes) {
+            let figures = fold.figures(row, &point.study.scales, &mut self.estimator).into_iter();
+            let rows = figures.map(|(metric, runs, found)| {
+                cells(vec![Cell::Text(window), Cell::Text(node)], metric, runs, found)
+            });
+            self.summary.rows(&point.labels, rows);
+        }
     }
 
-    fn add_series(&mut self, point: usize, fold: &PointFold) {
-        let Some((axis, width)) = &fold.axis else { return };
+    fn add_series(&mut self, point: usize, fold: &Fold, axis: Option<(String, f64)>) {
+        let (point, Some((axis, width))) = (&self.grid.points[point], axis) else { return };
         let first = if axis == "height" { 1.0 } else { 0.0 };
-        let figures = (0..fold.bins.rows.len()).flat_map(|b| fold.bins.row(b).map(move |f| (b, f)));
-        let rows = figures.filter(|(_, f)| f.1.count > 0).map(|(bin, (metric, moments))| {
+        for bin in 0..fold.bins() {
             let edge = |bin: usize| super::values::rounded(width * bin as f64, 15);
             let [from, to] = [edge(bin) + first, edge(bin + 1)].map(|at| Cell::Number(Some(at)));
-            let scale = self.grid.points[point].study.scales.of(metric);
-            let found = self.estimator.estimate(moments, scale, |other| fold.bins.cell(bin, other));
-            cells(vec![Cell::Text(axis), from, to], metric, moments.count, found)
-        });
-        self.series.rows(&self.grid.points[point].labels, rows);
+            let figures = fold.figures(Row::Bin(bin), &point.study.scales, &mut self.estimator);
+            let rows =
+                figures.into_iter().filter(|figure| figure.1 > 0).map(|(metric, runs, found)| {
+                    cells(vec![Cell::Text(&axis), from, to], metric, runs, found)
+                });
+            self.series.rows(&point.labels, rows);
+        }
     }
 
     /// Run by run against the first point, so that the noise that they share cancels.

@@ -1,4 +1,4 @@
-//! Fills in a family's summary in words. [`Family::digest`](chainsim_model::Family::digest)
+//! Fills in a family's summary in words. [`Outline::digest`](chainsim_model::Outline::digest)
 //! describes the template.
 
 use super::number;

@@ -156,7 +156,7 @@ fn a_scenario_that_is_accepted_runs_without_a_panic() {
         let (index, family) = registry
             .families()
             .enumerate()
-            .find(|(_, family)| family.name() == first.protocol())
+            .find(|(_, family)| family.outline().name == first.protocol())
             .unwrap();
         let nodes = first.step(0).roster().names().iter().take(6);
         let groups =
@@ -169,7 +169,8 @@ fn a_scenario_that_is_accepted_runs_without_a_panic() {
         };
         println!("seed {seed}: {}", preset.name);
         for _ in 0..CHANGES {
-            let (path, value) = drawer.any_change(&schema["anyOf"][index], family.changeable());
+            let (path, value) =
+                drawer.any_change(&schema["anyOf"][index], &family.outline().changeable);
             let mut changed = current.clone();
             println!("  tries {path}={value}");
             if changed.set(&path, &value.to_string()).is_ok()

@@ -1,10 +1,9 @@
 //! Load, links, switching, files and refusals of vote-based consensus.
 
 use chainsim::Registry;
-use chainsim::bft::{
-    Algorithm, Bft, Event, Policy, Reconfiguration, Snapshot, generate_conditions,
-};
+use chainsim::bft::{Algorithm, Bft, Event, Policy, Reconfiguration, Snapshot};
 use chainsim::engine::{Rng, Span};
+use chainsim::generate_conditions;
 
 use crate::bft_oracles::{ALGORITHMS, commits, ideal};
 use crate::*;
@@ -214,13 +213,36 @@ fn random_crashes_take_their_share_of_the_time() {
 fn a_bad_sync_peer_costs_its_delay() {
     let overrides = [
         ("nodes", "{bad: {count: 3, behaviour: {bad-sync: {chance: 1}}}, late: {}}"),
-        ("protocol.bft.sync", "{no-response: 3s, bad-data: 3s}"),
+        ("protocol.bft.sync", "{no-response: 3s, bad-data: 3s, closed-form: true}"),
     ];
     let scenario =
         with(ideal("pbft", 4, 16.5, "{at: 0s, crash: late}, {at: 4s, recover: late}"), &overrides);
     let events = study(&scenario).events::<Event>(0, &["SyncStarted", "Rejoined"]).unwrap();
     // It gives up at the fourth failure.
     assert_eq!(events.iter().map(|event| event.0.secs()).collect::<Vec<_>>(), [4.0, 16.0]);
+}
+
+/// When a node that is down until 8 s starts and ends its syncs, in milliseconds.
+fn syncs(timeline: &str) -> Vec<u64> {
+    let timeline = format!(
+        "{{at: 0s, crash: node-6}}, {{at: {{height: 5}}, drop: {{kind: proposal}}}}, {{at: 8s, recover: node-6}}, {timeline}"
+    );
+    let scenario =
+        with(ideal("pbft", 7, 15.0, &timeline), &[("protocol.bft.cpu.block-check", "10ms")]);
+    let events = study(&scenario).events::<Event>(0, &["SyncStarted", "Rejoined"]).unwrap();
+    events.iter().map(|(time, _)| time.nanos() / 1_000_000).collect()
+}
+
+#[test]
+fn a_sync_takes_two_round_trips_and_the_checks() {
+    assert_eq!(syncs(""), [8200, 8200 + 100 + 100 + 100 + 5 * 10]);
+}
+
+#[test]
+fn a_node_learns_of_a_lost_request_by_its_timeout() {
+    let lost = "{at: 8150ms, cut: {from: node-6, to: all}}, {at: 8250ms, heal: all}";
+    let timeout = 100 + 5 * 10 + 5000;
+    assert_eq!(syncs(lost), [8200, 8200 + timeout + 350]);
 }
 
 #[test]

@@ -238,8 +238,10 @@ fn oracle_12_gossip_floods_by_hop_distance() {
 #[test]
 fn oracle_13_the_time_of_a_sync() {
     let timeline = "{at: 0s, crash: node-6}, {at: {height: 5}, drop: {kind: proposal}}, {at: 8s, recover: node-6}";
-    let scenario =
-        with(ideal("pbft", 7, 10.0, timeline), &[("protocol.bft.cpu.block-check", "10ms")]);
+    let scenario = with(
+        ideal("pbft", 7, 10.0, timeline),
+        &[("protocol.bft.cpu.block-check", "10ms"), ("protocol.bft.sync.closed-form", "true")],
+    );
     let events = study(&scenario).events::<Event>(0, &["SyncStarted", "Rejoined"]).unwrap();
     let millis: Vec<_> = events.iter().map(|(time, _)| time.nanos() / 1_000_000).collect();
     assert_eq!(millis, [8000, 8000 + 2 * 100 + 5 * (100 + 10 + 100)]);

@@ -203,9 +203,15 @@ fn every_preset_runs_and_the_manual_defines_every_figure() {
     for preset in PRESETS {
         let summary = run(&with(scenario(preset.text), &[("runs", "1")]));
         assert!(mean(&summary, "main_blocks") > 0.0, "{}", preset.name);
-        let family = registry.families().find(|family| family.name() == summary.protocol).unwrap();
+        let family =
+            registry.families().find(|family| family.outline().name == summary.protocol).unwrap();
         for name in summary.metrics.keys().chain(summary.nodes[0].keys()) {
-            let figure = family.figures().iter().find(|figure| figure.name == name).expect(name);
+            let figure = family
+                .outline()
+                .figures
+                .into_iter()
+                .find(|figure| figure.name == name)
+                .expect(name);
             let row = format!("| `{name}` | {} |", figure.meaning);
             assert!(manual.contains(&row), "docs/figures.md lacks: {row}");
         }

@@ -62,7 +62,7 @@ fn equivocators_break_safety_only_with_a_third_of_the_stake() {
 fn a_load_that_no_block_holds_gets_a_finding() {
     let summary = streamlet("stop: {time: 100s}, nodes: 4, transactions: {rate: 300, size: 10 kB}");
     assert_within(mean(&summary, "throughput_tps"), 100.0, 0.03);
-    assert!(summary.to_json().contains("blocks are full, with 100 transactions"));
+    assert!(summary.to_json().contains("holds 100 transactions"));
 }
 
 #[test]

@@ -353,10 +353,10 @@ fn a_starved_link_is_named() {
 #[test]
 fn the_digest_names_only_real_figures() {
     let registry = chainsim::Registry::default();
-    let leios = registry.families().find(|family| family.name() == "leios").unwrap();
-    let digest = leios.digest().unwrap();
+    let leios = registry.families().find(|family| family.outline().name == "leios").unwrap();
+    let digest = leios.outline().digest.unwrap();
     for piece in digest.split(['{', '?']).skip(1) {
         let name = piece.split(['}', '%', ' ']).next().unwrap();
-        assert!(leios.figures().iter().any(|figure| figure.name == name), "{name}");
+        assert!(leios.outline().figures.iter().any(|figure| figure.name == name), "{name}");
     }
 }

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use chainsim_engine::{
-    Context, ExternalEvent, Gauge, NodeId, Observer, Protocol, Seed, Simulation, Span, Threads,
-    Time,
+    Context, ExternalEvent, Gauge, NodeId, Observer, Privileged, Protocol, Seed, Simulation, Span,
+    Threads, Time,
 };
 use chainsim_network::{Carried, Mesh, Topology};
 use chainsim_settings::{Place, Value};
@@ -25,7 +25,8 @@ use crate::*;
 fn compare(scenario: &Scenario, is_eager: bool) -> u64 {
     let (mut most, gauge) = (0, Arc::<Gauge>::default());
     let on = |threads| {
-        study(scenario).threads(NonZero::new(threads).unwrap()).gauged(gauge.clone(), is_eager)
+        let study = Study::with_registry(scenario, &registry()).unwrap();
+        study.threads(NonZero::new(threads).unwrap()).gauged(gauge.clone(), is_eager)
     };
     let mut alone = files(on(1));
     assert_eq!(gauge.windows.load(Relaxed), 0);
@@ -109,6 +110,41 @@ fn gossip_with_forks_and_retargets() {
         println!("{text}");
         assert_eq!(compare(&scenario(&text), true), 8);
     }
+}
+
+#[test]
+fn voters_with_faults_and_attackers() {
+    let protocols = ["pbft", "bigfoot", "tendermint", "hotstuff"]
+        .map(|name| format!("bft: {{algorithm: {name}, round-timeout: 1s, snapshots: 3s}}"));
+    let protocols = select([&protocols[..], &["streamlet: {}".into()]].concat());
+    let network = select(vec![
+        "latency: 40ms",
+        "latency: 40ms, uplink: 2 Mb/s, downlink: 1 Mb/s",
+        "latency: {uniform: {min: 5ms, max: 90ms}}, cores: 1",
+        "regions: azure, bandwidth: 1 MB/s, contention: link",
+        "latency: 20ms, dissemination: gossip, peers: 2",
+        "latency: {uniform: {min: 5ms, max: 90ms}}, peers: 3",
+    ]);
+    let other = select(vec!["honest", "honest", "equivocate", "silent"]);
+    let timeline = select(vec![
+        "",
+        "{at: 2s, crash: a-1}, {at: 5s, recover: a-1}",
+        "{at: 1s, drop: {share: 10%}}, {at: 4s, set: {transactions.rate: 1}}",
+        "{at: 2s, partition: [a]}, {at: 4s, heal: all}",
+    ]);
+    let stop = select(vec!["time: 8s", "time: 8s", "blocks: 9, time: 9s", "transactions: 90"]);
+    let strategy = (any::<u32>(), protocols, network, other, timeline, stop);
+    let groups = cases(60, strategy).map(|(seed, protocol, network, other, timeline, stop)| {
+        let text = format!(
+            "{{seed: {seed}, stop: {{{stop}}}, nodes: {{a: {{count: 6}}, b: {{count: 2}}, x: {{count: 2, behaviour: {other}}}}},
+              network: {{{network}}}, transactions: {{rate: 20, size: 200}}, timeline: [{timeline}],
+              protocol: {{{protocol}}}, series: {{every: {{blocks: 2}}}}}}"
+        );
+        println!("{text}");
+        compare(&scenario(&text), true)
+    });
+    let groups: Vec<u64> = groups.collect();
+    assert!(groups.iter().filter(|&&groups| groups > 1).count() > 40, "{groups:?}");
 }
 
 #[test]
@@ -202,7 +238,7 @@ fn walk(threads: usize, first: u32) -> (Vec<NodeId>, Vec<(Time, NodeId, u32)>) {
     sim.run_apart(Time::from_secs(3), u64::MAX, externals, |node, hops, cx| {
         node.on_message(cx.node(), Token(hops), cx)
     });
-    let (_, signed, diary) = sim.into_parts();
+    let (signed, diary) = sim.into_parts();
     (signed, diary.0)
 }
 

@@ -42,7 +42,7 @@ pub struct PaidUncle {
 }
 
 impl PaidUncle {
-    #[doc(hidden)]
+    /// An uncle that is that many heights below the block that cites it.
     pub fn new(maker: NodeId, age: u64) -> Self {
         Self { maker, age }
     }

@@ -1,7 +1,7 @@
 //! Attackers who hold their EBs back, or fill them with transactions that nobody has seen.
 
-use chainsim_engine::{NodeId, Rng, Simulation, Time};
-use chainsim_network::{Item, RelayContext};
+use chainsim_node::engine::{NodeId, Rng, Simulation, Time};
+use chainsim_node::network::{Item, RelayContext};
 
 use super::{Linear, RELEASE};
 use crate::channels::Cargo;
@@ -15,6 +15,8 @@ const MAX_PLANTED: u64 = 1_000_000;
 
 pub(super) struct Attacker {
     withholds_ebs: bool,
+    /// The EBs that it has just made, and has yet to share with the others.
+    pub(super) unshared: Vec<EbId>,
     /// Set if it plants transactions.
     planting: Option<Rng>,
 }
@@ -26,7 +28,8 @@ impl Attacker {
             parameters.late_eb.as_ref().is_some_and(|late| is_among(&late.attackers));
         let plants = parameters.late_tx.as_ref().is_some_and(|late| is_among(&late.attackers));
         let planting = plants.then(|| seed.stream("late-tx", node.0.into()));
-        (withholds_ebs || plants).then(|| Box::new(Self { withholds_ebs, planting }))
+        (withholds_ebs || plants)
+            .then(|| Box::new(Self { withholds_ebs, unshared: Vec::new(), planting }))
     }
 }
 
@@ -54,13 +57,7 @@ impl<'a> Node<'a, Linear> {
             false => parameters.eb.filler_bytes / count,
         };
         let sizes: Vec<u64> = (0..count).map(size).collect();
-        let plant = |bytes| {
-            // It is marked first, as the recorder hears of it at once.
-            let store = &mut cx.shared_mut().store;
-            store.planted.put(0, store.txs.len() as u32, true);
-            self.invent_tx(bytes, cx)
-        };
-        sizes.into_iter().map(plant).collect()
+        sizes.into_iter().map(|bytes| self.invent_tx(bytes, true, cx)).collect()
     }
 
     /// Keeps an EB of the attackers to itself for the attack's delay.
@@ -73,7 +70,13 @@ impl<'a> Node<'a, Linear> {
 /// Hands each new EB of an attacker, and what is planted in it, to all the others.
 pub(super) fn share_withheld_ebs(sim: &mut Simulation<Node<'_, Linear>>) {
     let Some(attack) = &sim.shared().parameters.late_eb else { return };
-    for eb in std::mem::take(&mut sim.parts_mut().0.withheld) {
+    let mut ebs = Vec::new();
+    for &attacker in &attack.attackers {
+        sim.act(attacker, |node, _| {
+            node.rules.attacker.iter_mut().for_each(|own| ebs.append(&mut own.unshared))
+        });
+    }
+    for eb in ebs {
         let store = &sim.shared().store;
         let (producer, txs) = (store[eb].producer, planted(eb, store));
         let mut cargo = vec![(eb.item(), store[eb].bytes)];

@@ -1,7 +1,7 @@
 //! Diffusing ranking blocks: first the header, then the body.
 
-use chainsim_engine::Time;
-use chainsim_network::{Item, Peer, RelayContext};
+use chainsim_node::engine::Time;
+use chainsim_node::network::{Item, Peer, RelayContext};
 
 use super::{HAS_BODY, HAS_EB, Linear};
 use crate::bits::Bits;

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use chainsim_engine::Time;
-use chainsim_network::{Peer, RelayContext};
+use chainsim_node::engine::Time;
+use chainsim_node::network::{Peer, RelayContext};
 
 use super::Linear;
 use super::diffusion::request_from;

@@ -66,7 +66,7 @@ impl Mempool {
     #[inline(always)]
     pub(super) fn prefetch(&self, tx: TxId) {
         self.flags.prefetch(tx.0);
-        self.order.back().inspect(|last| chainsim_engine::prefetch(*last));
+        self.order.back().inspect(|last| chainsim_node::engine::prefetch(*last));
     }
 
     pub(super) fn is_backlogged(&self, tx: TxId) -> bool {
@@ -178,7 +178,7 @@ impl Mempool {
 
 #[cfg(test)]
 mod tests {
-    use chainsim_engine::Time;
+    use chainsim_node::engine::Time;
 
     use super::*;
     use crate::store::Tx;
@@ -188,7 +188,7 @@ mod tests {
         let mut store = Store::default();
         let txs = [0, 1, 1, 3, 3, 5, 6].map(|input| {
             let (input, born) = (TxId(input), Time::ZERO);
-            store.add_tx(|_| Tx {
+            store.txs.push(Tx {
                 bytes: 5,
                 input,
                 number: 0,
@@ -196,7 +196,9 @@ mod tests {
                 born,
                 shard: 0,
                 extra_shards: 0,
-            })
+                is_planted: false,
+            });
+            TxId(store.txs.len() as u32 - 1)
         });
         let limits = MempoolParameters {
             samples_at_random: false,

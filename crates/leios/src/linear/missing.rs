@@ -1,7 +1,8 @@
 //! Fetching the transactions that an EB references and a node lacks, in the EB mini-protocol.
 
-use chainsim_engine::NodeId;
-use chainsim_network::{Peer, RelayContext, Reply};
+use chainsim_node::engine::NodeId;
+use chainsim_node::network::{Peer, RelayContext, Reply};
+use chainsim_node::store::Storing;
 
 use super::Linear;
 use crate::channels::TXS_OF_EB;
@@ -19,7 +20,7 @@ const GROUP_BYTES: u64 = 10;
 /// Any holder of the EB can answer.
 #[inline(never)]
 pub(crate) fn serve_txs<R: Rules>(eb: EbId, to: NodeId, cx: &mut Cx<'_, R>) -> Reply {
-    let txs = cx.shared().tx_requests.get(&(to, eb)).cloned().unwrap_or_default();
+    let txs = cx.shared().tx_requests.get(to, eb).cloned().unwrap_or_default();
     for &tx in &txs {
         let bytes = cx.shared().store[tx].bytes.into();
         cx.observe(Seen::Sent { kind: Kind::Tx, id: tx.0, to, bytes });
@@ -39,15 +40,14 @@ impl<'a> Node<'a, Linear> {
         if txs.is_empty() {
             return self.rules.answered.push(eb);
         }
-        let me = cx.node();
-        cx.shared_mut().tx_requests.insert((me, eb), txs);
+        cx.enclose(eb, Some(txs));
         cx.request_part(eb.item(), TXS_OF_EB, bytes, peer);
     }
 
     /// A request for an EB or its transactions has timed out. The relay finds another holder of
     /// an EB; for transactions, the node tries its producers in turn.
     pub(super) fn request_txs_again(&mut self, eb: EbId, asked: Peer, cx: &mut Cx<'a, Linear>) {
-        if cx.shared().tx_requests.contains_key(&(cx.node(), eb)) {
+        if cx.shared().tx_requests.get(cx.node(), eb).is_some() {
             let mut producers = cx.network().mesh.producers(cx.node());
             let next = producers.clone().find(|&peer| peer > asked).or_else(|| producers.next());
             drop(producers);
@@ -56,7 +56,7 @@ impl<'a> Node<'a, Linear> {
     }
 
     pub(super) fn receive_txs(&mut self, eb: EbId, from: Peer, cx: &mut Cx<'a, Linear>) {
-        let asked = cx.shared().tx_requests.get(&(cx.node(), eb)).into_iter().flatten().copied();
+        let asked = cx.shared().tx_requests.get(cx.node(), eb).into_iter().flatten().copied();
         let lacking: Vec<TxId> = asked.filter(|&tx| self.rules.ebs.waits_for(eb, tx)).collect();
         let sender = cx.network().mesh.node_of(from);
         for tx in lacking {
@@ -69,9 +69,8 @@ impl<'a> Node<'a, Linear> {
 
     /// This waits for the start of a slot, when a change to shared state holds up no thread.
     pub(super) fn forget_answered_requests(&mut self, cx: &mut Cx<'a, Linear>) {
-        let me = cx.node();
         for eb in self.rules.answered.drain(..) {
-            cx.shared_mut().tx_requests.remove(&(me, eb));
+            cx.enclose::<_, Vec<TxId>>(eb, None);
         }
     }
 }

@@ -10,12 +10,13 @@ mod ranking;
 mod transactions;
 mod voting;
 
-use chainsim_engine::{Simulation, Span};
-use chainsim_network::{Item, Peer, Receipt, RelayContext};
+use chainsim_node::engine::{Simulation, Span};
+use chainsim_node::network::{Item, Peer, Receipt, RelayContext};
 
 use crate::channels::{Cargo, TXS_OF_EB};
-use crate::node::{Birth, Cx, Node, Rules, Shared, validate};
+use crate::node::{Birth, Cx, Node, Rules, validate};
 use crate::seen::TaskKind;
+use crate::shared::Shared;
 use crate::store::{BundleId, EbId, RbId, TxId};
 use crate::task::Task;
 use attacks::Attacker;
@@ -110,7 +111,7 @@ impl Rules for Linear {
     #[inline(always)]
     fn prefetch_tx(&self, tx: TxId) {
         self.mempool.prefetch(tx);
-        chainsim_engine::prefetch(&self.ebs);
+        chainsim_node::engine::prefetch(&self.ebs);
     }
 
     fn has_validated<'a>(node: &Node<'a, Self>, eb: EbId, _: &Cx<'a, Self>) -> bool {

@@ -1,6 +1,6 @@
 //! How sim-rs diffuses ranking blocks and forgets endorser blocks, for `sim-rs-quirks`.
 
-use chainsim_network::{Peer, RelayContext};
+use chainsim_node::network::{Peer, RelayContext};
 
 use super::{HAS_BODY, HAS_EB, Linear};
 use crate::node::{Cx, Node};

@@ -1,7 +1,8 @@
 //! Producing ranking blocks.
 
-use chainsim_engine::Time;
-use chainsim_network::{Peer, RelayContext};
+use chainsim_node::engine::Time;
+use chainsim_node::network::{Peer, RelayContext};
+use chainsim_node::store::Storing;
 
 use super::Linear;
 use super::attacks::planted;
@@ -54,7 +55,7 @@ impl<'a> Node<'a, Linear> {
     fn take_rb_txs(&mut self, cx: &mut Cx<'a, Linear>) -> Vec<TxId> {
         let parameters = cx.shared().parameters;
         if !parameters.tx.are_simulated {
-            return vec![self.invent_tx(parameters.rb.filler_bytes, cx)];
+            return vec![self.invent_tx(parameters.rb.filler_bytes, false, cx)];
         }
         let txs = self.sample_txs(parameters.rb.max_tx_bytes, cx);
         self.remove_txs(&txs, cx);
@@ -69,9 +70,9 @@ impl<'a> Node<'a, Linear> {
         if parameters.tx.are_simulated {
             txs.extend(self.sample_txs(parameters.eb.max_tx_bytes.saturating_sub(taken), cx));
         } else if parameters.eb.filler_bytes > taken {
-            txs.push(self.invent_tx(parameters.eb.filler_bytes - taken, cx));
+            txs.push(self.invent_tx(parameters.eb.filler_bytes - taken, false, cx));
         }
-        let (producer, store) = (cx.node(), &mut cx.shared_mut().store);
+        let (producer, store) = (cx.node(), &cx.shared().store);
         let tx_bytes = store.bytes_of(&txs);
         let bytes = match parameters.variant {
             Variant::Linear => parameters.eb.bytes.constant + tx_bytes,
@@ -79,7 +80,7 @@ impl<'a> Node<'a, Linear> {
         };
         let (ibs, ebs) = (Vec::new(), Vec::new());
         (!txs.is_empty()).then(|| {
-            store.add_eb(|_| Eb {
+            EbId(cx.add(|_| Eb {
                 slot,
                 pipeline: 0,
                 producer,
@@ -91,7 +92,7 @@ impl<'a> Node<'a, Linear> {
                 ibs,
                 ebs,
                 bytes,
-            })
+            }))
         })
     }
 
@@ -113,7 +114,7 @@ impl<'a> Node<'a, Linear> {
             self.rules.ebs.take_as_valid(eb, cx);
             planted(eb, &cx.shared().store).into_iter().for_each(|tx| _ = cx.hold(tx.item()));
             if self.withholds_ebs() {
-                cx.shared_mut().withheld.push(eb);
+                self.rules.attacker.iter_mut().for_each(|attacker| attacker.unshared.push(eb));
                 Self::withhold(eb, cx);
             } else {
                 Self::announce_own_eb(eb, cx);

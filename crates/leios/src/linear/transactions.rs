@@ -2,8 +2,8 @@
 
 use std::collections::{HashMap, VecDeque};
 
-use chainsim_engine::Span;
-use chainsim_network::{Peer, RelayContext};
+use chainsim_node::engine::Span;
+use chainsim_node::network::{Peer, RelayContext};
 
 use super::Linear;
 use super::mempool::Admission;

@@ -1,10 +1,11 @@
 //! Voting on endorser blocks.
 
-use chainsim_engine::Time;
+use chainsim_node::engine::Time;
 
 use super::{Linear, VOTE};
-use crate::node::{Cx, Node, Shared};
+use crate::node::{Cx, Node};
 use crate::seen::{Refusal, Seen};
+use crate::shared::Shared;
 use crate::store::{Bundle, BundleId, EbId, Kind};
 use crate::task::Task;
 

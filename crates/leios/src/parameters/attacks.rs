@@ -1,8 +1,8 @@
 //! The two attacks on Linear Leios.
 
-use chainsim_engine::{NodeId, Span, Time};
-use chainsim_model::Roster;
-use chainsim_settings::{Duration, Fraction, Result, Value};
+use chainsim_node::engine::{NodeId, Span, Time};
+use chainsim_node::model::Roster;
+use chainsim_node::settings::{Duration, Fraction, Result, Value};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

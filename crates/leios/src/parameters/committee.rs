@@ -1,7 +1,7 @@
 //! Who votes, how much weight certifies, and what a vote costs.
 
-use chainsim_model::Roster;
-use chainsim_network::Site;
+use chainsim_node::model::Roster;
+use chainsim_node::network::Site;
 
 use super::keys::{Keys, Selection};
 use super::numbers::Millis;

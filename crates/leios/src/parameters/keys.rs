@@ -1,7 +1,7 @@
 //! Every key of `protocol.leios` as it is written, with its default.
 
-use chainsim_network::TcpEnvelope;
-use chainsim_settings::{Bandwidth, Duration, Fraction};
+use chainsim_node::network::TcpEnvelope;
+use chainsim_node::settings::{Bandwidth, Duration, Fraction};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -36,7 +36,7 @@ keys! {
     /// Keeps sim-rs's oddities and its choice of fork, to compare with its figures.
     sim_rs_quirks: bool = false,
     /// How deep an RB is final. It is itself the first.
-    confirmations: std::num::NonZero<u32> = chainsim_model::USUAL_CONFIRMATIONS,
+    confirmations: std::num::NonZero<u32> = chainsim_node::model::USUAL_CONFIRMATIONS,
     /// Whether to request an item from its first announcer, or from all.
     relay_strategy: RelayStrategy = RelayStrategy::RequestFromFirst,
     /// If false, nothing is gossiped and each block holds one filler.

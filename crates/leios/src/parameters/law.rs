@@ -2,7 +2,7 @@
 
 use std::f64::consts::{SQRT_2, TAU};
 
-use chainsim_settings::{Result, Value};
+use chainsim_node::settings::{Result, Value};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use chainsim_settings::{Entry, InputFile, Place, Result, Value, closest, same_key};
+use chainsim_node::settings::{Entry, InputFile, Place, Result, Value, closest, same_key};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Serialize;
 use serde_json::json;

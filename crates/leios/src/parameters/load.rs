@@ -1,7 +1,7 @@
 //! The gap between transactions, from its distribution or from a load in bytes a second.
 
-use chainsim_model::Assignment;
-use chainsim_settings::{Bandwidth, Result};
+use chainsim_node::model::Assignment;
+use chainsim_node::settings::{Bandwidth, Result};
 
 use super::keys::Keys;
 use super::law::LawKeys;

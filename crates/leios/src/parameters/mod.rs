@@ -14,7 +14,7 @@ mod resolve;
 mod tests;
 mod workload;
 
-use chainsim_engine::{Rng, Span, Time};
+use chainsim_node::engine::{Rng, Span, Time};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

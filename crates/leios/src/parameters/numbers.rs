@@ -1,6 +1,6 @@
 //! Plain numbers that are checked as they are read.
 
-use chainsim_engine::Span;
+use chainsim_node::engine::Span;
 use schemars::JsonSchema;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize};

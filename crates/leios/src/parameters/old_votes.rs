@@ -1,6 +1,6 @@
 //! The vote keys of sim-rs 1.x, which the published CIP experiments use.
 
-use chainsim_settings::{Entry, Error, Result, Value};
+use chainsim_node::settings::{Entry, Error, Result, Value};
 
 use super::numbers::{Expected, Millis};
 

@@ -1,10 +1,10 @@
 //! From the layered keys to checked parameters.
 
-use chainsim_engine::{Span, Time};
-use chainsim_ledger::Workload;
-use chainsim_model::{Name, Roster};
-use chainsim_network::{Site, Topology};
-use chainsim_settings::{Duration, Result, Value};
+use chainsim_node::engine::{Span, Time};
+use chainsim_node::ledger::Workload;
+use chainsim_node::model::{Name, Roster};
+use chainsim_node::network::{Site, Topology};
+use chainsim_node::settings::{Duration, Result, Value};
 use serde_json::json;
 
 use super::attacks::{LATE_EB, LATE_TX};

@@ -1,9 +1,9 @@
 use std::path::Path;
 
-use chainsim_engine::{Span, Time};
-use chainsim_model::{Assignment, Roster};
-use chainsim_network::Site;
-use chainsim_settings::{Place, Result, Value};
+use chainsim_node::engine::{Span, Time};
+use chainsim_node::model::{Assignment, Roster};
+use chainsim_node::network::Site;
+use chainsim_node::settings::{Place, Result, Value};
 
 use super::resolve::resolve;
 use super::*;
@@ -165,7 +165,7 @@ fn a_load_scales_the_gap() {
 
 #[test]
 fn capped_means_agree_with_draws() {
-    let mut rng = chainsim_engine::Seed::new(1, 0).stream("test", 0);
+    let mut rng = chainsim_node::engine::Seed::new(1, 0).stream("test", 0);
     for law in [
         Law::Exponential { mean: 900.0 },
         Law::Normal { mean: 300.0, sd: 800.0 },

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use chainsim_ledger::Workload;
-use chainsim_settings::{Result, Value};
+use chainsim_node::ledger::Workload;
+use chainsim_node::settings::{Result, Value};
 
 use super::load::{GAP, LOAD};
 use super::{Cost, Parameters};

@@ -1,7 +1,8 @@
 //! Making and relaying endorser blocks.
 
-use chainsim_engine::Time;
-use chainsim_network::{Peer, RelayContext};
+use chainsim_node::engine::Time;
+use chainsim_node::network::{Peer, RelayContext};
+use chainsim_node::store::Storing;
 
 use super::mempools::shard_of;
 use super::{Pipelined, has_tx};
@@ -64,9 +65,9 @@ impl<'a> Node<'a, Pipelined> {
         };
         let (ibs, ebs) = (listed_ibs(pipeline, cx), self.referenced_ebs(pipeline, cx));
         let bytes = parameters.eb.bytes.of((txs.len() + ibs.len() + ebs.len()) as u64);
-        let (producer, store) = (cx.node(), &mut cx.shared_mut().store);
+        let (producer, store) = (cx.node(), &cx.shared().store);
         let tx_bytes = store.bytes_of(&txs);
-        let eb = store.add_eb(|_| Eb {
+        let eb = cx.add(|_| Eb {
             slot,
             pipeline,
             producer,
@@ -79,7 +80,7 @@ impl<'a> Node<'a, Pipelined> {
             ebs,
             bytes,
         });
-        Task::own(TaskKind::GenEb, eb.0).queue(cx);
+        Task::own(TaskKind::GenEb, eb).queue(cx);
     }
 
     /// For Stracciatella.
@@ -93,7 +94,7 @@ impl<'a> Node<'a, Pipelined> {
         let parameters = cx.shared().parameters;
         if !parameters.tx.are_simulated {
             let filler = Some(parameters.eb.filler_bytes).filter(|&bytes| bytes > 0);
-            return filler.map(|bytes| self.invent_tx(bytes, cx)).into_iter().collect();
+            return filler.map(|bytes| self.invent_tx(bytes, false, cx)).into_iter().collect();
         }
         let (store, mut txs) = (&cx.shared().store, Vec::new());
         if parameters.pipeline.repeats_previous_txs

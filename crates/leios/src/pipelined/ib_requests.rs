@@ -2,7 +2,7 @@
 
 use std::collections::BinaryHeap;
 
-use chainsim_network::{Peer, RelayContext};
+use chainsim_node::network::{Peer, RelayContext};
 
 use super::Pipelined;
 use super::input::Headers;
@@ -34,7 +34,11 @@ impl IbRequests {
 
     fn wait(&mut self, ib: IbId, peer: Peer, cx: &Cx<'_, Pipelined>) {
         self.offers += 1;
-        let generated = cx.shared().store[ib].generated.nanos();
+        let generated = cx
+            .shared()
+            .ib_times
+            .get(cx.shared().store[ib].producer, ib)
+            .map_or(u64::MAX, |time| time.nanos());
         let priority = match cx.shared().parameters.ib.order {
             IbOrder::FreshestFirst => generated,
             IbOrder::OldestFirst => u64::MAX - generated,

@@ -1,7 +1,8 @@
 //! Making input blocks, and relaying them: first the header, then the body.
 
-use chainsim_engine::Time;
-use chainsim_network::{Peer, Receipt, RelayContext};
+use chainsim_node::engine::Time;
+use chainsim_node::network::{Peer, Receipt, RelayContext};
+use chainsim_node::store::Storing;
 
 use super::Pipelined;
 use super::mempools::shard_of;
@@ -70,13 +71,13 @@ impl<'a> Node<'a, Pipelined> {
             cx.observe(Seen::LotteryWon { kind: Kind::Ib, slot, pipeline, index });
             let shard = shard_of(slot, vrf, parameters);
             let txs = self.take_ib_txs(shard, cx);
-            let (producer, store) = (cx.node(), &mut cx.shared_mut().store);
+            let (producer, store) = (cx.node(), &cx.shared().store);
             let tx_bytes = store.bytes_of(&txs);
             let body_bytes = match parameters.variant {
                 Variant::FullWithTxReferences => parameters.eb.bytes.each * txs.len() as u64,
                 _ => tx_bytes,
             };
-            let ib = store.add_ib(|IbId(id)| Ib {
+            let ib = cx.add(|id| Ib {
                 slot,
                 pipeline,
                 producer,
@@ -88,9 +89,8 @@ impl<'a> Node<'a, Pipelined> {
                 bytes: parameters.ib.header_bytes + body_bytes,
                 rb_ref: self.praos.tip,
                 twin: (copies == 2).then(|| IbId(if index % 2 == 0 { id + 1 } else { id - 1 })),
-                generated: Time::NEVER,
             });
-            Task::own(TaskKind::GenIb, ib.0).queue(cx);
+            Task::own(TaskKind::GenIb, ib).queue(cx);
         }
     }
 
@@ -98,7 +98,7 @@ impl<'a> Node<'a, Pipelined> {
     fn take_ib_txs(&mut self, shard: u32, cx: &mut Cx<'a, Pipelined>) -> Vec<TxId> {
         let parameters = cx.shared().parameters;
         if !parameters.tx.are_simulated {
-            return vec![self.invent_tx(parameters.ib.filler_bytes, cx)];
+            return vec![self.invent_tx(parameters.ib.filler_bytes, false, cx)];
         }
         let (store, mut room) = (&cx.shared().store, parameters.ib.max_tx_bytes);
         let mut txs =
@@ -113,7 +113,7 @@ impl<'a> Node<'a, Pipelined> {
     }
 
     pub(super) fn publish_ib(&mut self, ib: IbId, cx: &mut Cx<'a, Pipelined>) {
-        cx.shared_mut().store[ib].generated = cx.now();
+        cx.enclose(ib, Some(cx.now()));
         cx.observe(Seen::Generated { kind: Kind::Ib, id: ib.0 });
         self.rules.headers.take(ib, cx);
         cx.hold(ib.item());

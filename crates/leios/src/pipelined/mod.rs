@@ -13,13 +13,14 @@ mod ranking;
 mod schedule;
 mod voting;
 
-use chainsim_engine::Span;
-use chainsim_network::{Item, Peer, Receipt, RelayContext};
+use chainsim_node::engine::Span;
+use chainsim_node::network::{Item, Peer, Receipt, RelayContext};
 
 use crate::bits::Bits;
 use crate::channels::Cargo;
-use crate::node::{Birth, Cx, Node, Rules, Shared, validate};
+use crate::node::{Birth, Cx, Node, Rules, validate};
 use crate::seen::{Backlog, Seen, TaskKind};
+use crate::shared::Shared;
 use crate::store::{EbId, IbId, RbId, TxId};
 use crate::task::Task;
 use ib_requests::IbRequests;

@@ -1,6 +1,6 @@
 //! How sim-rs takes ranking blocks into the pipelined variants, for `sim-rs-quirks`.
 
-use chainsim_network::{Peer, RelayContext};
+use chainsim_node::network::{Peer, RelayContext};
 
 use super::{Pipelined, has_tx};
 use crate::bits::Bits;

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
-use chainsim_network::{Peer, RelayContext};
+use chainsim_node::network::{Peer, RelayContext};
 
 use super::Pipelined;
 use super::endorser::{distinct_txs, has_all_ibs, tie_break};
@@ -39,7 +39,7 @@ impl<'a> Node<'a, Pipelined> {
 
     /// The transactions of the held EBs and IBs that an endorsement would add to the node's chain.
     fn newly_endorsed(&self, root: EbId, cx: &mut Cx<'a, Pipelined>) -> Vec<TxId> {
-        let added = cx.shared_mut().store.added_by(root, self.praos.tip);
+        let added = cx.shared().store.added_by(Some(root), &[], self.praos.tip);
         let store = &cx.shared().store;
         let ebs = added.ebs.iter().filter(|eb| cx.holds(eb.item())).map(|&eb| &store[eb].txs);
         let ibs = added.ibs.iter().filter(|ib| cx.holds(ib.item())).map(|&ib| &store[ib].txs);
@@ -86,7 +86,7 @@ impl<'a> Node<'a, Pipelined> {
     fn take_rb_txs(&mut self, cx: &mut Cx<'a, Pipelined>) -> Vec<TxId> {
         let parameters = cx.shared().parameters;
         if !parameters.tx.are_simulated {
-            return vec![self.invent_tx(parameters.rb.filler_bytes, cx)];
+            return vec![self.invent_tx(parameters.rb.filler_bytes, false, cx)];
         }
         let pooled = self.rules.mempools.praos();
         let pooled = if parameters.variant.has_ibs() { pooled } else { self.sampled(pooled, cx) };

@@ -1,6 +1,6 @@
 //! What a node does at the start of each slot and stage.
 
-use chainsim_engine::Rng;
+use chainsim_node::engine::Rng;
 
 use super::Pipelined;
 use crate::lottery::Lottery;

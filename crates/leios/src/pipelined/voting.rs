@@ -1,6 +1,6 @@
 //! Voting on the EBs of a pipeline.
 
-use chainsim_network::RelayContext;
+use chainsim_node::network::RelayContext;
 
 use super::{Pipelined, has_tx};
 use crate::node::{Cx, Node};

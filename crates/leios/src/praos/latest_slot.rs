@@ -1,8 +1,8 @@
 //! The fork choice of sim-rs, for `sim-rs-quirks`: the tip is the held RB with the highest slot
 //! and producer. Length and ancestry are never checked, and nothing is rolled back.
 
-use chainsim_engine::NodeId;
-use chainsim_network::{Item, Peer, RelayContext};
+use chainsim_node::engine::NodeId;
+use chainsim_node::network::{Item, Peer, RelayContext};
 
 use super::Praos;
 use crate::bits::Bits;

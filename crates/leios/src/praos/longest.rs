@@ -3,7 +3,7 @@
 //! A node holds an RB only once it holds all its ancestors, so whoever offers a block can serve
 //! its whole chain.
 
-use chainsim_network::{Peer, RelayContext};
+use chainsim_node::network::{Peer, RelayContext};
 
 use super::Praos;
 use crate::chain::Switch;

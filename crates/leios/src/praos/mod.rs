@@ -5,7 +5,7 @@ mod longest;
 
 use std::collections::BTreeMap;
 
-use chainsim_network::Peer;
+use chainsim_node::network::Peer;
 
 use crate::bits::Bits;
 use crate::lottery::Lottery;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use chainsim_model::{Cell, TableLayout, TableWriter};
+use chainsim_node::model::{Cell, TableLayout, TableWriter};
 
 use super::Recorder;
 use super::events::Head;

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use chainsim_engine::{Span, Time};
-use chainsim_model::Finding;
-use chainsim_network::Busiest;
+use chainsim_node::engine::{Span, Time};
+use chainsim_node::model::Finding;
+use chainsim_node::network::Busiest;
 
 use super::Recorder;
 use super::fates::Fates;

@@ -1,7 +1,7 @@
 //! The figures of how things stand when the run ends, which no window or bin has.
 
-use chainsim_engine::{Span, Time};
-use chainsim_model::{Figures, ratio};
+use chainsim_node::engine::{Span, Time};
+use chainsim_node::model::{Figures, ratio};
 
 use super::Recorder;
 use super::figures::put_spread;

@@ -1,8 +1,8 @@
 //! The name and meaning of every figure.
 
-use chainsim_model::{Figure, Scale};
+use chainsim_node::model::{Figure, Scale};
 
-pub(crate) const FIGURES: &[Figure] = chainsim_model::figures! {
+pub(crate) const FIGURES: &[Figure] = chainsim_node::model::figures! {
     attacker_txs: "Transactions on the main chain that a late-transaction attacker made up; they do not count as confirmed",
     tx_in_ib: "Transactions in some IB",
     tx_to_ib_s: "Mean time from a transaction's creation to its first IB",

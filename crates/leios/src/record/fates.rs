@@ -1,7 +1,7 @@
 //! What became of each transaction of the load, as the final main chain has it.
 
-use chainsim_engine::Time;
-use chainsim_model::{Backlog, Figures, Load};
+use chainsim_node::engine::Time;
+use chainsim_node::model::{Backlog, Figures, Load};
 
 use super::Recorder;
 use super::by_id::ById;

@@ -1,7 +1,7 @@
 //! The figures that every period has.
 
-use chainsim_engine::Span;
-use chainsim_model::{Figures, Histogram, ratio};
+use chainsim_node::engine::Span;
+use chainsim_node::model::{Figures, Histogram, ratio};
 
 use super::labels::{PREFIXES, REFUSALS, TASKS};
 use super::statistics::Spread;

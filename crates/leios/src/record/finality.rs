@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 use std::num::NonZero;
 
-use chainsim_engine::{NodeId, Time};
-use chainsim_model::{Confirmations, Made, Sum, ratio};
+use chainsim_node::engine::{NodeId, Time};
+use chainsim_node::model::{Confirmations, Made, Sum, ratio};
 
 use super::Recorder;
 use super::by_id::ById;

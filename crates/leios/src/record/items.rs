@@ -1,6 +1,6 @@
 //! What all kinds of item have in common, and when each was generated.
 
-use chainsim_engine::Time;
+use chainsim_node::engine::Time;
 
 use super::by_id::ById;
 use super::labels::KINDS;

@@ -6,7 +6,7 @@
 
 use std::mem::replace;
 
-use chainsim_engine::Time;
+use chainsim_node::engine::Time;
 
 use super::by_id::ById;
 use super::events::Loss;

@@ -2,8 +2,8 @@
 
 use std::mem::replace;
 
-use chainsim_engine::Time;
-use chainsim_model::Periods;
+use chainsim_node::engine::Time;
+use chainsim_node::model::Periods;
 
 use super::items::Births;
 use super::tally::Tally;

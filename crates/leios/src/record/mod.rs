@@ -24,9 +24,9 @@ pub(crate) use labels::PREFIXES;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use chainsim_engine::{NodeId, Time};
-use chainsim_model::{Finding, Measurements, RunSetup, TableWriter};
-use chainsim_network::{Topology, Usage};
+use chainsim_node::engine::{NodeId, Time};
+use chainsim_node::model::{Finding, Measurements, RunSetup, TableWriter};
+use chainsim_node::network::{Topology, Usage};
 
 pub(crate) use blocks::TABLES;
 pub(crate) use definitions::FIGURES;

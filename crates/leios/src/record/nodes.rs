@@ -1,8 +1,8 @@
 //! The figures of each node.
 
-use chainsim_engine::{Span, Time};
-use chainsim_model::Measurements;
-use chainsim_network::Topology;
+use chainsim_node::engine::{Span, Time};
+use chainsim_node::model::Measurements;
+use chainsim_node::network::Topology;
 
 use super::figures::total_secs;
 use super::labels::{KINDS, TASKS};

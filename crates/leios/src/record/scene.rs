@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use chainsim_engine::{NodeId, Span, Time};
-use chainsim_model::{Delays, Focus, Measurements, Replay, Step};
+use chainsim_node::engine::{NodeId, Span, Time};
+use chainsim_node::model::{Delays, Focus, Measurements, Replay, Step};
 
 use super::Recorder;
 use super::events::Head;

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use chainsim_engine::{NodeId, Time};
+use chainsim_node::engine::{NodeId, Time};
 
 use super::Recorder;
 use super::nodes::NodeTally;

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 use std::mem::take;
 
-use chainsim_engine::{NodeId, Span, Time};
-use chainsim_model::{Name, Roster, Trace};
+use chainsim_node::engine::{NodeId, Span, Time};
+use chainsim_node::model::{Name, Roster, Trace};
 use serde::{Serialize, Serializer};
 
 use super::events::{Head, ItemName, TxName};

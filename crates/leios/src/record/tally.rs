@@ -1,7 +1,7 @@
 //! What is counted for each period.
 
-use chainsim_engine::{Span, Time};
-use chainsim_model::{CommonTally, Histogram, Periods, Sum};
+use chainsim_node::engine::{Span, Time};
+use chainsim_node::model::{CommonTally, Histogram, Periods, Sum};
 
 use super::labels::{KINDS, REFUSALS, TASKS};
 use super::statistics::Spread;

@@ -97,7 +97,6 @@ impl Limits {
     }
 }
 
-#[doc(hidden)]
 impl Mesh {
     /// Call it before anything is sent.
     pub(crate) fn limit_nodes(&mut self, ports: Ports) {
@@ -118,7 +117,7 @@ impl Mesh {
     /// Sends a message from a node to one of its peers.
     ///
     /// # Panics
-    /// If the mesh was not laid out for parcels.
+    /// If it has a lag or work, and the mesh was not laid out for parcels.
     pub fn send_parcel<M: Carried>(
         &mut self,
         out: &mut impl Outbox<Packet<M>>,
@@ -126,8 +125,10 @@ impl Mesh {
         message: M,
         Parcel { bytes, lag, work }: Parcel,
     ) {
-        let limits = self.limits.as_mut().expect("the mesh takes parcels");
-        limits.booked = Passage { lag, work, ..Passage::default() };
+        match &mut self.limits {
+            Some(limits) => limits.booked = Passage { lag, work, ..Passage::default() },
+            None => assert!(lag + work == Span::ZERO, "the mesh takes no parcels"),
+        }
         self.send_to(out, ends, message, bytes);
     }
 

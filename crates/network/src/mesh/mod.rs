@@ -107,10 +107,7 @@ impl Mesh {
     pub fn peers(&self, node: NodeId) -> impl ExactSizeIterator<Item = NodeId> {
         self.consumers(node).map(|peer| self.node_of(peer))
     }
-}
 
-#[doc(hidden)]
-impl Mesh {
     /// Idle links and cores, for a clock whose `grain` is at most a second. If `plain`, no link
     /// is ever assumed to be unshared. The seed decides which TCP segments are lost.
     pub fn new(topology: &Topology, grain: Span, seed: Seed, plain: bool) -> Self {
@@ -160,15 +157,14 @@ impl Mesh {
         }
     }
 
-    /// Applies a fault, if it is one of links.
-    pub fn inject(&mut self, fault: &Fault) {
+    pub(crate) fn inject(&mut self, fault: &Fault) {
         self.faults.apply(fault);
         self.always_tickets =
             self.plain || self.serial.is_some() || self.limits.is_some() || !self.faults.are_none();
     }
 
     /// Makes a change of the nodes' bandwidths.
-    pub fn change(&mut self, NetworkChange(change): &NetworkChange) {
+    pub(crate) fn change(&mut self, NetworkChange(change): &NetworkChange) {
         self.limits.iter_mut().for_each(|limits| limits.ports.change(change));
     }
 
@@ -250,24 +246,24 @@ impl Mesh {
     }
 
     /// The one-way latency to a peer, with any delay that a fault now adds.
-    pub fn latency(&self, peer: Peer) -> Span {
+    pub(crate) fn latency(&self, peer: Peer) -> Span {
         let delay = self.faults.delay(self.node_of(self.back(peer)), self.node_of(peer));
         self.details[peer.0 as usize].latency + delay
     }
 
     /// Whether a message sent to a peer now would be lost to a partition or a cut.
-    pub fn loses(&self, peer: Peer) -> bool {
+    pub(crate) fn loses(&self, peer: Peer) -> bool {
         self.faults.severs(self.node_of(self.back(peer)), self.node_of(peer))
     }
 
     /// Every direction that [`loses`](Self::loses) what is sent now.
-    pub fn severed(&self) -> Vec<Peer> {
+    pub(crate) fn severed(&self) -> Vec<Peer> {
         let count = if self.has_faults() { self.links.len() as u32 } else { 0 };
         (0..count).map(Peer).filter(|&peer| self.loses(peer)).collect()
     }
 
     /// Whether any fault of links is in force.
-    pub fn has_faults(&self) -> bool {
+    pub(crate) fn has_faults(&self) -> bool {
         !self.faults.are_none()
     }
 
@@ -432,7 +428,7 @@ impl<M: Carried> Transport<M> for Mesh {
 
     /// Only a relay sends rounds.
     fn take_in(&mut self, out: &mut impl Outbox<Packet<M>>, sent: &[Crossing<Packet<M>>]) {
-        sent.iter().for_each(|crossing| _ = self.take_one(out, crossing));
+        sent.iter().for_each(|crossing| _ = self.take_one(out, crossing.with(&crossing.packet)));
     }
 
     /// # Panics

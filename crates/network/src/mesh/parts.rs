@@ -35,7 +35,6 @@ pub(crate) struct Round {
     pub(crate) except: Peer,
 }
 
-#[doc(hidden)]
 impl Mesh {
     pub(crate) fn split(&mut self, threads: &Threads) -> Option<Division<Self>> {
         if self.limits.is_some() {
@@ -121,7 +120,7 @@ impl Mesh {
     pub(crate) fn take_one<M: Carried>(
         &mut self,
         out: &mut impl Outbox<Packet<M>>,
-        &Crossing { sent, detail, ref packet }: &Crossing<Packet<M>>,
+        Crossing { sent, detail, packet }: Crossing<&Packet<M>>,
     ) -> Option<Round> {
         let (peer, message) = (packet.link, packet.message.clone());
         match packet.timing {
@@ -175,10 +174,9 @@ impl Mesh {
     }
 
     /// What the nodes have used until the end of a run, from all parts of a mesh.
-    pub fn usage<'a>(parts: impl IntoIterator<Item = &'a Self>, end: Time) -> Usage {
-        let parts: Vec<_> = parts.into_iter().collect();
+    pub(crate) fn usage_of(parts: &[&Self], end: Time) -> Usage {
         let mut usage = Usage::new(vec![[0; 2]; parts.first().map_or(0, |part| part.nodes())], end);
-        Self::for_each_link(&parts, |link| usage.add_link(link));
+        Self::for_each_link(parts, |link| usage.add_link(link));
         parts.iter().for_each(|part| usage.add_cpus(&part.cpus));
         for limits in parts.iter().flat_map(|part| &part.limits) {
             usage.add_ports(&limits.ports);

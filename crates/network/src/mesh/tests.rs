@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use chainsim_engine::{Context, Protocol, Simulation};
+use chainsim_engine::{Context, Privileged, Protocol, Simulation};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -72,10 +72,10 @@ pub(super) fn arrivals_on(
     }
     sim.run_before(Time::NEVER, u64::MAX);
     assert_eq!(
-        Mesh::usage([sim.network()], Time::NEVER).bytes[0][0],
+        Mesh::usage_of(&[sim.network()], Time::NEVER).bytes[0][0],
         sends.iter().map(|send| send.2).sum::<u64>()
     );
-    sim.into_parts().1
+    sim.into_parts().0
 }
 
 /// In each nanosecond, every lane that is not empty sends its equal part of a byte.

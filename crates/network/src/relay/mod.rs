@@ -7,8 +7,8 @@ mod recovery;
 mod table;
 
 use chainsim_engine::{
-    Arrival, Context, Crossing, Delivery, Division, NodeId, Outbox, Protocol, Span, Stamp, Threads,
-    Time, Transport, prefetch,
+    Arrival, Context, Crossing, Delivery, Division, NodeId, Outbox, Privileged, Protocol, Span,
+    Stamp, Threads, Time, Transport, prefetch,
 };
 
 use crate::mesh::{Packet, Round};
@@ -170,30 +170,33 @@ pub struct Receipt {
 }
 
 /// A protocol whose items move by announce → request → item.
-pub trait Relayer: Protocol<Message = Wire, Network = Relay> {
+pub trait Relayer {
+    /// The node: usually the relayer itself.
+    type Node: Protocol<Message = Wire, Network = Relay>;
+
     /// Whether to request an announced item now. It is asked only if the channel's strategy
     /// would request it.
     #[inline(always)]
-    fn wants(&mut self, _item: Item, _from: Peer, _cx: &mut Context<Self>) -> bool {
+    fn wants(&mut self, _item: Item, _from: Peer, _cx: &mut Context<Self::Node>) -> bool {
         true
     }
 
     /// A peer has asked for an item that the node holds. Other requests get no answer. The `note`
     /// is 0 in a first request.
-    fn serve(&mut self, item: Item, note: u8, to: Peer, cx: &mut Context<Self>) -> Reply;
+    fn serve(&mut self, item: Item, note: u8, to: Peer, cx: &mut Context<Self::Node>) -> Reply;
 
     /// The CPU time that its receiver needs before it gets an item. With any, the mesh must take
     /// parcels.
     #[inline(always)]
-    fn check_time(_item: Item, _note: u8, _cx: &Context<Self>) -> Span {
+    fn check_time(_item: Item, _note: u8, _cx: &Context<Self::Node>) -> Span {
         Span::ZERO
     }
 
     /// An item has arrived. The node holds it only once it says so.
-    fn receive(&mut self, receipt: Receipt, cx: &mut Context<Self>);
+    fn receive(&mut self, receipt: Receipt, cx: &mut Context<Self::Node>);
 
     /// A request to a peer, or its answer, was lost. The item will be announced again.
-    fn give_up(&mut self, _item: Item, _asked: Peer, _cx: &mut Context<Self>) {}
+    fn give_up(&mut self, _item: Item, _asked: Peer, _cx: &mut Context<Self::Node>) {}
 
     /// Whether a request for an item that the peer lacks counts as lost, and so is given up.
     fn times_out(_item: Item, _note: u8) -> bool {
@@ -202,7 +205,7 @@ pub trait Relayer: Protocol<Message = Wire, Network = Relay> {
 
     /// Takes the next step of an exchange. Call it from [`Protocol::on_message`].
     #[inline(always)]
-    fn relay(&mut self, wire: Wire, cx: &mut Context<Self>) {
+    fn relay(&mut self, wire: Wire, cx: &mut Context<Self::Node>) {
         let (item, me, now, from) = (wire.item(), cx.node(), cx.now(), cx.network().mesh.sender());
         match wire.step {
             Step::Announce => {
@@ -272,9 +275,12 @@ pub trait RelayContext {
 
     /// Whether the node has asked for an item that it does not hold yet.
     fn awaits(&self, item: Item) -> bool;
+
+    /// Lets [`Relay::announce_lost`] time a lost message out. Call it from `Protocol::on_lost`.
+    fn time_out_later(&mut self, lost: Wire);
 }
 
-impl<P: Relayer> RelayContext for Context<P> {
+impl<P: Protocol<Message = Wire, Network = Relay>> RelayContext for Context<P> {
     #[inline(always)]
     fn holds(&self, item: Item) -> bool {
         self.network().holds(self.node(), item)
@@ -330,6 +336,11 @@ impl<P: Relayer> RelayContext for Context<P> {
         table.meet(item.id, me, now)
     }
 
+    fn time_out_later(&mut self, lost: Wire) {
+        let me = self.node();
+        self.network_mut().0.note_lost(me, lost);
+    }
+
     fn awaits(&self, item: Item) -> bool {
         self.network().channels[usize::from(item.channel)]
             .1
@@ -339,7 +350,13 @@ impl<P: Relayer> RelayContext for Context<P> {
 }
 
 #[inline(always)]
-fn send_small<P: Relayer>(cx: &mut Context<P>, item: Item, step: Step, note: u8, peer: Peer) {
+fn send_small<P: Protocol<Message = Wire, Network = Relay>>(
+    cx: &mut Context<P>,
+    item: Item,
+    step: Step,
+    note: u8,
+    peer: Peer,
+) {
     let me = cx.node();
     let (relay, out) = cx.network_mut();
     let wire = relay.wire(item, step, note);
@@ -375,7 +392,7 @@ impl Transport<Wire> for Relay {
         for (index, crossing) in sent.iter().enumerate() {
             sent.get(index + 3 * AHEAD).inspect(|later| prefetch(*later));
             sent.get(index + AHEAD).inspect(|later| self.mesh.prefetch_crossing(later));
-            if let Some(round) = self.mesh.take_one(out, crossing) {
+            if let Some(round) = self.mesh.take_one(out, crossing.with(&crossing.packet)) {
                 self.carry_round(out, round, *self.mesh.message(&crossing.packet));
             }
         }

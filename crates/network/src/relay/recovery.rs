@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use chainsim_engine::{NodeId, Simulation, Time};
+use chainsim_engine::{NodeId, Privileged, Protocol, Simulation, Time};
 
 use super::{Item, Relay, RelayContext, Relayer, Step, Wire};
 use crate::Peer;
@@ -26,9 +26,9 @@ struct Missed {
 }
 
 impl Relay {
-    /// Notes that a message to a node was lost. Call it from `Protocol::on_lost`.
+    /// Notes that a message to a node was lost.
     #[cold]
-    pub fn note_lost(&mut self, to: NodeId, wire: Wire) {
+    pub(super) fn note_lost(&mut self, to: NodeId, wire: Wire) {
         let (item, sender) = (wire.item(), self.mesh.sender());
         let (node, asked) = match wire.step {
             Step::Announce => (to, None),
@@ -40,20 +40,29 @@ impl Relay {
         missed.recent.insert(item);
     }
 
-    /// In place of [`note_lost`](Self::note_lost), for a protocol that catches up by itself: if
-    /// a request or its answer was lost, the asker may ask again.
-    pub fn withdraw_lost(&mut self, to: NodeId, wire: Wire, now: Time) {
+    /// For a protocol that catches up by itself: if a request or its answer was lost, the asker may
+    /// ask again, and is returned.
+    pub fn withdraw_lost(&mut self, to: NodeId, wire: Wire, now: Time) -> Option<NodeId> {
         let asker = match wire.step {
-            Step::Announce => return,
+            Step::Announce => return None,
             Step::Request => self.mesh.node_of(self.mesh.sender()),
             Step::Item => to,
         };
         self.table(wire.item()).withdraw_request(wire.id, asker, now);
+        Some(asker)
+    }
+
+    /// The directions of links that a partition or a cut now severs, in order. Only a runner can ask.
+    pub fn severed<P: Protocol<Network = Self>>(sim: &Simulation<P>) -> Vec<Peer> {
+        sim.network().mesh.severed()
     }
 
     /// Has what online nodes missed announced to them again. Call it at regular times, which are
     /// when requests time out, and with `has_changed` whenever a node or a link is back.
-    pub fn announce_lost<P: Relayer>(sim: &mut Simulation<P>, has_changed: bool) {
+    pub fn announce_lost<P: Protocol<Message = Wire, Network = Relay> + Relayer<Node = P>>(
+        sim: &mut Simulation<P>,
+        has_changed: bool,
+    ) {
         let mut by_node = BTreeMap::<NodeId, Missed>::new();
         for part in sim.networks_mut() {
             for (node, mut more) in std::mem::take(&mut part.losses.by_node) {
@@ -81,7 +90,11 @@ impl Relay {
 }
 
 impl Missed {
-    fn time_out<P: Relayer>(&mut self, node: NodeId, sim: &mut Simulation<P>) {
+    fn time_out<P: Protocol<Message = Wire, Network = Relay> + Relayer<Node = P>>(
+        &mut self,
+        node: NodeId,
+        sim: &mut Simulation<P>,
+    ) {
         self.unanswered.sort_unstable();
         for (item, asked) in self.unanswered.drain(..) {
             let now = sim.now();
@@ -93,7 +106,11 @@ impl Missed {
         }
     }
 
-    fn offer_again<P: Relayer>(&mut self, node: NodeId, sim: &mut Simulation<P>) {
+    fn offer_again<P: Protocol<Message = Wire, Network = Relay> + Relayer<Node = P>>(
+        &mut self,
+        node: NodeId,
+        sim: &mut Simulation<P>,
+    ) {
         let mesh = &sim.network().mesh;
         let mut producers: Vec<_> = mesh
             .producers(node)

@@ -1,6 +1,6 @@
 //! What the timeline changes in the network. A change holds for messages sent from then on.
 
-use chainsim_engine::NodeId;
+use chainsim_engine::{NodeId, Span};
 use chainsim_model::{Assignment, Roster};
 use chainsim_settings::{Bandwidth, Distribution, Duration, Result};
 
@@ -53,6 +53,16 @@ impl Network {
     /// What an assignment of the timeline does to it, if anything.
     pub fn change(&self, assignment: usize) -> Option<&NetworkChange> {
         self.changes[assignment].as_ref()
+    }
+
+    /// No latency that the timeline sets is shorter.
+    pub(super) fn least_change(&self) -> Span {
+        let least = |change: &NetworkChange| match &change.0 {
+            Change::Latency(latency) => Some(latency.least()),
+            Change::OwnLatency(_, law) => law.as_ref().map(Distribution::least),
+            Change::Bandwidth(..) | Change::Redraw(_) => None,
+        };
+        self.changes.iter().flatten().filter_map(least).fold(Span::FOREVER, Span::min)
     }
 
     pub(super) fn read_change(

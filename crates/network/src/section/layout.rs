@@ -21,7 +21,7 @@ impl Network {
         Direct::new(
             &self.members,
             self.latencies(seed),
-            self.overhead(),
+            [self.overhead(), self.least_change()],
             (ports, cpus),
             seed,
             plain,
@@ -71,14 +71,15 @@ impl Network {
         mesh
     }
 
-    /// Whichever of the two it is.
-    pub fn links(&self, seed: Seed, plain: bool) -> Links {
-        match self.is_direct() {
-            true => Links::Direct(self.direct(seed, plain)),
-            false => {
-                Links::over(self.mesh_for_parcels(seed, plain), self.has_hops(), &self.members)
-            }
-        }
+    /// Whichever of the two it is. A mesh takes a [`Parcel`](crate::Parcel)'s lag only if it
+    /// `has_lags`, as it then cannot be divided.
+    pub fn links(&self, seed: Seed, plain: bool, has_lags: bool) -> Links {
+        let mesh = match (self.is_direct(), has_lags) {
+            (true, _) => return Links::Direct(self.direct(seed, plain)),
+            (false, true) => self.mesh_for_parcels(seed, plain),
+            (false, false) => self.mesh(Span::NANOSECOND, seed, plain),
+        };
+        Links::over(mesh, self.has_hops(), &self.members)
     }
 
     /// Compact blocks, if nodes send them.

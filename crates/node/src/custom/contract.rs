@@ -1,15 +1,16 @@
 //! What a protocol tells the kit.
 
-use chainsim_engine::{Context, NodeId, Protocol};
+use chainsim_engine::{Context, NodeId, Protocol, Span};
 use chainsim_model::Roster;
+use chainsim_network::Carried;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::measure::Measure;
 use super::recorder::{Recorder, Seen};
-use super::wiring::Wiring;
 use super::world::World;
+use crate::voting::Wiring;
 
 /// What makes a [`Protocol`] a kind of scenario.
 ///
@@ -21,6 +22,7 @@ pub trait Custom:
         Observation = Seen,
         Observer = Recorder,
         Network: Wiring<<Self as Protocol>::Message>,
+        Message: Carried,
         Timer: Send,
     > + Send
     + 'static
@@ -38,6 +40,11 @@ pub trait Custom:
     /// Refuses a scenario that it cannot run, with the reason.
     fn check(_settings: &Self::Settings, _roster: &Roster) -> Result<(), String> {
         Ok(())
+    }
+
+    /// On `AnyNetwork`: transactions that wait this long with no commit are a stall.
+    fn stall_after(_settings: &Self::Settings) -> Span {
+        Span::from_secs(30)
     }
 
     /// Makes a node.

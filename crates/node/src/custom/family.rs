@@ -2,97 +2,88 @@
 
 use std::any::TypeId;
 use std::marker::PhantomData;
-use std::sync::LazyLock;
 
-use chainsim_ledger::Workload;
-use chainsim_model::{
-    COMMON_FIGURES, Family, Figure, Input, Model, Nodes, Roster, Run, RunSetup, Sections,
-};
-use chainsim_network::Network;
-use chainsim_settings::{Result, Value};
+use chainsim_ledger::{KEYS_OF_FEES, UsualLoad};
+use chainsim_model::{Input, Outline, Run, RunSetup};
+use chainsim_network::{Customs, Network};
+use chainsim_settings::Result;
 use schemars::{Schema, SchemaGenerator};
+use serde_json::json;
 
 use super::contract::Custom;
-use super::model::CustomModel;
+use super::director::{self, CustomModel};
 use super::recorder::{COUNTED_FIGURES, Event};
-use super::run::CustomRun;
-use super::wiring::Blueprint;
-use crate::conduct::Conduct;
+use crate::environment::{Environment, LoadRules};
+use crate::family::{Family, Model, common_schema, outline};
+use crate::voting::{Blueprint, Conduct, VOTING_FIGURES};
 
 /// The family of one protocol.
-pub struct CustomFamily<P> {
-    figures: &'static [Figure],
-    protocol: PhantomData<fn() -> P>,
-}
+pub struct CustomFamily<P>(PhantomData<fn() -> P>);
 
 impl<P: Custom> Default for CustomFamily<P> {
     fn default() -> Self {
-        let common = if P::Network::HAS_LEDGER { COMMON_FIGURES } else { COUNTED_FIGURES };
-        let own = P::MEASURES.iter().map(|measure| measure.figure);
-        let figures: Vec<_> = common.iter().copied().chain(own).collect();
+        let family = Self(PhantomData);
+        let figures = family.outline().figures;
         let names: indexmap::IndexSet<_> = figures.iter().map(|figure| figure.name).collect();
         assert!(names.len() == figures.len(), "two figures of `{}` have one name", P::NAME);
-        Self { figures: figures.leak(), protocol: PhantomData }
+        family
     }
 }
 
 impl<P: Custom> Family for CustomFamily<P> {
-    fn name(&self) -> &'static str {
-        P::NAME
-    }
-
-    fn sections(&self) -> &'static [&'static str] {
-        if P::Network::HAS_LEDGER {
-            &["nodes", "network", "transactions"]
-        } else {
-            &["nodes", "network"]
+    fn outline(&self) -> Outline {
+        let mut outline =
+            Outline { message_kinds: P::MESSAGE_KINDS, ..outline(P::NAME, &[], VOTING_FIGURES) };
+        if !P::Network::HAS_LEDGER {
+            outline.sections = vec!["nodes", "network"];
+            outline.changeable = Network::CHANGEABLE.into();
+            outline.figures = COUNTED_FIGURES.into();
         }
+        outline.figures.extend(P::MEASURES.iter().map(|measure| measure.figure));
+        outline
     }
 
     fn schema(&self, section: &str, generator: &mut SchemaGenerator) -> Schema {
         match section {
             "protocol" => generator.subschema_for::<P::Settings>(),
-            "transactions" => Workload::schema(generator),
             "nodes" if P::Network::HAS_LEDGER => Conduct::nodes_schema(generator),
-            "nodes" => Nodes::schema(generator, |_, _| {}),
-            _ => Network::schema(generator),
+            _ => common_schema(section, generator),
         }
     }
 
-    fn changeable(&self) -> &'static [&'static str] {
-        static WITH_LOAD: LazyLock<Vec<&str>> =
-            LazyLock::new(|| [&Network::CHANGEABLE[..], &Workload::CHANGEABLE].concat());
-        if P::Network::HAS_LEDGER { &WITH_LOAD } else { &Network::CHANGEABLE }
-    }
-
-    fn message_kinds(&self) -> &'static [&'static str] {
-        P::MESSAGE_KINDS
-    }
-
-    fn figures(&self) -> &'static [Figure] {
-        self.figures
-    }
-
-    fn fill_in(&self, tree: &mut Value) -> Result<()> {
-        if P::Network::HAS_LEDGER { Workload::fill_in(tree) } else { Ok(()) }
-    }
-
     fn prepare(&self, input: Input<'_>) -> Result<Box<dyn Model>> {
-        Ok(Box::new(CustomModel::<P>::read(input)?))
+        let (path, tree) = (format!("protocol.{}", P::NAME), input.tree);
+        let settings: P::Settings = tree.parse_at(&path)?;
+        let load = P::Network::HAS_LEDGER.then(LoadRules::default);
+        let mut environment = Environment::read(input, Customs::of(P::Network::OVERLAY), load)?;
+        if !P::Network::HAS_LEDGER {
+            environment.nodes.refuse_behaviours("")?;
+        }
+        let conduct = Conduct::read(&mut environment.nodes)?;
+        if conduct.iter().any(|own| matches!(own, Conduct::InvalidBlocks | Conduct::BadSync(_))) {
+            return Err(tree.error_at("nodes", "only `bft` has `invalid-blocks` and `bad-sync`"));
+        } else if !conduct.contains(&Conduct::Honest) {
+            return Err(tree.error_at("nodes", "at least one node must be honest"));
+        }
+        P::check(&settings, environment.roster()).map_err(|cause| tree.error_at(&path, cause))?;
+        let idle = environment
+            .workload
+            .iter()
+            .flat_map(|load| load.idle_keys(UsualLoad::default(), KEYS_OF_FEES));
+        environment.note_idle_keys(input, Vec::from_iter(idle), None);
+        environment.add_section("protocol", json!({P::NAME: settings}));
+        Ok(Box::new(CustomModel::<P> {
+            settings: settings.into(),
+            roster: environment.roster().clone().into(),
+            conduct: conduct.into(),
+            environment,
+        }))
     }
 }
 
 impl<P: Custom> Model for CustomModel<P> {
-    fn roster(&self) -> &Roster {
-        &self.roster
-    }
-
-    fn settings(&self) -> Sections {
-        self.sections.clone()
-    }
-
-    fn notices(&self) -> Vec<String> {
-        self.notices.clone()
+    fn environment(&self) -> &Environment {
+        &self.environment
     }
 
     fn event_type(&self) -> TypeId {
@@ -100,6 +91,6 @@ impl<P: Custom> Model for CustomModel<P> {
     }
 
     fn start<'a>(&'a self, setup: RunSetup<'a>) -> Box<dyn Run + 'a> {
-        Box::new(CustomRun::new(self, setup))
+        director::start(self, setup)
     }
 }

@@ -1,14 +1,12 @@
 //! Turns what the nodes of a custom protocol report into figures and events.
 
-use chainsim_engine::{NodeId, Observer, Protocol, Time};
-use chainsim_ledger::BlockId;
-use chainsim_model::{Delays, Figure, Measurements, Name, Replay, RunSetup, Step};
+use chainsim_engine::{NodeId, Observer, Protocol, Time, Traffic};
+use chainsim_model::{Figure, Figures, Name, RunSetup, Step};
 use serde::Serialize;
 
-use super::commits::Commits;
 use super::measure::{Measure, Values};
 use super::world::World;
-use crate::conduct::Conduct;
+use crate::voting::{Commits, HasCommits, Sighting};
 
 /// Those of a protocol that only counts its blocks and transactions.
 pub(super) const COUNTED_FIGURES: &[Figure] = chainsim_model::figures! {
@@ -38,24 +36,41 @@ impl chainsim_model::Event for Event {
     const KINDS: &'static [&'static str] = &["Made", "Received"];
 }
 
-/// A custom protocol's `Observation`. The methods of `Recording` make it.
-pub struct Seen(pub(super) Sighting);
+/// A custom protocol's `Observation`. The methods of `Recording` and `Chain` make it.
+pub struct Seen(pub(super) Report);
 
-pub(super) enum Sighting {
+pub(super) enum Report {
+    OfKit(Sighting),
     Block,
     Confirmed(Time),
-    Committed(BlockId),
     Value(usize, f64),
     Item { from: Option<NodeId>, kind: &'static str, item: String },
+}
+
+impl From<Sighting> for Seen {
+    fn from(sighting: Sighting) -> Self {
+        Self(Report::OfKit(sighting))
+    }
+}
+
+/// A period's values, by measure; it grows as needed.
+#[derive(Default)]
+pub struct Measured(Vec<Values>);
+
+impl Measured {
+    pub(super) fn add_figures(&self, measures: &[Measure], figures: &mut Figures) {
+        for (index, Measure { figure, fold }) in measures.iter().enumerate() {
+            figures.put(figure.name, self.0.get(index).copied().unwrap_or_default().fold(*fold));
+        }
+    }
 }
 
 /// A custom protocol's `Observer`.
 pub struct Recorder {
     measures: &'static [Measure],
-    pub(super) commits: Commits,
+    pub(super) commits: Commits<Measured>,
     /// By measure, then node.
     nodes: Vec<Vec<Values>>,
-    replay: Replay,
     /// What was shown since the run last handed it out, if events are wanted.
     pub(super) shown: Option<Vec<Step>>,
 }
@@ -63,26 +78,27 @@ pub struct Recorder {
 impl<S, P: Protocol<Shared = World<S>, Observation = Seen>> Observer<P> for Recorder {
     type Tally = ();
 
-    fn observe(&mut self, now: Time, node: NodeId, Seen(sighting): Seen, world: &World<S>) {
-        match sighting {
-            Sighting::Block => self.commits.add_block(now),
-            Sighting::Confirmed(created) => self.commits.confirm(now, created),
-            Sighting::Committed(block) => {
-                let ledger = &mut world.ledger().expect("blocks come from a ledger");
-                self.commits.commit((now, node), block, ledger, &world.roster);
+    fn traffic(traffic: Traffic) -> Option<Seen> {
+        Some(Sighting::Traffic(traffic).into())
+    }
+
+    fn observe(&mut self, now: Time, node: NodeId, Seen(report): Seen, world: &World<S>) {
+        match report {
+            Report::OfKit(sighting) => {
+                _ = self.commits.observe(now, node, &sighting, &world.ledger)
             }
-            Sighting::Value(measure, value) => {
+            Report::Block => self.commits.count_block(now),
+            Report::Confirmed(created) => self.commits.count_tx(now, created),
+            Report::Value(measure, value) => {
                 self.nodes[measure][node.index()].add(value);
-                self.commits.periods.record(now, self.commits.height() + 1, |tally| {
-                    tally.values.resize(self.measures.len(), Values::default());
-                    tally.values[measure].add(value);
+                self.commits.periods.record(now, self.commits.extent()[0] + 1, |tally| {
+                    tally.own.0.resize(self.measures.len(), Values::default());
+                    tally.own.0[measure].add(value);
                 });
             }
-            Sighting::Item { from, kind, item } => {
+            Report::Item { from, kind, item } => {
                 let step = Step::new(now, node, from, kind, item);
-                if self.replay.wants(now) {
-                    self.replay.add(step.clone());
-                }
+                self.commits.show(&step);
                 if let Some(shown) = &mut self.shown {
                     shown.push(step);
                 }
@@ -91,47 +107,36 @@ impl<S, P: Protocol<Shared = World<S>, Observation = Seen>> Observer<P> for Reco
     }
 }
 
+impl HasCommits for Recorder {
+    type Own = Measured;
+
+    fn commits(&self) -> &Commits<Measured> {
+        &self.commits
+    }
+
+    fn commits_mut(&mut self) -> &mut Commits<Measured> {
+        &mut self.commits
+    }
+}
+
 impl Recorder {
     pub(super) fn new(
         measures: &'static [Measure],
-        conduct: &[Conduct],
+        commits: Commits<Measured>,
+        nodes: usize,
         setup: &RunSetup<'_>,
     ) -> Self {
         Self {
             measures,
-            commits: Commits::new(
-                setup.periods(),
-                conduct.iter().map(|own| *own == Conduct::Honest),
-            ),
-            nodes: vec![vec![Values::default(); conduct.len()]; measures.len()],
-            replay: Replay::new(setup.focus),
+            commits,
+            nodes: vec![vec![Values::default(); nodes]; measures.len()],
             shown: (setup.trace.is_some() || !setup.observers.is_empty()).then(Vec::new),
         }
     }
 
-    pub(super) fn finish(&mut self, end: Time, has_ledger: bool) -> Measurements {
-        let mut measured = self.commits.periods.finish(end, |tally, length, figures| {
-            figures.count("main_blocks", tally.gaps.count());
-            figures.put("block_time_s", tally.gaps.mean_secs());
-            figures.count("confirmed_txs", tally.confirmed);
-            figures.put("throughput_tps", tally.confirmed as f64 / length.secs());
-            figures.put("latency_s", tally.latencies.mean_secs());
-            if has_ledger {
-                tally.common.add_figures(length, true, figures);
-            }
-            for (index, Measure { figure, fold }) in self.measures.iter().enumerate() {
-                figures.put(
-                    figure.name,
-                    tally.values.get(index).copied().unwrap_or_default().fold(*fold),
-                );
-            }
-        });
-        let of_nodes = |(Measure { figure, fold }, nodes): (&Measure, &Vec<Values>)| {
+    pub(super) fn node_figures(&self) -> impl Iterator<Item = (&'static str, Vec<Option<f64>>)> {
+        self.measures.iter().zip(&self.nodes).map(|(Measure { figure, fold }, nodes)| {
             (figure.name, nodes.iter().map(|values| values.fold(*fold)).collect())
-        };
-        measured.nodes = self.measures.iter().zip(&self.nodes).map(of_nodes).collect();
-        measured.delays.push(Delays::new("latency", &self.commits.latencies, None));
-        measured.scene.replay = std::mem::take(&mut self.replay);
-        measured
+        })
     }
 }

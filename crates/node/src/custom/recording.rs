@@ -3,7 +3,7 @@
 use chainsim_engine::{Context, NodeId, Time};
 
 use super::contract::Custom;
-use super::recorder::{Seen, Sighting};
+use super::recorder::{Report, Seen};
 
 /// What a node of a [`Custom`] protocol can report. Each goes to the whole run, its windows and
 /// its bins.
@@ -27,29 +27,29 @@ pub trait Recording {
 
 impl<P: Custom> Recording for Context<P> {
     fn add_block(&mut self) {
-        count(self, Sighting::Block);
+        count(self, Report::Block);
     }
 
     fn confirm(&mut self, created: Time) {
-        count(self, Sighting::Confirmed(created));
+        count(self, Report::Confirmed(created));
     }
 
     fn measure(&mut self, name: &str, value: f64) {
         let index = P::MEASURES.iter().position(|measure| measure.figure.name == name);
         let index =
             index.unwrap_or_else(|| panic!("`{name}` is not among the protocol's MEASURES"));
-        self.observe(Seen(Sighting::Value(index, value)));
+        self.observe(Seen(Report::Value(index, value)));
     }
 
     fn show(&mut self, from: Option<NodeId>, kind: &'static str, item: impl FnOnce() -> String) {
         if self.shared().is_watched {
-            self.observe(Seen(Sighting::Item { from, kind, item: item() }));
+            self.observe(Seen(Report::Item { from, kind, item: item() }));
         }
     }
 }
 
-pub(super) fn count<P: Custom>(cx: &mut Context<P>, sighting: Sighting) {
-    cx.observe(Seen(sighting));
+fn count<P: Custom>(cx: &mut Context<P>, report: Report) {
+    cx.observe(Seen(report));
     if cx.shared().is_counting {
         cx.pause();
     }

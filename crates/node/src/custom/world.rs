@@ -1,12 +1,11 @@
 //! What all nodes of a run can read.
 
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::Arc;
 
 use chainsim_engine::{Dice, NodeId};
 use chainsim_model::Roster;
 
-use super::ledger::Ledger;
-use crate::committee::Committee;
+use crate::voting::{Block, Committee, HasLedger, Ledger};
 
 /// What all nodes can read.
 #[non_exhaustive]
@@ -15,11 +14,8 @@ pub struct World<S> {
     pub settings: Arc<S>,
     /// The names and groups of the nodes.
     pub roster: Arc<Roster>,
-    /// Their stakes.
-    pub committee: Committee,
     pub(super) leaders: Dice,
-    /// On `AnyNetwork`.
-    pub(super) ledger: Option<Mutex<Ledger>>,
+    pub(super) ledger: Ledger,
     /// Whether a stop or the timeline waits for a count of blocks or transactions.
     pub(super) is_counting: bool,
     /// Whether anyone wants what nodes show.
@@ -27,12 +23,28 @@ pub struct World<S> {
 }
 
 impl<S> World<S> {
-    /// The node that a public lottery by stake gives a round. It differs from run to run.
-    pub fn draw_leader(&self, round: u64) -> NodeId {
-        self.committee.drawn(self.leaders.stream(round, 0).bits(), 0)
+    /// The nodes' stakes, and their quorum.
+    pub fn committee(&self) -> &Committee {
+        &self.ledger.epochs[0].committee
     }
 
-    pub(super) fn ledger(&self) -> Option<MutexGuard<'_, Ledger>> {
-        Some(self.ledger.as_ref()?.lock().expect("no node has panicked"))
+    /// The first block.
+    pub fn genesis(&self) -> Arc<Block> {
+        self.ledger.genesis.clone()
+    }
+
+    /// The node that a public lottery by stake gives a round. It differs from run to run.
+    pub fn draw_leader(&self, round: u32) -> NodeId {
+        self.committee().drawn(self.leaders.stream(round.into(), 0).bits(), 0)
+    }
+}
+
+impl<S> HasLedger for World<S> {
+    fn ledger(&self) -> &Ledger {
+        &self.ledger
+    }
+
+    fn ledger_mut(&mut self) -> &mut Ledger {
+        &mut self.ledger
     }
 }

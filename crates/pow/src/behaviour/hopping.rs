@@ -1,6 +1,6 @@
 //! Miners that come and go with the difficulty.
 
-use chainsim_settings::Amount;
+use chainsim_node::settings::Amount;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

@@ -7,7 +7,7 @@ mod timestamps;
 
 use std::sync::Arc;
 
-use chainsim_settings::Catalog;
+use chainsim_node::settings::Catalog;
 
 use crate::RuleContext;
 use crate::settings::NoSettings;

@@ -1,6 +1,6 @@
 //! Selfish mining, after Eyal and Sirer.
 
-use chainsim_settings::Fraction;
+use chainsim_node::settings::Fraction;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

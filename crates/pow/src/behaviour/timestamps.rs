@@ -1,6 +1,6 @@
 //! Forged timestamps.
 
-use chainsim_settings::Duration;
+use chainsim_node::settings::Duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

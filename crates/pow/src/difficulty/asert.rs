@@ -1,8 +1,8 @@
 //! ASERT (aserti3-2d): the target doubles for each half-life that the chain is behind schedule.
 
-use chainsim_engine::Span;
-use chainsim_ledger::Ancestry;
-use chainsim_settings::{Duration, Hashes};
+use chainsim_node::engine::Span;
+use chainsim_node::ledger::Ancestry;
+use chainsim_node::settings::{Duration, Hashes};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

@@ -1,8 +1,8 @@
 //! Bitcoin's retarget, and Litecoin's form of it.
 
-use chainsim_engine::Span;
-use chainsim_ledger::Ancestry;
-use chainsim_settings::Hashes;
+use chainsim_node::engine::Span;
+use chainsim_node::ledger::Ancestry;
+use chainsim_node::settings::Hashes;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

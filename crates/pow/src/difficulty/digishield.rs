@@ -1,8 +1,8 @@
 //! Dogecoin's DigiShield: each block moves the target an eighth of the way to the last interval.
 
-use chainsim_engine::Span;
-use chainsim_ledger::{Ancestry, Header};
-use chainsim_settings::Hashes;
+use chainsim_node::engine::Span;
+use chainsim_node::ledger::{Ancestry, Header};
+use chainsim_node::settings::Hashes;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

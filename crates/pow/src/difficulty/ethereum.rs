@@ -2,9 +2,9 @@
 //!
 //! A block's difficulty depends on its own timestamp, so it falls in steps while it is sought.
 
-use chainsim_engine::Span;
-use chainsim_ledger::Ancestry;
-use chainsim_settings::Hashes;
+use chainsim_node::engine::Span;
+use chainsim_node::ledger::Ancestry;
+use chainsim_node::settings::Hashes;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

@@ -1,8 +1,8 @@
 //! LWMA-1: the mean target, scaled by a linearly weighted mean of recent intervals.
 
-use chainsim_engine::Span;
-use chainsim_ledger::Ancestry;
-use chainsim_settings::Hashes;
+use chainsim_node::engine::Span;
+use chainsim_node::ledger::Ancestry;
+use chainsim_node::settings::Hashes;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

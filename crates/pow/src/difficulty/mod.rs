@@ -12,9 +12,9 @@ mod sma;
 
 use std::sync::Arc;
 
-use chainsim_engine::Span;
-use chainsim_ledger::Ancestry;
-use chainsim_settings::{Catalog, Hashes};
+use chainsim_node::engine::Span;
+use chainsim_node::ledger::Ancestry;
+use chainsim_node::settings::{Catalog, Hashes};
 
 use crate::settings::NoSettings;
 pub(crate) use schedule::{PATH, Schedule};

@@ -1,7 +1,7 @@
 //! BEE's rule: after each period, scale the difficulty by the target over the mean interval.
 
-use chainsim_engine::Span;
-use chainsim_ledger::Ancestry;
+use chainsim_node::engine::Span;
+use chainsim_node::ledger::Ancestry;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

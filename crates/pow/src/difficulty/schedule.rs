@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use chainsim_model::Assignment;
-use chainsim_settings::{Result, Value, same_key};
+use chainsim_node::model::Assignment;
+use chainsim_node::settings::{Result, Value, same_key};
 use serde_json::Value as Json;
 
 use super::{DifficultyRule, RuleContext, Rules};
@@ -105,7 +105,7 @@ fn heights_of_changes(tree: &Value) -> Vec<Option<u64>> {
 
 /// The paths of a `set` may be dotted or nested.
 fn count_changes(set: &Value, prefix: &str) -> usize {
-    let count = |item: &chainsim_settings::Entry| {
+    let count = |item: &chainsim_node::settings::Entry| {
         let path = format!("{prefix}{}", item.key);
         let mut keys = path.split('.');
         match PATH.split('.').all(|wanted| keys.next().is_some_and(|key| same_key(key, wanted))) {

@@ -1,7 +1,7 @@
 //! A simple moving average: the work of the last blocks, divided by the time that they took.
 
-use chainsim_ledger::Ancestry;
-use chainsim_settings::{Amount, Hashes};
+use chainsim_node::ledger::Ancestry;
+use chainsim_node::settings::{Amount, Hashes};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

@@ -1,8 +1,8 @@
 //! The rules against published and computed vectors.
 
-use chainsim_engine::{NodeId, Time};
-use chainsim_ledger::{BlockId, BlockTree, Header};
-use chainsim_settings::{Place, Value};
+use chainsim_node::engine::{NodeId, Time};
+use chainsim_node::ledger::{BlockId, BlockTree, Header};
+use chainsim_node::settings::{Place, Value};
 use serde_json::Value as Json;
 
 use super::compact::Compact;

@@ -1,11 +1,11 @@
 //! Whether the chain keeps up with its transactions and, if not, why.
 
-use chainsim_engine::Time;
-use chainsim_ledger::TxModel;
-use chainsim_model::{Backlog, Finding, Load};
+use chainsim_node::engine::Time;
+use chainsim_node::ledger::TxModel;
+use chainsim_node::model::{Backlog, Finding, Load};
 
 use super::figures::Tally;
-use crate::body::Body;
+use crate::facts::Body;
 use crate::model::PowModel;
 
 pub(super) struct Congestion {

@@ -1,16 +1,16 @@
 //! The figures of a proof-of-work run, and the tally that they come from.
 
-use chainsim_engine::Span;
-use chainsim_ledger::{Money, TxModel};
-use chainsim_model::{CommonTally, Figure, Figures, Scale, Sum, ratio};
+use chainsim_node::engine::Span;
+use chainsim_node::forks::Reorgs;
+use chainsim_node::ledger::{Money, TxModel};
+use chainsim_node::model::{CommonTally, Figure, Figures, Scale, Sum, ratio};
 
 use super::nodes::Takings;
-use super::reorgs::Reorgs;
 use super::response::Response;
 use crate::Trials;
 use crate::model::PowModel;
 
-pub(crate) const FIGURES: &[Figure] = chainsim_model::figures! {
+pub(crate) const FIGURES: &[Figure] = chainsim_node::model::figures! {
     total_blocks: "All blocks mined",
     stale_blocks: "Blocks that are not on the main chain",
     stale_rate: "Stale blocks as a share of all blocks" => Scale::among("total_blocks"),

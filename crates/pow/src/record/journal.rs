@@ -1,12 +1,13 @@
 //! Turns what miners report into events, and into the scene.
 
-use chainsim_engine::{NodeId, Time};
-use chainsim_ledger::Transfer;
-use chainsim_model::Step;
+use chainsim_node::engine::{NodeId, Time};
+use chainsim_node::ledger::Transfer;
+use chainsim_node::model::Step;
 
-use super::{Recorder, Seen, name};
+use super::{Recorder, name};
 use crate::Event;
 use crate::chain::Chain;
+use crate::seen::Seen;
 
 impl Recorder<'_> {
     #[cold]
@@ -14,7 +15,7 @@ impl Recorder<'_> {
         let step = match seen {
             Seen::Mined(block) => Some((block, None)),
             Seen::Received { block, from } => {
-                let made = chain.facts[block].mined_at;
+                let made = chain.store.facts[block].mined_at;
                 if made >= self.miners[node.index()].recovered_at {
                     self.arrivals.iter_mut().for_each(|all| all.add(now - made));
                 }
@@ -23,7 +24,7 @@ impl Recorder<'_> {
             _ => None,
         };
         if let Some((block, from)) = step.filter(|_| self.replay.wants(now)) {
-            let block = name(&self.model.nodes.roster, chain.facts[block].origin);
+            let block = name(self.model.roster(), chain.store.facts[block].origin);
             self.replay.add(Step::new(now, node, from, "block", block));
         }
         if self.events.are_wanted() {
@@ -32,9 +33,9 @@ impl Recorder<'_> {
     }
 
     fn emit(&mut self, now: Time, node: NodeId, seen: Seen, chain: &Chain<'_>) {
-        let (roster, events, tree) = (&self.model.nodes.roster, &mut self.events, &chain.tree);
+        let (roster, events, tree) = (self.model.roster(), &mut self.events, &chain.store.tree);
         let me = || roster.name(node).clone();
-        let named = |block| name(roster, chain.facts[block].origin);
+        let named = |block| name(roster, chain.store.facts[block].origin);
         match seen {
             Seen::Mined(block) => events.emit("BlockMined", now, || Event::BlockMined {
                 block: named(block),
@@ -78,7 +79,7 @@ impl Recorder<'_> {
             }),
             Seen::TxCreated(id) => events.emit("TxCreated", now, || {
                 let Transfer { tx, recipient, value, .. } =
-                    *chain.pools().expect("it is in a pool").get(id);
+                    *chain.store.pools.as_ref().expect("it is in a pool").get(id);
                 let recipient = roster.name(recipient).clone();
                 Event::TxCreated {
                     tx: id.0,
@@ -91,6 +92,7 @@ impl Recorder<'_> {
             }),
             Seen::Reorganised { .. }
             | Seen::Evicted(_)
+            | Seen::Rests(_)
             | Seen::Tried { .. }
             | Seen::Attempted { .. }
             | Seen::Spreading(_)

@@ -2,87 +2,34 @@
 
 mod congestion;
 mod figures;
-mod finality;
 mod journal;
 mod nodes;
-mod reorgs;
 mod response;
-mod spread;
 mod tables;
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 
-use chainsim_engine::{NodeId, Observer, Span, Time};
-use chainsim_ledger::{Accounts, BlockId, Fate, Money, PaidUncle, Transfer, TxId};
-use chainsim_model::{
+use chainsim_node::engine::{NodeId, Observer, Protocol, Span, Time};
+use chainsim_node::forks::{BlockFacts, Finality, PublicChain};
+use chainsim_node::ledger::{Accounts, BlockId, Fate, Money, PaidUncle, Transfer, TxId};
+use chainsim_node::model::{
     Cell, Confirmations, Delays, Events, Finding, Histogram, Measurements, Periods, Replay, Roster,
     RunSetup, TableWriter, ratio,
 };
+use chainsim_node::network::{Busiest, Usage};
 
-use chainsim_network::{Busiest, Usage};
-
-use crate::body::Body;
-use crate::chain::{Chain, Origin};
-use crate::diffusion::Diffusion;
-use crate::miner::Miner;
+use crate::chain::Chain;
+use crate::facts::Body;
+use crate::facts::Origin;
 use crate::model::PowModel;
-use crate::{BlockName, Cause, Event, Trials};
+use crate::seen::Seen;
+use crate::{BlockName, Event, Trials};
 use congestion::Congestion;
 pub(crate) use figures::FIGURES;
 use figures::Tally;
 use nodes::MinerTally;
 use response::Responses;
-use spread::Spreads;
 pub(crate) use tables::TABLES;
-
-/// What a miner reports.
-pub(crate) enum Seen {
-    Mined(BlockId),
-    /// Some time after it was mined.
-    Published(BlockId),
-    /// It is published, at once or later.
-    Spreading(BlockId),
-    /// The node has the block and its ancestors.
-    Connected(BlockId),
-    Received {
-        block: BlockId,
-        from: NodeId,
-    },
-    TipChanged {
-        old: BlockId,
-        new: BlockId,
-    },
-    /// An honest node has dropped blocks for a new tip.
-    Reorganised {
-        old: BlockId,
-        tip: BlockId,
-        dropped: u64,
-    },
-    /// The pairs are a difficulty and a deadline.
-    DeadlineMoved {
-        cause: Cause,
-        tip: BlockId,
-        old: (f64, Option<Time>),
-        new: (f64, Option<Time>),
-    },
-    HashPower {
-        old: f64,
-        new: f64,
-    },
-    Joined(f64),
-    Left,
-    TxCreated(TxId),
-    Evicted(u64),
-    Tried {
-        name: &'static str,
-        trials: Trials,
-    },
-    /// A trial that succeeds if this block ends up on the main chain.
-    Attempted {
-        name: &'static str,
-        first: BlockId,
-    },
-}
 
 pub(crate) struct Recorder<'a> {
     model: &'a PowModel,
@@ -96,10 +43,15 @@ pub(crate) struct Recorder<'a> {
     /// When the last settled main block was mined.
     settled_at: Time,
     pub(crate) responses: Responses,
-    pub(crate) spreads: Spreads,
-    confirmations: Confirmations,
-    /// The final blocks that a node has dropped.
-    violated: HashSet<BlockId>,
+    pub(crate) finality: Finality,
+    pub(crate) public: PublicChain,
+    /// Miners that want to rest, or to mine again.
+    pub(crate) hops: Vec<(NodeId, bool)>,
+    /// The run pauses when the best chain has this height or this many transactions, or when the
+    /// tree holds this many blocks.
+    pub(crate) pause_height: u64,
+    pub(crate) pause_txs: u64,
+    pub(crate) pause_size: usize,
     /// By node.
     has_joined: Vec<bool>,
     congestion: Option<Congestion>,
@@ -119,9 +71,14 @@ pub(crate) struct Recorder<'a> {
     replay: Replay,
 }
 
-impl<'a, D: Diffusion> Observer<Miner<'a, D>> for Recorder<'a> {
+impl<'a, P: Protocol<Shared = Chain<'a>, Observation = Seen>> Observer<P> for Recorder<'a> {
     /// Whether to drop what only a watcher would want.
     type Tally = bool;
+
+    #[inline(always)]
+    fn wants_pause(&self, chain: &Chain<'a>) -> bool {
+        self.is_at_goal(chain)
+    }
 
     fn start_tally(&self, _: Time) -> bool {
         !self.is_watched
@@ -134,32 +91,36 @@ impl<'a, D: Diffusion> Observer<Miner<'a, D>> for Recorder<'a> {
 
     #[inline(always)]
     fn observe(&mut self, now: Time, node: NodeId, seen: Seen, chain: &Chain<'a>) {
-        let height = |block| chain.tree.header(block).height;
+        let height = |block| chain.store.tree.header(block).height;
         match seen {
-            Seen::Spreading(block) => return self.spreads.publish(block, now),
-            Seen::Connected(block) => {
-                return self.spreads.connect(
-                    block,
-                    now,
-                    self.confirmations.rises(node, height(block)),
-                );
+            Seen::Spreading(block) => {
+                self.public.publish(block, &chain.store);
+                return self.finality.publish(block, now);
             }
+            Seen::Connected(block) => {
+                return self.finality.connect(now, node, block, &chain.store.tree);
+            }
+            Seen::Rests(rests) => return self.hops.push((node, rests)),
             Seen::Joined(_) => self.has_joined[node.index()] = true,
             Seen::DeadlineMoved { tip, .. } => {
                 self.periods.record(now, height(tip) + 1, |tally| tally.deadlines_moved += 1)
             }
             Seen::Reorganised { old, tip, dropped } => {
                 self.count_reorg(now, height(tip), dropped);
-                if self.confirmations.final_among(dropped) > 0 {
+                if self.finality.confirmations.final_among(dropped) > 0 {
                     self.count_violations(now, old, tip, chain);
                 }
             }
             Seen::Attempted { name, first } => _ = self.attempts.insert(first, name),
             Seen::Evicted(count @ 1..) => {
-                self.periods.record(now, chain.height() + 1, |tally| tally.evictions += count)
+                self.periods.record(now, self.public.height(&chain.store) + 1, |tally| {
+                    tally.evictions += count
+                })
             }
             Seen::Tried { name, trials } => {
-                self.periods.record(now, chain.height(), |tally| tally.add_trials(name, trials))
+                self.periods.record(now, self.public.height(&chain.store), |tally| {
+                    tally.add_trials(name, trials)
+                })
             }
             _ => {}
         }
@@ -172,7 +133,7 @@ impl<'a, D: Diffusion> Observer<Miner<'a, D>> for Recorder<'a> {
 impl<'a> Recorder<'a> {
     pub(crate) fn new(model: &'a PowModel, mut setup: RunSetup<'a>) -> Self {
         let (nodes, has_bodies) =
-            (model.nodes.roster.len(), model.has_txs() || model.settings.uncles().is_some());
+            (model.roster().len(), model.has_txs() || model.settings.uncles().is_some());
         let reorgs = setup.tables.pop().map(|table| (table, BTreeMap::new()));
         let (transactions, periods) = (setup.tables.pop(), setup.periods());
         let mut confirmations = Confirmations::new(model.settings.confirmations, nodes);
@@ -194,10 +155,13 @@ impl<'a> Recorder<'a> {
             flat_reward: model.rewards.flat().filter(|_| !has_bodies && !setup.plain),
             accounts: Accounts::new(&model.rewards, nodes),
             settled_at: Time::ZERO,
-            spreads: Spreads::new(),
             responses: Responses::new(target(model, 0)),
-            confirmations,
-            violated: HashSet::new(),
+            finality: Finality::new(confirmations),
+            public: PublicChain::default(),
+            hops: Vec::new(),
+            pause_height: u64::MAX,
+            pause_txs: u64::MAX,
+            pause_size: usize::MAX,
             has_joined: vec![false; nodes],
             congestion: Congestion::new(model),
             attempts: HashMap::new(),
@@ -212,13 +176,55 @@ impl<'a> Recorder<'a> {
         }
     }
 
+    #[inline(always)]
+    pub(crate) fn is_at_goal(&self, Chain { store, has_bodies, .. }: &Chain<'_>) -> bool {
+        store.tree.held() >= self.pause_size
+            || self.public.height(store) >= self.pause_height
+            || *has_bodies && store.facts[self.public.best].chain_txs() >= self.pause_txs
+    }
+
+    /// An honest node was on the chain of `own`, and that of `other` holds.
+    pub(crate) fn count_violations(
+        &mut self,
+        now: Time,
+        own: BlockId,
+        other: BlockId,
+        chain: &Chain<'_>,
+    ) {
+        let tree = &chain.store.tree;
+        if let count @ 1.. = self.finality.violations(own, other, tree) {
+            self.periods
+                .record(now, tree.header(other).height, |tally| tally.common.violations += count);
+        }
+    }
+
+    /// Counts the blocks after the root, up to `last`, by whether they lead to `tip`.
+    pub(crate) fn settle_blocks(
+        &mut self,
+        chain: &mut Chain<'_>,
+        tip: BlockId,
+        last: Option<BlockId>,
+    ) {
+        for (block, is_main) in chain.store.tree.fates(tip) {
+            self.settle(chain, block, is_main);
+            if is_main && let Some(pools) = &mut chain.store.pools {
+                let (facts, height) =
+                    (&chain.store.facts[block], chain.store.tree.header(block).height);
+                facts.txs().iter().for_each(|&tx| pools.confirm(tx, height, facts.mined_at));
+            }
+            if Some(block) == last {
+                break;
+            }
+        }
+    }
+
     pub(crate) fn set_hash_rates(&mut self, now: Time, rates: impl Iterator<Item = f64>) {
         self.accounts.set_hash_rates(now, rates);
     }
 
     pub(crate) fn note_recovery(&mut self, node: NodeId, now: Time, height: u64) {
         self.miners[node.index()].recovered_at = now;
-        self.confirmations.pass_over(node, height);
+        self.finality.confirmations.pass_over(node, height);
     }
 
     #[inline(never)]
@@ -239,11 +245,11 @@ impl<'a> Recorder<'a> {
 
     /// Counts a block whose fate is final. Blocks come in the order of their making.
     #[inline]
-    pub(crate) fn settle(&mut self, chain: &Chain<'_>, block: BlockId, is_main: bool) {
-        let (header, facts) = (chain.tree.header(block), &chain.facts[block]);
+    fn settle(&mut self, chain: &Chain<'_>, block: BlockId, is_main: bool) {
+        let (header, facts) = (chain.store.tree.header(block), &chain.store.facts[block]);
         let (time, height) = (facts.mined_at, header.height);
         let was_never_agreed =
-            self.model.settings.consensus_delay.is_some() && !chain.is_published(block);
+            self.model.settings.consensus_delay.is_some() && !self.public.has(block, &chain.store);
         let Some(miner) = header.miner.filter(|_| !was_never_agreed) else { return };
         if let Some(table) = &mut self.blocks {
             tables::write_block(table, chain, block, is_main);
@@ -251,7 +257,11 @@ impl<'a> Recorder<'a> {
         if self.flat_reward.is_none() {
             self.settle_body(chain, block, is_main);
         }
-        let times = self.settle_finality(chain, (block, height, facts), is_main).times;
+        let times =
+            self.finality.settle(&chain.store, (block, height, facts), is_main, |made, rises| {
+                self.periods
+                    .record(made.time, made.height, |tally| tally.common.add_final(made, rises));
+            });
         let is_attackers = self.is_attacker.get(miner.index()) == Some(&true);
         if is_attackers {
             self.judge_attempt(block, time, height, is_main);
@@ -285,14 +295,14 @@ impl<'a> Recorder<'a> {
     #[inline(never)]
     fn settle_body(&mut self, chain: &Chain<'_>, block: BlockId, is_main: bool) {
         let (header, facts, empty) =
-            (chain.tree.header(block), &chain.facts[block], Body::default());
+            (chain.store.tree.header(block), &chain.store.facts[block], Body::default());
         let (body, time) = (facts.body.as_deref().unwrap_or(&empty), facts.mined_at);
         self.periods.record(time, header.height, |tally| tally.common.rejected += body.rejected);
         if !is_main {
             return;
         }
         self.congestion.iter_mut().for_each(|congestion| congestion.add_block(time, body));
-        let paid = |uncle: &crate::uncles::Uncle| {
+        let paid = |uncle: &crate::facts::Uncle| {
             Some(PaidUncle::new(uncle.origin?.0, header.height - uncle.height))
         };
         let uncles: Vec<PaidUncle> = body.uncles.iter().filter_map(paid).collect();
@@ -317,7 +327,7 @@ impl<'a> Recorder<'a> {
     /// Counts a full transaction whose fate is final. They come in the order of their making.
     pub(crate) fn settle_tx(&mut self, id: TxId, transfer: &Transfer, fate: Fate) {
         if let Some(table) = &mut self.transactions {
-            tables::write_tx(table, &self.model.nodes.roster, id, transfer, fate);
+            tables::write_tx(table, self.model.roster(), id, transfer, fate);
         }
         self.periods.record(transfer.created, transfer.height, |tally| {
             tally.common.generated += 1;
@@ -358,24 +368,14 @@ impl<'a> Recorder<'a> {
         if whole.gaps.count() == 0 {
             measured.findings.push(Finding::new("no-blocks", "No block was found."));
         }
-        if whole.common.rejected > 0 {
-            let text = format!(
-                "{} transactions were rejected, as no block could hold them.",
-                whole.common.rejected
-            );
-            measured.findings.push(Finding::new("rejected-txs", text));
-        }
-        let has_one_hop = self.model.network.is_direct()
+        measured.findings.extend(whole.common.rejection_finding());
+        let has_one_hop = self.model.environment.network.is_direct()
             && whole.gaps.count() > 0
             && self.has_joined.iter().filter(|&&has| has).count() > 1;
         measured.metrics.put("block_hops", ratio(hops[0], hops[1]).or(has_one_hop.then_some(1.0)));
-        let busiest = usage.report(
-            &self.model.nodes.roster,
-            |node| self.has_joined[node.index()],
-            &mut measured,
-        );
-        let saturation = busiest.as_ref().and_then(Busiest::saturation);
-        measured.findings.extend(busiest.filter(|_| saturation.is_some()).map(Busiest::finding));
+        let busiest =
+            usage.report(self.model.roster(), |node| self.has_joined[node.index()], &mut measured);
+        let saturation = Busiest::warn(busiest, &mut measured);
         measured.findings.extend(
             self.congestion.and_then(|congestion| congestion.finding(end, whole, saturation)),
         );

@@ -1,8 +1,8 @@
 //! The figures of each node, and how unequal they are.
 
-use chainsim_engine::{NodeId, Time};
-use chainsim_ledger::{Money, TxModel};
-use chainsim_model::{Figures, gini, ratio};
+use chainsim_node::engine::{NodeId, Time};
+use chainsim_node::ledger::{Money, TxModel};
+use chainsim_node::model::{Figures, gini, ratio};
 
 use super::Recorder;
 

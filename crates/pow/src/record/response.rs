@@ -5,7 +5,7 @@
 
 use std::collections::VecDeque;
 
-use chainsim_engine::{Span, Time};
+use chainsim_node::engine::{Span, Time};
 
 /// The expected interval has settled once it is this near its target, or has crossed it.
 const BAND: f64 = 0.1;

@@ -1,11 +1,12 @@
 //! The tables of a run, and the rows of blocks and of transactions.
 
-use chainsim_ledger::{BlockId, Fate, Transfer, TxId};
-use chainsim_model::{Cell, Roster, TableLayout, TableWriter};
+use chainsim_node::forks::ForkingChain;
+use chainsim_node::ledger::{BlockId, Fate, Transfer, TxId};
+use chainsim_node::model::{Cell, Roster, TableLayout, TableWriter};
 
 use super::name;
-use crate::body::Body;
 use crate::chain::Chain;
+use crate::facts::Body;
 
 pub(crate) const TABLES: &[TableLayout] = &[
     TableLayout::new(
@@ -57,7 +58,7 @@ pub(super) fn write_block(
     is_main: bool,
 ) {
     let (roster, header, facts) =
-        (&chain.model.nodes.roster, chain.tree.header(block), &chain.facts[block]);
+        (chain.model.roster(), chain.store.tree.header(block), &chain.store.facts[block]);
     let empty = Body::default();
     let body = facts.body.as_deref().unwrap_or(&empty);
     let uncles: Vec<String> =

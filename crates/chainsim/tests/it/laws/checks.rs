@@ -269,8 +269,10 @@ pub(super) fn things_add_up(subject: &Subject, rng: &mut Rng) -> Verdict {
         )?;
     }
     let registry = registry();
-    let family = registry.families().find(|family| family.name() == subject.family).unwrap();
-    let counts = family.figures().iter().filter(|figure| figure.scale() == Scale::Count);
+    let family =
+        registry.families().find(|family| family.outline().name == subject.family).unwrap();
+    let counts =
+        family.outline().figures.into_iter().filter(|figure| figure.scale() == Scale::Count);
     for name in counts.map(|figure| figure.name).chain(["simulated_s"]) {
         let values = summary.windows.values().filter_map(|window| window.get(name)?.mean);
         let parts: Vec<f64> = values.collect();

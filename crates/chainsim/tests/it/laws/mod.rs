@@ -69,7 +69,7 @@ type Verdict = Result<(), String>;
 fn check(law: &str, check: fn(&Subject, &mut Rng) -> Verdict) {
     let chosen = std::env::var("CHAINSIM_FAMILY").ok();
     let mut failures = Vec::new();
-    for family in registry().families().map(|family| family.name()) {
+    for family in registry().families().map(|family| family.outline().name) {
         let subject = subjects::ALL.iter().find(|subject| subject.family == family);
         let subject = subject.unwrap_or_else(|| panic!("`{family}` has no subject in `laws`"));
         if chosen.as_deref().is_some_and(|chosen| chosen != family) {

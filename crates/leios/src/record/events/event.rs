@@ -1,6 +1,6 @@
 //! The events of a run, with the names and fields that sim-rs gives them.
 
-use chainsim_model::Name;
+use chainsim_node::model::Name;
 use serde::{Serialize, Serializer};
 
 use super::names::{Head, ItemName, PartName, Task, TxName};
@@ -257,7 +257,7 @@ pub enum Event {
     },
 }
 
-impl chainsim_model::Event for Event {
+impl chainsim_node::model::Event for Event {
     const KINDS: &'static [&'static str] = &[
         "GlobalSlot",
         "Slot",

@@ -3,8 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap};
 
-use chainsim_engine::{NodeId, Span, Time};
-use chainsim_network::{Cpus, Topology};
+use chainsim_node::engine::{NodeId, Span, Time};
+use chainsim_node::network::{Cpus, Topology};
 
 use super::Loss;
 use super::writer::{Audience, Note, TaskRef, Writer};

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use chainsim_model::{Name, Roster};
+use chainsim_node::model::{Name, Roster};
 use serde::{Serialize, Serializer};
 
 use crate::store::{BundleId, EbId, IbId, Kind, RbId, Store};

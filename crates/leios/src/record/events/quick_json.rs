@@ -1,8 +1,8 @@
 //! Writes the five events that make up nearly all of a trace straight as JSON, several times as
 //! fast as serde. The plain path does without, so the property test compares the bytes.
 
-use chainsim_engine::{NodeId, Span};
-use chainsim_model::Roster;
+use chainsim_node::engine::{NodeId, Span};
+use chainsim_node::model::Roster;
 use serde::Serialize;
 
 use super::writer::{Note, TaskRef};

@@ -1,7 +1,7 @@
 //! Makes the event that a note stands for, if anyone wants its kind.
 
-use chainsim_engine::{NodeId, Span, Time};
-use chainsim_model::{AnyObserver, Events, Name, Roster, Trace};
+use chainsim_node::engine::{NodeId, Span, Time};
+use chainsim_node::model::{AnyObserver, Events, Name, Roster, Trace};
 
 use super::quick_json::{QuickJson, Short};
 use super::{Endorsement, Event, Head, ItemName, Loss, PartName, Reference, Task, TxName};

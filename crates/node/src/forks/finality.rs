@@ -1,0 +1,97 @@
+//! How blocks spread, when they become final, and which final ones are dropped.
+
+use std::collections::HashSet;
+
+use chainsim_engine::{NodeId, Span, Time};
+use chainsim_ledger::{BlockId, BlockTree, Pools};
+use chainsim_model::{Confirmations, Made, Sum};
+
+use super::spread::Spreads;
+use super::store::{BlockFacts, BlockStore};
+
+/// What an observer keeps of the blocks that are not settled.
+pub struct Finality {
+    /// How deep a block is final, and which nodes count.
+    pub confirmations: Confirmations,
+    spreads: Spreads,
+    /// The final blocks that a node has dropped.
+    violated: HashSet<BlockId>,
+}
+
+impl Finality {
+    /// With genesis alone.
+    pub fn new(confirmations: Confirmations) -> Self {
+        Self { confirmations, spreads: Spreads::new(), violated: HashSet::new() }
+    }
+
+    /// Propagation is measured against the nodes that are online when a block is published.
+    pub fn set_audience(&mut self, online: u32) {
+        self.spreads.set_audience(online);
+    }
+
+    /// A block is published.
+    #[inline(always)]
+    pub fn publish(&mut self, block: BlockId, now: Time) {
+        self.spreads.publish(block, now);
+    }
+
+    /// One more node has a published block and its ancestors.
+    #[inline(always)]
+    pub fn connect(&mut self, now: Time, node: NodeId, block: BlockId, tree: &BlockTree) {
+        self.spreads.connect(block, now, self.confirmations.rises(node, tree.header(block).height));
+    }
+
+    /// How many nodes have a block.
+    pub fn holders(&mut self, block: BlockId) -> u32 {
+        self.spreads.of(block).holders
+    }
+
+    /// Takes a block whose fate is known; blocks come in the order of their making. It has `count`
+    /// count the main block that this one has made final, with when nodes got it. Returns how long
+    /// the block took to reach half of the nodes, and nine tenths.
+    #[inline(always)]
+    pub fn settle<F: BlockFacts>(
+        &mut self,
+        store: &BlockStore<F>,
+        (block, height, facts): (BlockId, u64, &F),
+        is_main: bool,
+        count: impl FnOnce(&Made, Sum),
+    ) -> [Option<Span>; 2] {
+        let stale =
+            if is_main { 0 } else { self.spreads.stale_below(block, store.tree.parent(block)) + 1 };
+        if is_main {
+            let created = |pools: &Pools| {
+                facts.txs().iter().map(|&tx| u128::from(pools.get(tx).created.nanos())).sum()
+            };
+            let (txs, created_nanos) =
+                (facts.txs().len() as u64, store.pools.as_ref().map_or(0, created));
+            self.confirmations.extend(Made { height, time: facts.made_at(), txs, created_nanos });
+        }
+        let spread = self.spreads.of(block);
+        spread.stale = stale;
+        if let Some(made) = self.confirmations.made_final(height, stale) {
+            count(made, spread.rises);
+        }
+        spread.times
+    }
+
+    /// An honest node was on the chain of `own`, and that of `other` holds. Returns how many blocks
+    /// that were final to it nobody had dropped before.
+    #[inline(never)]
+    pub fn violations(&mut self, own: BlockId, other: BlockId, tree: &BlockTree) -> u64 {
+        let dropped =
+            tree.header(own).height - tree.header(tree.common_ancestor(own, other)).height;
+        let shallow = dropped - self.confirmations.final_among(dropped);
+        let finals = tree.lineage(own).take(dropped as usize).skip(shallow as usize);
+        finals.filter(|&block| self.violated.insert(block)).count() as u64
+    }
+
+    /// Forgets the blocks that the store has dropped. Those that stay keep what they need of their parents.
+    pub fn follow<F>(&mut self, BlockStore { tree, facts, .. }: &BlockStore<F>) {
+        for block in tree.blocks().skip(1).filter(|&block| !facts.contains(tree.parent(block))) {
+            self.spreads.of(block).stale = self.spreads.stale_below(block, tree.parent(block));
+        }
+        self.spreads.drop_before(tree.root());
+        self.violated.retain(|&block| facts.contains(block));
+    }
+}

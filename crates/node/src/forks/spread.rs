@@ -1,0 +1,80 @@
+//! How long blocks take to reach half of the nodes, and nine tenths.
+
+use chainsim_engine::{Span, Time};
+use chainsim_ledger::{BlockId, BlockMap};
+use chainsim_model::Sum;
+
+const PERCENTS: [u32; 2] = [50, 90];
+
+/// How far a block has come since it was published.
+#[derive(Default)]
+pub(super) struct Spread {
+    pub(super) holders: u32,
+    needed: [u32; 2],
+    since: Time,
+    /// When honest nodes got it as their first block of its height.
+    pub(super) rises: Sum,
+    /// How many blocks of its chain are stale, once it is settled. Before that, those of a parent
+    /// that is forgotten.
+    pub(super) stale: u64,
+    /// By `PERCENTS`.
+    pub(super) times: [Option<Span>; 2],
+}
+
+pub(super) struct Spreads {
+    blocks: BlockMap<Spread>,
+    needed: [u32; 2],
+}
+
+impl Spreads {
+    pub(super) fn new() -> Self {
+        Self { blocks: BlockMap::new(Spread::default()), needed: [0; 2] }
+    }
+
+    /// Propagation is measured against the nodes that are online when a block is published.
+    pub(super) fn set_audience(&mut self, online: u32) {
+        self.needed = PERCENTS.map(|percent| (online * percent).div_ceil(100));
+    }
+
+    /// Of a block that is not settled.
+    #[inline(always)]
+    pub(super) fn of(&mut self, block: BlockId) -> &mut Spread {
+        while !self.blocks.contains(block) {
+            self.blocks.push(Spread::default());
+        }
+        &mut self.blocks[block]
+    }
+
+    #[inline(always)]
+    pub(super) fn publish(&mut self, block: BlockId, now: Time) {
+        let needed = self.needed;
+        let spread = self.of(block);
+        (spread.needed, spread.since) = (needed, now);
+    }
+
+    /// One more node has a published block.
+    #[inline(always)]
+    pub(super) fn connect(&mut self, block: BlockId, now: Time, is_rise: bool) {
+        let spread = &mut self.blocks[block];
+        if is_rise {
+            spread.rises.add(now - Time::ZERO);
+        }
+        spread.holders += 1;
+        for (needed, time) in spread.needed.into_iter().zip(&mut spread.times) {
+            if spread.holders == needed {
+                *time = Some(now - spread.since);
+            }
+        }
+    }
+
+    /// How many of a block's ancestors are stale. Its parent must be settled.
+    pub(super) fn stale_below(&mut self, block: BlockId, parent: BlockId) -> u64 {
+        self.of(block);
+        self.blocks[if self.blocks.contains(parent) { parent } else { block }].stale
+    }
+
+    pub(super) fn drop_before(&mut self, root: BlockId) {
+        self.of(root);
+        self.blocks.drop_before(root);
+    }
+}

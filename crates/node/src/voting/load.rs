@@ -1,0 +1,294 @@
+//! Transactions, and the pools that they wait in.
+//!
+//! No node has a pool of its own. A block knows which transactions its chain has spent, and when
+//! a transaction reaches a node is worked out when it matters. So they cost no events.
+
+use std::collections::VecDeque;
+
+use chainsim_engine::{Dice, NodeId, Seed, Span, Time};
+use chainsim_ledger::{Pooling, Source, Submission as Tx, Workload};
+use chainsim_model::Membership;
+use chainsim_network::{Links, Paths};
+
+/// The most transactions that may wait.
+pub(super) const MAX_WAITING_TXS: usize = 50_000_000;
+const TXS_PER_LOOK: usize = 100_000;
+
+/// Why a transaction never waited.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Refusal {
+    /// No block can hold it.
+    TooLarge,
+    /// The pools were at their cap.
+    PoolFull,
+}
+
+/// A transaction in a block.
+#[derive(Clone, Copy)]
+pub(super) struct TxRef {
+    /// Its place in the order of sending.
+    pub(super) index: u64,
+    /// When its user sent it.
+    pub(super) sent: Time,
+}
+
+/// The transactions that a chain has taken or rejected: all below `next` but for `holes`.
+#[derive(Clone, Default)]
+pub(super) struct Spent {
+    next: u64,
+    /// Sorted. They had not reached a proposer when later ones had.
+    holes: Vec<u64>,
+    /// How many were sent before blocks became too small for them.
+    pub(super) rejected: u64,
+}
+
+impl Spent {
+    /// The first that it has neither taken nor rejected.
+    pub(super) fn oldest_open(&self) -> u64 {
+        self.holes.first().copied().unwrap_or(self.next)
+    }
+}
+
+/// What a proposer takes from its pool.
+#[derive(Default)]
+pub(super) struct Batch {
+    /// Oldest first.
+    pub(super) txs: Vec<TxRef>,
+    /// Their size.
+    pub(super) bytes: u64,
+    /// The sum of the times at which they entered that pool, in nanoseconds.
+    pub(super) entered_sum: u128,
+    /// The same for when they were sent.
+    pub(super) sent_sum: u128,
+    /// Of the chain that they extend, with them.
+    pub(super) spent: Spent,
+    /// When those were sent that no block can hold any more.
+    pub(super) rejected: Vec<Time>,
+    /// Whether one that had arrived did not fit.
+    pub(super) is_full: bool,
+}
+
+/// The transactions that no chain has settled.
+pub(super) struct Load {
+    /// What makes them.
+    pub(super) source: Source,
+    /// A larger transaction is rejected when it is sent.
+    pub(super) room: u64,
+    /// How many never waited.
+    pub(super) refused: u64,
+    /// The last of those, with when they were sent. The others have been counted.
+    refusals: VecDeque<(Time, Refusal)>,
+    /// The most transactions and bytes that may wait, and those that do.
+    caps: Option<[u64; 2]>,
+    pooled: [u64; 2],
+    confirmed_height: u64,
+    pooling: Pooling,
+    members: Membership,
+    /// The links as they were before each change, and the first transaction that was sent after it.
+    earlier_links: VecDeque<(u64, Paths)>,
+    /// The index of the first that is held.
+    first: u64,
+    txs: VecDeque<Tx>,
+    dice: Dice,
+}
+
+impl Load {
+    /// With none made yet.
+    pub(super) fn new(workload: &Workload, members: &Membership, seed: Seed) -> Self {
+        let caps = [workload.max_pool_txs, workload.max_pool_size.map(|size| size.0 as u64)];
+        Self {
+            source: Source::new(workload, seed),
+            room: u64::MAX,
+            refused: 0,
+            refusals: VecDeque::new(),
+            caps: (caps != [None; 2]).then(|| caps.map(|cap| cap.unwrap_or(u64::MAX))),
+            pooled: [0; 2],
+            confirmed_height: 0,
+            pooling: workload.pool,
+            members: members.clone(),
+            earlier_links: VecDeque::new(),
+            first: 0,
+            txs: VecDeque::new(),
+            dice: seed.dice("transaction delays"),
+        }
+    }
+
+    /// How many have ever waited.
+    pub(super) fn generated(&self) -> u64 {
+        self.first + self.txs.len() as u64
+    }
+
+    /// Whether more are held than the limit. No more are made then, and the run has to end.
+    pub(super) fn is_overloaded(&self) -> bool {
+        self.txs.len() + self.refusals.len() > MAX_WAITING_TXS
+    }
+
+    /// When the run must next look at that, and at its memory.
+    pub(super) fn next_look(&self, now: Time) -> Time {
+        let room = MAX_WAITING_TXS.saturating_sub(self.txs.len()).min(TXS_PER_LOOK) as f64;
+        now.max(self.source.due()) + Span::from_secs_f64((room + 1e3) / self.source.rate())
+    }
+
+    /// Makes the transactions that are sent before a time.
+    pub(super) fn generate_before(&mut self, time: Time) {
+        let refusals = &mut self.refusals;
+        while self.source.due() < time && self.txs.len() + refusals.len() <= MAX_WAITING_TXS {
+            let tx = self.source.make();
+            let pooled = [self.pooled[0] + 1, self.pooled[1].saturating_add(tx.bytes)];
+            let is_full = self.caps.is_some_and(|caps| pooled[0] > caps[0] || pooled[1] > caps[1]);
+            if tx.bytes > self.room || is_full {
+                self.refused += 1;
+                refusals.push_back((
+                    tx.sent,
+                    if tx.bytes > self.room { Refusal::TooLarge } else { Refusal::PoolFull },
+                ));
+            } else {
+                self.pooled = pooled;
+                self.txs.push_back(tx);
+            }
+        }
+    }
+
+    /// Whether the pools have a limit.
+    #[inline]
+    pub(super) fn has_caps(&self) -> bool {
+        self.caps.is_some()
+    }
+
+    /// How many of those that have ever waited were sent before a time.
+    pub(super) fn generated_before(&self, time: Time) -> u64 {
+        match self.txs.back() {
+            Some(last) if last.sent >= time => {
+                self.first + self.txs.partition_point(|tx| tx.sent < time) as u64
+            }
+            _ => self.generated(),
+        }
+    }
+
+    /// A block's first commit frees its room in the pools.
+    pub(super) fn confirm(&mut self, height: u64, spent: &Spent) {
+        if self.caps.is_some() && height > self.confirmed_height {
+            let add = |[count, bytes]: [u64; 2], (_, tx): (u64, &Tx)| [count + 1, bytes + tx.bytes];
+            (self.pooled, self.confirmed_height) = (self.open(spent).fold([0; 2], add), height);
+        }
+    }
+
+    /// Keeps links that are about to change, so that no time of arrival moves.
+    pub(super) fn keep_links(&mut self, links: &Links, now: Time) {
+        self.generate_before(now);
+        if self.generated() > self.earlier_links.back().map_or(self.first, |links| links.0) {
+            self.earlier_links.push_back((self.generated(), links.paths()));
+        }
+    }
+
+    /// Forgets those before an index, and the refusals that have been `counted`.
+    pub(super) fn forget_before(&mut self, index: u64, counted: u64) {
+        self.refusals.drain(..self.refusals.len() - (self.refused - counted) as usize);
+        let count = index.saturating_sub(self.first);
+        self.txs.drain(..count as usize);
+        self.first += count;
+        while self.earlier_links.pop_front_if(|links| links.0 <= index).is_some() {}
+    }
+
+    /// The transactions that a chain has not spent, oldest first.
+    pub(super) fn open<'s>(&'s self, spent: &'s Spent) -> impl Iterator<Item = (u64, &'s Tx)> {
+        let indices =
+            spent.holes.iter().copied().chain(spent.next.max(self.first)..self.generated());
+        indices.filter_map(|index| {
+            Some((index, self.txs.get(index.checked_sub(self.first)? as usize)?))
+        })
+    }
+
+    /// When a transaction enters a node's pool.
+    pub(super) fn entry(&self, index: u64, tx: &Tx, node: NodeId, network: &Links) -> Time {
+        let to = match self.pooling {
+            Pooling::Local if node == tx.creator => return tx.sent,
+            Pooling::Local => node,
+            Pooling::Shared => tx.creator,
+        };
+        let later = self.earlier_links.partition_point(|links| links.0 <= index);
+        let rng = &mut self.dice.stream(index, self.members.label(to));
+        tx.sent
+            + match self.earlier_links.get(later) {
+                Some((_, earlier)) => earlier.delay(tx.creator, to, tx.bytes, rng),
+                None => network.delay(tx.creator, to, tx.bytes, rng),
+            }
+    }
+
+    /// When a node's pool first holds something that fits in `room`. If that is after `now`, it
+    /// may only be the time to look again.
+    pub(super) fn first_work(
+        &self,
+        spent: &Spent,
+        room: u64,
+        node: NodeId,
+        now: Time,
+        network: &Links,
+    ) -> Time {
+        let mut first = self.source.due();
+        for (index, tx) in self.open(spent).filter(|(_, tx)| tx.bytes <= room) {
+            first = first.min(self.entry(index, tx, node, network));
+            if first <= now {
+                break;
+            }
+        }
+        first
+    }
+
+    /// The arrived transactions, oldest first, up to the first that does not fit.
+    pub(super) fn take(
+        &self,
+        spent: &Spent,
+        room: u64,
+        node: NodeId,
+        now: Time,
+        network: &Links,
+    ) -> Batch {
+        let mut batch = Batch { spent: Spent { holes: Vec::new(), ..*spent }, ..Batch::default() };
+        let mut stop = self.generated();
+        for (index, tx) in self.open(spent) {
+            let entered = self.entry(index, tx, node, network);
+            if tx.bytes > room {
+                batch.spent.rejected += 1;
+                batch.rejected.push(tx.sent);
+            } else if entered > now {
+                batch.spent.holes.push(index);
+            } else if tx.bytes > room - batch.bytes {
+                stop = index;
+                batch.is_full = true;
+                break;
+            } else {
+                batch.txs.push(TxRef { index, sent: tx.sent });
+                batch.bytes += tx.bytes;
+                batch.sent_sum += u128::from(tx.sent.nanos());
+                batch.entered_sum += u128::from(entered.nanos());
+            }
+        }
+        batch.spent.holes.extend(spent.holes.iter().filter(|&&hole| hole >= stop));
+        batch.spent.next = spent.next.max(stop);
+        batch
+    }
+
+    /// The count and the bytes of a node's pool.
+    pub(super) fn pool(
+        &self,
+        spent: &Spent,
+        node: NodeId,
+        now: Time,
+        network: &Links,
+    ) -> (u64, u64) {
+        let arrived =
+            self.open(spent).filter(|(index, tx)| self.entry(*index, tx, node, network) <= now);
+        arrived.fold((0, 0), |(count, bytes), (_, tx)| (count + 1, bytes.saturating_add(tx.bytes)))
+    }
+
+    /// The refusals after those that have been `counted`, with when they were sent.
+    pub(super) fn refusals_after(&self, counted: u64) -> impl Iterator<Item = (Time, Refusal)> {
+        self.refusals.range(self.refusals.len() - (self.refused - counted) as usize..).copied()
+    }
+
+    /// Whether the oldest transaction that a chain lacks was sent at least that long ago.
+    pub(super) fn has_waited(&self, spent: &Spent, span: Span, now: Time) -> bool {
+        self.open(spent).next().is_some_and(|(_, tx)| tx.sent + span <= now)
+    }
+}
