@@ -2,6 +2,9 @@
 //!
 //! [`Bft`] is the family. Add a [`Policy`] to it to let scenarios switch protocols by your rule.
 
+#![forbid(unsafe_code)]
+#![deny(clippy::disallowed_types)]
+
 mod algorithms;
 mod config;
 mod context;

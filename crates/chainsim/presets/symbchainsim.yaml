@@ -17,3 +17,4 @@ protocol:
     message-base-size: 100 kB
     votes-carry-block: true
     cpu: {block-build-per-tx: 1ms}
+    sync: {closed-form: true}

@@ -12,27 +12,15 @@ use chainsim_model::{
     AnyObserver, Figures, Focus, Measurements, Position, RunSetup, Scene, StopReason, Trace,
 };
 
+use crate::locking::lock;
 use crate::memory::{Budget, Shortage, Watch};
-use crate::output::{Outputs, lock};
+use crate::output::Outputs;
+use crate::study::Status;
 use crate::summary::Runs;
 use crate::{Error, Results, RunResult, Study};
 
 const PROGRESS_EVERY: Duration = Duration::from_millis(100);
 const MAX_THREADS: usize = 1024;
-
-/// How far a study has come.
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub struct Status {
-    /// Runs that have finished.
-    pub runs_done: u32,
-    /// Runs in all.
-    pub runs: u32,
-    /// The share of the work that is done, from 0 to 1.
-    pub done: f64,
-    /// Seconds simulated so far, over all runs.
-    pub simulated_s: f64,
-}
 
 pub(crate) struct Outcome {
     pub(crate) stop: StopReason,

@@ -22,16 +22,18 @@
 //! What these pages show keeps working in every later release. Hidden items do not, nor do the
 //! `chainsim-*` crates behind this one, apart from `chainsim-cli`.
 
+mod checksum;
 mod error;
 mod execute;
 mod fold;
+mod locking;
 mod memory;
 mod output;
 mod presets;
 mod registry;
 mod report;
+mod running;
 mod scenario;
-mod schema;
 mod statistics;
 mod stepper;
 mod study;
@@ -44,11 +46,9 @@ pub use chainsim_model::{Figures, Finding, Observer, PendingMessage, StopReason}
 #[doc(hidden)]
 pub use chainsim_node::generate_conditions;
 pub use error::Error;
-pub use execute::Status;
 pub use fold::{Estimates, RunFinding};
 #[doc(hidden)]
 pub use memory::memory_in_use;
-pub use output::TraceFormat;
 #[doc(hidden)]
 pub use output::write_file;
 pub use presets::{PRESETS, Preset};
@@ -57,7 +57,9 @@ pub use report::Report;
 pub use scenario::Scenario;
 pub use statistics::Estimate;
 pub use stepper::Stepper;
+pub use study::Status;
 pub use study::Study;
+pub use study::TraceFormat;
 pub use summary::{Results, RunResult, Summary};
 pub use sweep::{Parcel, Scope, Sweep, SweepFolder, SweepPoint, SweepResults};
 pub use threshold::{Crossing, Threshold};

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use sysinfo::{Process, ProcessRefreshKind, ProcessesToUpdate, System};
 
-use crate::output::lock;
+use crate::locking::lock;
 
 const LOOK_EVERY: Duration = Duration::from_millis(20);
 const SHARE_OF_MACHINE: f64 = 0.9;

@@ -1,17 +1,15 @@
 //! The report of saved results.
 
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use chainsim_engine::Time;
-use chainsim_model::{Figure, Focus};
-use serde_json::{Value as Json, json};
+use chainsim_model::Focus;
+use serde_json::Value as Json;
 
-use crate::output::{replace_file, scenario_yaml, scene_json, without_folders};
-use crate::summary::FORMAT;
+use crate::output::page::{is_report, meanings, no_report};
+use crate::output::{replace_file, scene_json};
 use crate::{Error, Registry, Scenario, Study, execute};
 
-pub(crate) const REPORT: &str = "report.html";
 /// As many as there are colours that all readers can tell apart.
 const MAX_FOLDERS: usize = 8;
 
@@ -128,18 +126,6 @@ impl<'a> Report<'a> {
     }
 }
 
-fn no_report(file: &Path) -> Error {
-    Error::input(format!("{} exists and is no report; choose another place", file.display()))
-}
-
-/// An empty file counts too.
-pub(crate) fn is_report(file: &Path) -> bool {
-    let (opening, mut start) = (chainsim_report::OPENING.as_bytes(), Vec::new());
-    let read = std::fs::File::open(file)
-        .and_then(|old| old.take(opening.len() as u64).read_to_end(&mut start));
-    read.is_ok() && opening.starts_with(&start)
-}
-
 /// Each folder's own name or, if two share one, the paths from where they part.
 fn names(paths: &[PathBuf]) -> Vec<String> {
     let own: indexmap::IndexSet<_> = paths.iter().filter_map(|path| path.file_name()).collect();
@@ -156,34 +142,5 @@ fn names(paths: &[PathBuf]) -> Vec<String> {
             };
             paths.iter().map(own).collect()
         }
-    }
-}
-
-fn meanings<'a>(figures: impl IntoIterator<Item = &'a Figure>) -> Json {
-    figures.into_iter().map(|figure| (figure.name, figure.meaning)).collect()
-}
-
-/// The page of a folder that has just been written.
-pub(crate) fn page_of(folder: &Path, figures: &[Figure]) -> Result<String, Error> {
-    Ok(chainsim_report::page(&[chainsim_report::read(folder)?], &meanings(figures)))
-}
-
-/// What a sweep or a search was asked for. `study` is its first point.
-pub(crate) fn about(study: &Study, command: Option<Vec<String>>, interrupted: bool) -> Json {
-    json!({
-        "format": FORMAT,
-        "protocol": study.protocol,
-        "scenario": scenario_yaml(study, |path| path.file_name().unwrap_or_default().into()),
-        "command": command.map(|words| shell_words::join(words.iter().map(|word| without_folders(word, 1)))),
-        "interrupted": interrupted,
-    })
-}
-
-/// Writes the report of a sweep or a search into its folder.
-pub(crate) fn add_to(folder: &Path, study: &Study) -> Result<(), Error> {
-    let file = folder.join(REPORT);
-    match file.exists() && !is_report(&file) {
-        true => Err(no_report(&file)),
-        false => replace_file(&file, page_of(folder, &study.figures)?),
     }
 }

@@ -107,3 +107,10 @@ impl<'a> Stepper<'a> {
         self.run.finish().metrics
     }
 }
+
+impl Study {
+    /// Starts one run, to go through by hand. It writes no files.
+    pub fn step(&self, run: u32) -> Stepper<'_> {
+        Stepper::new(self, run)
+    }
+}

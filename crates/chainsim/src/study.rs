@@ -3,17 +3,16 @@
 use std::any::TypeId;
 use std::num::NonZero;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
-use std::sync::{Arc, Mutex};
 
-use chainsim_engine::{Gauge, Time};
+use chainsim_engine::Gauge;
 use chainsim_model::{AnyObserver, Driver, Event, Figure, Input, Observer, Plan, TableLayout};
 use chainsim_node::Model;
 use chainsim_settings::unknown;
 
-use crate::execute::{self, Status};
 use crate::statistics::Scales;
-use crate::{Error, Registry, Results, Scenario, Stepper, Summary, TraceFormat, output};
+use crate::{Error, Registry, Scenario};
 
 type MakeObserver = Box<dyn Fn(u32) -> Box<dyn AnyObserver> + Send + Sync>;
 
@@ -23,7 +22,7 @@ pub struct Study {
     pub(crate) tables: &'static [TableLayout],
     pub(crate) figures: Vec<Figure>,
     pub(crate) scales: Scales,
-    digest: Option<&'static str>,
+    pub(crate) digest: Option<&'static str>,
     pub(crate) model: Box<dyn Model>,
     pub(crate) driver: Driver,
     pub(crate) threads: Option<NonZero<usize>>,
@@ -86,11 +85,6 @@ impl Study {
         })
     }
 
-    /// The scenario with its defaults filled in, as YAML that can be run again.
-    pub fn resolved(&self) -> String {
-        output::scenario_yaml(self, |path| std::path::absolute(path).unwrap_or(path.to_owned()))
-    }
-
     /// The name of its protocol family.
     pub fn protocol(&self) -> &'static str {
         self.protocol
@@ -99,11 +93,6 @@ impl Study {
     /// What the user should know about how the scenario was read.
     pub fn notices(&self) -> Vec<String> {
         [self.model.environment().notices.clone(), self.driver.plan.notices()].concat()
-    }
-
-    /// A summary of this study as readable text.
-    pub fn describe(&self, summary: &Summary) -> String {
-        crate::text::render(summary, self.digest)
     }
 
     /// How many threads to use. By default, one for each core. Runs go side by side, and threads
@@ -193,27 +182,7 @@ impl Study {
         Ok(self)
     }
 
-    /// Makes all runs.
-    pub fn run(&self) -> Result<Results, Error> {
-        execute::all(self)
-    }
-
-    /// Makes one run, and returns its events of the given kinds, or of all kinds if none is given.
-    pub fn events<E: Event>(&self, run: u32, kinds: &[&str]) -> Result<Vec<(Time, E)>, Error> {
-        self.check_kinds::<E>(kinds)?;
-        let wanted = E::KINDS.iter().filter(|kind| kinds.is_empty() || kinds.contains(kind));
-        let events = Arc::new(Mutex::new(Vec::new()));
-        let collector = Collector { kinds: wanted.copied().collect(), events: events.clone() };
-        execute::one(self, run, Box::new(collector))?;
-        Ok(std::mem::take(&mut output::lock(&events)))
-    }
-
-    /// Starts one run, to go through by hand. It writes no files.
-    pub fn step(&self, run: u32) -> Stepper<'_> {
-        Stepper::new(self, run)
-    }
-
-    fn check_kinds<E: Event>(&self, kinds: &[&str]) -> Result<(), Error> {
+    pub(crate) fn check_kinds<E: Event>(&self, kinds: &[&str]) -> Result<(), Error> {
         if self.model.event_type() != TypeId::of::<E>() {
             return Err(Error::input(format!("these are not the events of `{}`", self.protocol)));
         }
@@ -226,19 +195,31 @@ impl Study {
     }
 }
 
-struct Collector<E> {
-    kinds: Vec<&'static str>,
-    events: Arc<Mutex<Vec<(Time, E)>>>,
+/// What a trace file holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum TraceFormat {
+    /// JSON Lines: a header, then each run's events and the reason for its end.
+    Versioned,
+    /// The events of one run and nothing else, as sim-rs writes them: CBOR if the name says
+    /// `.cbor`, else JSON Lines. As it cannot tell how it ended, one that is cut short is kept
+    /// under another name.
+    Bare {
+        /// Whether the run is meant to last until it is interrupted.
+        open_ended: bool,
+    },
 }
 
-impl<E: Event> Observer for Collector<E> {
-    type Event = E;
-
-    fn kinds(&self) -> &[&str] {
-        &self.kinds
-    }
-
-    fn observe(&mut self, time: Time, event: &E) {
-        output::lock(&self.events).push((time, event.clone()));
-    }
+/// How far a study has come.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Status {
+    /// Runs that have finished.
+    pub runs_done: u32,
+    /// Runs in all.
+    pub runs: u32,
+    /// The share of the work that is done, from 0 to 1.
+    pub done: f64,
+    /// Seconds simulated so far, over all runs.
+    pub simulated_s: f64,
 }

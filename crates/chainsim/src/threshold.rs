@@ -13,15 +13,15 @@ use serde_json::json;
 
 use crate::execute::{Task, side_by_side, threads_inside};
 use crate::fold::{Fold, Row};
+use crate::locking::lock;
 use crate::memory::Budget;
-use crate::output::{Claim, lock, refuse_to_overwrite};
-use crate::report::{self, REPORT};
+use crate::output::page::REPORT;
+use crate::output::{Claim, THRESHOLD, refuse_to_overwrite};
 use crate::statistics::Estimator;
 use crate::sweep::record::Record;
 use crate::sweep::values::{Range, rounded};
 use crate::{Error, Estimate, Registry, Scenario, Scope, Status, Study, sweep};
 
-pub(crate) const FILE: &str = "threshold.json";
 /// The figure less its target, under a name that no figure has.
 const DIFFERENCE: &str = "";
 const SCAN_STEPS: u32 = 8;
@@ -167,8 +167,9 @@ impl Threshold {
                 folder.display()
             )));
         }
-        claim.refuse_strangers(&[FILE, REPORT])?;
-        let taken = if claim.holds("sweep.json") || claim.holds(FILE) { FILE } else { REPORT };
+        claim.refuse_strangers(&[THRESHOLD, REPORT])?;
+        let taken =
+            if claim.holds("sweep.json") || claim.holds(THRESHOLD) { THRESHOLD } else { REPORT };
         if claim.holds(taken) && !self.overwrite {
             return Err(refuse_to_overwrite(&folder.join(taken)));
         }
@@ -196,12 +197,12 @@ impl Threshold {
             Scope::Node(name) => saved["node"] = json!(name),
             Scope::Window(name) => saved["window"] = json!(name),
         }
-        saved["about"] = report::about(first, command, false);
+        saved["about"] = crate::output::page::about(first, command, false);
         claim.replace(
-            &[(FILE, format!("{saved:#}\n").into_bytes())],
-            &[&sweep::FILES[..], &[FILE]].concat(),
+            &[(THRESHOLD, format!("{saved:#}\n").into_bytes())],
+            &[&sweep::FILES[..], &[THRESHOLD]].concat(),
         )?;
-        report::add_to(&claim.folder, first)
+        crate::output::page::add_to(&claim.folder, first)
     }
 
     fn search(&self, registry: &Registry) -> Result<Crossing, Error> {

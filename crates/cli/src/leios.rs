@@ -7,7 +7,7 @@ use chainsim_settings::{Place, Value};
 use clap::{Args, value_parser};
 use serde_json::json;
 
-use crate::arguments::{Repeats, RunOptions};
+use crate::options::{Repeats, RunOptions};
 use crate::progress::Length;
 use crate::{print, tell};
 

@@ -4,6 +4,7 @@
 mod arguments;
 mod conditions;
 mod leios;
+mod options;
 mod progress;
 mod report;
 mod saving;
@@ -19,8 +20,9 @@ use std::sync::Arc;
 use chainsim::{Error, PRESETS, Preset, Registry, Study};
 use clap::{CommandFactory, Parser};
 
-use crate::arguments::{Arguments, Command, RunOptions};
+use crate::arguments::{Arguments, Command};
 use crate::progress::Length;
+use options::RunOptions;
 
 const DONE: u8 = 0;
 const FAILED: u8 = 1;

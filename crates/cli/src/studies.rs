@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use chainsim::{Error, Registry, Scope, Sweep, SweepResults, Threshold};
 use clap::Args;
 
-use crate::arguments::{Resources, ScenarioArguments, path_and_value};
+use crate::options::{Resources, ScenarioArguments, path_and_value};
 use crate::progress::{self, Length};
 use crate::signals::interrupt_flag;
 use crate::{DONE, FAILED, INTERRUPTED, point_to_report, print, tell};

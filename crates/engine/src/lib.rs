@@ -18,6 +18,7 @@
 //! This crate is a part of `chainsim`. Only what that re-exports stays the same between releases.
 
 mod agenda;
+mod apart;
 mod gate;
 mod group;
 mod prefetch;
@@ -29,14 +30,14 @@ mod stamp;
 mod threads;
 mod time;
 mod transport;
-mod ziggurat;
 
 pub use agenda::TimerId;
+pub use apart::ExternalEvent;
 pub use prefetch::prefetch;
 pub use protocol::{Context, Observer, Privileged, Protocol};
 pub use random::{Dice, Rng, Seed};
 pub use simulation::{Halt, Simulation};
 pub use stamp::{Key, NodeId, Stamp};
-pub use threads::{ExternalEvent, Gauge, Threads};
+pub use threads::{Gauge, Threads};
 pub use time::{Span, Time};
 pub use transport::{Arrival, Crossing, Delivery, Division, Outbox, Traffic, Transport, Wrapping};

@@ -9,6 +9,7 @@ mod pools;
 mod recorded;
 mod rewards;
 mod source;
+mod submission;
 mod tree;
 mod workload;
 
@@ -18,6 +19,7 @@ pub use money::Money;
 pub use pools::{Fate, Pools, Transfer, TxId};
 pub use recorded::Recorded;
 pub use rewards::{Accounts, PaidBlock, PaidUncle, Payroll, RewardRule, RewardRules, Rewards};
-pub use source::{LoadChange, Source, Submission};
+pub use source::Source;
+pub use submission::{LoadChange, Submission};
 pub use tree::{Ancestry, BlockTree, Header, View};
 pub use workload::{KEYS_OF_FEES, Pooling, Tx, TxModel, UsualLoad, Workload};

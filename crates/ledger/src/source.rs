@@ -4,27 +4,8 @@ use chainsim_engine::{NodeId, Rng, Seed, Span, Time};
 use chainsim_settings::{Bytes, Distribution};
 
 use crate::Workload;
+use crate::submission::{LoadChange, Submission};
 use crate::workload::Arrivals;
-
-/// A transaction, as a user hands it to a node.
-#[derive(Clone, Copy, Debug)]
-pub struct Submission {
-    /// When.
-    pub sent: Time,
-    /// To which node.
-    pub creator: NodeId,
-    /// Its size.
-    pub bytes: u64,
-}
-
-/// A change that the timeline makes to the load.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum LoadChange {
-    /// Transactions a second.
-    Rate(f64),
-    /// Their sizes.
-    Size(Distribution<Bytes>),
-}
 
 /// The transactions of one run. Times, sizes and nodes each have a stream, so every family gets the
 /// same.

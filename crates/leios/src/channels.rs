@@ -8,6 +8,9 @@ use crate::store::{BundleId, EbId, IbId, Kind, RbId, TxId};
 /// The note of a request for an EB's transactions in place of the EB, and of its reply.
 pub(crate) const TXS_OF_EB: u8 = 1;
 
+/// What that request and its reply each take beyond their contents.
+pub(crate) const ENVELOPE_BYTES: u64 = 40;
+
 /// The relay's channels, by index.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Cargo {

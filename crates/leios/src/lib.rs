@@ -1,7 +1,9 @@
 //! Ouroboros Praos and Leios, as sim-rs 2.0.1 models them, over shared links and CPUs.
 
+#![forbid(unsafe_code)]
+#![deny(clippy::disallowed_types)]
+
 mod bits;
-mod chain;
 mod channels;
 mod director;
 mod family;
@@ -11,14 +13,11 @@ mod model;
 mod node;
 mod parameters;
 mod pipelined;
-mod praos;
 mod record;
 mod seen;
 mod shared;
 mod source;
 mod store;
-mod task;
-mod votes;
 
 pub use family::Leios;
 pub use record::events::{self, Event};

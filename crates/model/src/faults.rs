@@ -6,7 +6,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::Roster;
-use crate::selector::{OneOrMore, Selector};
+use crate::one_or_more::OneOrMore;
+use crate::selector::Selector;
 
 /// What the names in faults stand for, in one run.
 #[derive(Clone, Copy)]

@@ -1,59 +1,10 @@
 //! One tally for the whole run, one for each window and one for each bin.
 
 use chainsim_engine::{Span, Time};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 
 use crate::moment::Moment;
+use crate::window::{Axis, MAX_BINS, Window};
 use crate::{Figures, Finding, Measurements, Plan};
-
-pub(crate) const MAX_BINS: usize = 100_000;
-
-/// A stretch of the run whose figures are reported apart.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct Window {
-    /// Its first instant or its first height. By default, the start of the run.
-    from: Option<Moment>,
-    /// The instant at which it is over, or its last height. By default, the end of the run.
-    to: Option<Moment>,
-}
-
-impl Window {
-    pub(crate) fn is_backwards(&self) -> bool {
-        match (self.from, self.to) {
-            (Some(Moment::Time(from)), Some(Moment::Time(to))) => to <= from,
-            (Some(Moment::Height(from)), Some(Moment::Height(to))) => to < from,
-            (_, to) => to.is_some_and(|to| to.ticks() == 0),
-        }
-    }
-
-    pub(crate) fn start(&self) -> Option<Moment> {
-        self.from
-    }
-
-    #[inline]
-    fn holds(&self, time: Time, height: u64) -> bool {
-        let started = self.from.is_none_or(|from| match from {
-            Moment::Time(from) => time >= from.time(),
-            Moment::Height(first) => height >= first,
-        });
-        started
-            && self.to.is_none_or(|to| match to {
-                Moment::Time(to) => time < to.time(),
-                Moment::Height(last) => height <= last,
-            })
-    }
-}
-
-/// The width of the bins of a series.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Axis {
-    /// Bins of this much time.
-    Time(Span),
-    /// Bins of this many heights, from height 1.
-    Height(u64),
-}
 
 /// A window's tally, with its bounds as times once they are known.
 struct Part<T> {

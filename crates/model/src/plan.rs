@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use crate::moment::Moment;
-use crate::periods::{MAX_BINS, Window};
 use crate::timeline::{EntrySettings, Timeline};
+use crate::window::{MAX_BINS, Window};
 use crate::{Assignment, Conditions, Position, Sections, ratio};
 
 /// The version of the scenario format.

@@ -5,6 +5,7 @@ use chainsim_settings::{Fraction, Shorthand, same_key};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::one_or_more::OneOrMore;
 use crate::stakes::{first_holders, largest_holders};
 use crate::{Label, Roster};
 
@@ -43,15 +44,6 @@ enum Pick {
     Largest,
     /// In one order that is drawn for each run, so the same words name the same nodes throughout.
     Random,
-}
-
-#[derive(JsonSchema)]
-#[serde(untagged)]
-#[schemars(inline)]
-#[expect(dead_code, reason = "it only describes a schema")]
-pub(crate) enum OneOrMore<T> {
-    One(T),
-    More(Vec<T>),
 }
 
 impl Criteria {

@@ -3,15 +3,16 @@
 use std::ops::Range;
 
 use chainsim_engine::Span;
-use chainsim_settings::{Error, Result, Value, closest, same_key};
+use chainsim_settings::{Result, Value, closest, same_key};
 use schemars::JsonSchema;
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 
+use crate::assignment::Assignment;
 use crate::faults::{Delay, FaultSettings, Heal, Link, Loss};
 use crate::moment::{Moment, Trigger};
-use crate::selector::{OneOrMore, Selector};
+use crate::one_or_more::OneOrMore;
+use crate::selector::Selector;
 use crate::series_file;
 
 const LEAST_PERIOD: Span = Span::from_millis(1);
@@ -49,34 +50,6 @@ pub(crate) struct EntrySettings {
     /// Loses messages by kind, sender and receiver, from now on.
     #[schemars(with = "Option<OneOrMore<Loss>>")]
     drop: Option<Vec<Loss>>,
-}
-
-/// A new value for a setting that may change during a run.
-#[derive(Clone, Debug)]
-pub struct Assignment {
-    /// Which of the family's changeable paths it is.
-    pub pattern: &'static str,
-    /// What stands for the pattern's `*`, if it has one.
-    pub name: String,
-    /// The whole new value at that path.
-    pub value: Value,
-}
-
-impl Assignment {
-    /// The dotted path.
-    pub fn path(&self) -> String {
-        self.pattern.replace('*', &self.name)
-    }
-
-    /// The new value as a type.
-    pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
-        self.value.parse().map_err(|error| error.under(&self.path()))
-    }
-
-    /// An error about this change.
-    pub fn error(&self, message: impl std::fmt::Display) -> Error {
-        self.value.error(message).under(&self.path())
-    }
 }
 
 pub(crate) struct Entry {

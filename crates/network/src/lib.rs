@@ -4,7 +4,9 @@
 
 mod bandwidths;
 mod carried;
+mod change;
 mod compact;
+mod connectivity;
 mod control;
 mod cpus;
 mod direct;
@@ -23,14 +25,15 @@ mod topology;
 mod usage;
 
 pub use carried::{Carried, Parcel};
+pub use change::NetworkChange;
 pub use compact::CompactBlocks;
 pub use control::NetworkModel;
 pub use cpus::Cpus;
 pub use direct::{Direct, Packet as DirectPacket};
 pub use faults::LinkFaults;
 pub use links::{Links, Packet as LinksPacket, Paths};
-pub use mesh::{LANES, LinkUse, Mesh, Peer};
+pub use mesh::{LANES, Mesh, Peer};
 pub use relay::{Channel, Item, Receipt, Relay, RelayContext, Relayer, Reply, Spare, Wire};
-pub use section::{Customs, MAX_CORES, Network, NetworkChange, Overlay};
+pub use section::{Customs, MAX_CORES, Network, Overlay};
 pub use topology::{Pair, Site, TcpEnvelope, Topology};
-pub use usage::{Busiest, Usage};
+pub use usage::{Busiest, LinkUse, Usage};

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use chainsim_engine::{NodeId, Rng, Span, Time};
 
 use crate::bandwidths::{Bandwidths, Contention, Side};
-use crate::section::Change;
+use crate::change::Change;
 
 #[derive(Clone)]
 pub(crate) struct Ports {

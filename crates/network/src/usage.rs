@@ -3,9 +3,9 @@
 use chainsim_engine::{NodeId, Time};
 use chainsim_model::{Finding, Measurements, Roster};
 
+use crate::Cpus;
 use crate::bandwidths::Side;
 use crate::ports::Ports;
-use crate::{Cpus, LinkUse};
 
 const SATURATED_ABOVE: f64 = 0.9;
 /// The names of a node's figure and of the run's, and what limits the resource.
@@ -144,4 +144,18 @@ impl Busiest {
             Finding::new("busiest-resource", text)
         }
     }
+}
+
+/// What one direction of a link has carried.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct LinkUse {
+    /// The sender.
+    pub from: NodeId,
+    /// The receiver.
+    pub to: NodeId,
+    /// All bytes queued, announcements and requests included.
+    pub bytes: u64,
+    /// Bytes a second; none for no limit.
+    pub bandwidth: Option<f64>,
 }

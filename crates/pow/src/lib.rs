@@ -5,6 +5,9 @@
 //! [`DifficultyRule`], a [`ForkChoice`], a [`LeaderRule`], a [`RewardRule`] or a [`Behaviour`]
 //! to it to make them available to scenarios.
 
+#![forbid(unsafe_code)]
+#![deny(clippy::disallowed_types)]
+
 mod behaviour;
 mod body;
 mod chain;

@@ -17,7 +17,6 @@ mod table;
 mod units;
 mod value;
 mod vars;
-mod yaml;
 
 pub use catalog::Catalog;
 pub use distribution::Distribution;

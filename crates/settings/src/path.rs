@@ -1,7 +1,7 @@
 //! Dotted paths into a tree of settings, such as `nodes.miners.count` or `timeline.0.at`.
 
+use crate::value::yaml::MAX_DEPTH;
 use crate::value::{Entry, Kind, Value, position};
-use crate::yaml::MAX_DEPTH;
 use crate::{Place, Result};
 
 /// The child that a path starts with, and the rest of the path. A key may itself hold dots.

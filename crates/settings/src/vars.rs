@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use crate::value::yaml::{MAX_DEPTH, MAX_EXPANSION};
 use crate::value::{Entry, Kind, Value, position};
-use crate::yaml::{MAX_DEPTH, MAX_EXPANSION};
 use crate::{Result, same_key, unknown};
 
 const MAX_VARS: usize = 1_000;

@@ -4,10 +4,11 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::file::free_name;
-use super::inventory::{Author, Checksum, Inventory};
+use super::inventory::{Author, Inventory};
 use super::locks::Lock;
 use super::replace_file;
 use crate::Error;
+use crate::checksum::Checksum;
 
 pub(crate) struct Claim {
     pub(crate) folder: PathBuf,

@@ -13,7 +13,7 @@ use super::ordered::Ordered;
 use super::staging::{SUMMARY, Staging};
 use super::{portable_scenario, scene_json, workbook};
 use crate::fold::Row;
-use crate::report::{self, REPORT};
+use crate::output::page::REPORT;
 use crate::statistics::{Estimator, Scales};
 use crate::summary::Runs;
 use crate::{Error, Results, Study};
@@ -146,7 +146,7 @@ impl Folder {
             return Ok(());
         }
         workbook::write(&staged(WORKBOOK), draft, study.tables, &results.summary)?;
-        let page = report::page_of(draft, &study.figures).map_err(io::Error::other)?;
+        let page = crate::output::page::page_of(draft, &study.figures).map_err(io::Error::other)?;
         fs::write(staged(REPORT), page)
     }
 }

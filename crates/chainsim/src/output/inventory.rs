@@ -2,42 +2,18 @@
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
-use std::io::{self, BufReader, Read};
+use std::io::Read;
 use std::path::{Component, Path};
 
 use chainsim_report::INVENTORY;
-use flate2::CrcReader;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
 use super::replace_file;
 use crate::Error;
-use crate::report::{REPORT, is_report};
+use crate::checksum::Checksum;
+use crate::output::page::{REPORT, is_report};
 use crate::summary::FORMAT;
-
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Checksum {
-    bytes: u64,
-    crc32: u32,
-}
-
-impl Checksum {
-    pub(crate) fn of(content: impl Read) -> io::Result<Self> {
-        let mut reader = CrcReader::new(BufReader::with_capacity(1 << 18, content));
-        let bytes = io::copy(&mut reader, &mut io::sink())?;
-        Ok(Self { bytes, crc32: reader.crc().sum() })
-    }
-
-    pub(crate) fn of_file(path: &Path) -> io::Result<Self> {
-        Self::of(File::open(path)?)
-    }
-}
-
-impl std::fmt::Display for Checksum {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{:x}-{:08x}", self.bytes, self.crc32)
-    }
-}
 
 /// Who wrote what now stands under a name.
 #[derive(Clone, Copy, PartialEq)]

@@ -6,14 +6,13 @@ mod folder;
 mod inventory;
 mod locks;
 mod ordered;
+pub(crate) mod page;
 mod paths;
 mod scenario;
 mod scene;
 mod staging;
 mod trace;
 mod workbook;
-
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use chainsim_engine::Time;
 use chainsim_model::{Measurements, Roster, StopReason, TableWriter, Trace};
@@ -24,18 +23,14 @@ pub(crate) use claim::Claim;
 pub use file::write_file;
 pub(crate) use file::{refuse_to_overwrite, replace_file};
 use folder::Folder;
-pub(crate) use inventory::Checksum;
 pub(crate) use locks::Lock;
 pub(crate) use paths::without_folders;
 pub(crate) use scenario::{portable_scenario, scenario_yaml};
 pub(crate) use scene::scene_json;
 use trace::TraceFile;
-pub use trace::TraceFormat;
 
-/// A run that panics is reported as failed, and nothing half-made is then kept.
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
+/// The result of a search, which may lie in a sweep's folder.
+pub(crate) const THRESHOLD: &str = "threshold.json";
 
 /// Everything is written under a temporary name, and gets its own only when it is whole.
 #[derive(Default)]

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use tempfile::SpooledTempFile;
 
-use super::lock;
+use crate::locking::lock;
 
 const BUFFER_BYTES: usize = 256 << 10;
 /// What a run writes ahead of its turn goes to a temporary file beyond this.

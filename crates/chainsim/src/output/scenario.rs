@@ -47,3 +47,10 @@ fn tidy(value: &mut Json, relocate: &mut impl FnMut(&Path) -> PathBuf, keep_null
         _ => {}
     }
 }
+
+impl Study {
+    /// The scenario with its defaults filled in, as YAML that can be run again.
+    pub fn resolved(&self) -> String {
+        scenario_yaml(self, |path| std::path::absolute(path).unwrap_or(path.to_owned()))
+    }
+}

@@ -9,11 +9,12 @@ use tempfile::TempDir;
 
 use super::claim::{Claim, refuse_to_touch};
 use super::file::free_name;
-use super::inventory::{Author, Checksum, Inventory};
+use super::inventory::{Author, Inventory};
 use super::refuse_to_overwrite;
 use super::scenario::INPUTS;
 use crate::Error;
-use crate::report::REPORT;
+use crate::checksum::Checksum;
+use crate::output::page::REPORT;
 
 pub(super) const SUMMARY: &str = "summary.json";
 const PREFIX: &str = "partial-chainsim-";

@@ -13,23 +13,9 @@ use tempfile::TempPath;
 
 use super::file::{free_name, has_content, has_ending, open_draft, without_gz};
 use super::ordered::Ordered;
+use crate::study::TraceFormat;
 use crate::summary::FORMAT;
 use crate::{Error, Results, Study};
-
-/// What a trace file holds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum TraceFormat {
-    /// JSON Lines: a header, then each run's events and the reason for its end.
-    Versioned,
-    /// The events of one run and nothing else, as sim-rs writes them: CBOR if the name says
-    /// `.cbor`, else JSON Lines. As it cannot tell how it ended, one that is cut short is kept
-    /// under another name.
-    Bare {
-        /// Whether the run is meant to last until it is interrupted.
-        open_ended: bool,
-    },
-}
 
 impl TraceFormat {
     fn is_cut_by(self, stop: &StopReason) -> bool {

@@ -12,8 +12,9 @@ use super::tables::{self, FILES, SweepPoint};
 use super::{Parcel, Precision, Sweep, replay};
 use crate::execute::side_by_side;
 use crate::fold::Fold;
+use crate::locking::lock;
 use crate::memory::Budget;
-use crate::output::{Claim, lock};
+use crate::output::Claim;
 use crate::statistics::Estimator;
 use crate::{Error, Status};
 

@@ -3,7 +3,6 @@
 use chainsim_settings::{Place, Value, same_key};
 use indexmap::IndexSet;
 
-use super::tables::OWN_COLUMNS;
 use super::values::{MAX_POINTS, expand};
 use crate::output::without_folders;
 use crate::{Error, Registry, Scenario, Study};
@@ -151,3 +150,21 @@ fn name(axes: &[String], labels: &[String]) -> String {
     let pairs = axes.iter().zip(labels).map(|(axis, label)| format!("{axis}={label}"));
     pairs.collect::<Vec<_>>().join(", ")
 }
+
+pub(super) const OWN_COLUMNS: [&str; 15] = [
+    "run",
+    "window",
+    "node",
+    "metric",
+    "runs",
+    "mean",
+    "sd",
+    "ci95_low",
+    "ci95_high",
+    "axis",
+    "from",
+    "to",
+    "kind",
+    "first_run",
+    "text",
+];

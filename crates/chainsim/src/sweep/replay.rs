@@ -7,8 +7,8 @@ use super::journal::SavedRuns;
 use super::record::Record;
 use crate::Error;
 use crate::execute::side_by_side;
+use crate::locking::lock;
 use crate::memory::Budget;
-use crate::output::lock;
 
 /// One in this many of each point's runs is made again, its first among them.
 const STRIDE: usize = 10;

@@ -9,7 +9,7 @@ use super::journal::SavedRuns;
 use super::record::Record;
 use crate::fold::{Fold, Row};
 use crate::output::Claim;
-use crate::report::{self, REPORT};
+use crate::output::page::REPORT;
 use crate::statistics::{Estimator, Moments};
 use crate::{Error, Estimate, Estimates, RunFinding};
 
@@ -24,23 +24,6 @@ pub(crate) const FILES: [&str; 7] = [
     REPORT,
 ];
 const ESTIMATE: [&str; 6] = ["metric", "runs", "mean", "sd", "ci95_low", "ci95_high"];
-pub(super) const OWN_COLUMNS: [&str; 15] = [
-    "run",
-    "window",
-    "node",
-    "metric",
-    "runs",
-    "mean",
-    "sd",
-    "ci95_low",
-    "ci95_high",
-    "axis",
-    "from",
-    "to",
-    "kind",
-    "first_run",
-    "text",
-];
 
 /// A CSV file whose rows start with a point's labels.
 struct Sheet(Vec<u8>);
@@ -248,12 +231,13 @@ pub(super) fn write(
     let points =
         wanted.iter().enumerate().map(|(point, &runs)| tables.add_point(point, runs, saved));
     let points = points.collect::<Result<_, _>>()?;
-    let about = format!("{:#}\n", report::about(first, sweep.command.clone(), interrupted));
+    let about =
+        format!("{:#}\n", crate::output::page::about(first, sweep.command.clone(), interrupted));
     let sheets =
         [tables.runs_sheet(), tables.series, tables.differences, tables.findings, tables.summary];
     let contents = sheets.into_iter().map(|sheet| sheet.0).chain([about.into_bytes()]);
     let files: Vec<_> = FILES.into_iter().zip(contents).collect();
-    claim.replace(&files, &[&FILES[..], &[crate::threshold::FILE]].concat())?;
-    report::add_to(&claim.folder, first)?;
+    claim.replace(&files, &[&FILES[..], &[crate::output::THRESHOLD]].concat())?;
+    crate::output::page::add_to(&claim.folder, first)?;
     Ok(points)
 }

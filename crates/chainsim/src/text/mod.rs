@@ -3,7 +3,7 @@
 mod digest;
 mod sweep;
 
-use crate::{Estimate, Estimates, RunFinding, Summary};
+use crate::{Estimate, Estimates, RunFinding, Study, Summary};
 use unicode_width::UnicodeWidthStr;
 
 const NODES_SHOWN: usize = 12;
@@ -136,4 +136,11 @@ fn align(titles: &[&str], mut rows: Vec<Vec<String>>) -> String {
         text.push('\n');
     }
     text
+}
+
+impl Study {
+    /// A summary of this study as readable text.
+    pub fn describe(&self, summary: &Summary) -> String {
+        render(summary, self.digest)
+    }
 }

@@ -5,10 +5,10 @@ use chainsim_node::network::{Item, RelayContext};
 
 use super::{Linear, RELEASE};
 use crate::channels::Cargo;
+use crate::node::task::Task;
 use crate::node::{Birth, Cx, Node};
 use crate::seen::Seen;
 use crate::store::{EbId, Store, TxId};
-use crate::task::Task;
 
 /// A larger draw counts as this many, so that a wild distribution cannot take all memory.
 const MAX_PLANTED: u64 = 1_000_000;

@@ -7,11 +7,11 @@ use chainsim_node::network::{Peer, RelayContext};
 
 use super::Linear;
 use super::diffusion::request_from;
+use crate::node::task::Task;
 use crate::node::{Cx, Node};
 use crate::parameters::{Propagation, Variant};
 use crate::seen::TaskKind;
 use crate::store::{EbId, TxId};
-use crate::task::Task;
 
 /// Where one EB stands at a node. The relay knows whether it is requested or held.
 #[derive(Clone, Default)]

@@ -1,32 +1,18 @@
 //! Fetching the transactions that an EB references and a node lacks, in the EB mini-protocol.
 
-use chainsim_node::engine::NodeId;
-use chainsim_node::network::{Peer, RelayContext, Reply};
+use chainsim_node::network::{Peer, RelayContext};
 use chainsim_node::store::Storing;
 
 use super::Linear;
-use crate::channels::TXS_OF_EB;
-use crate::node::{Cx, Node, Rules};
+use crate::channels::{ENVELOPE_BYTES, TXS_OF_EB};
+use crate::node::task::Task;
+use crate::node::{Cx, Node};
 use crate::seen::{Seen, TaskKind};
 use crate::store::{EbId, Kind, TxId};
-use crate::task::Task;
 
-/// What a request and a reply each take beyond their contents.
-const ENVELOPE_BYTES: u64 = 40;
 /// A request has a bitmap for each group of positions in which it wants any.
 const GROUP: usize = 64;
 const GROUP_BYTES: u64 = 10;
-
-/// Any holder of the EB can answer.
-#[inline(never)]
-pub(crate) fn serve_txs<R: Rules>(eb: EbId, to: NodeId, cx: &mut Cx<'_, R>) -> Reply {
-    let txs = cx.shared().tx_requests.get(to, eb).cloned().unwrap_or_default();
-    for &tx in &txs {
-        let bytes = cx.shared().store[tx].bytes.into();
-        cx.observe(Seen::Sent { kind: Kind::Tx, id: tx.0, to, bytes });
-    }
-    Reply { bytes: ENVELOPE_BYTES + cx.shared().store.bytes_of(&txs), note: TXS_OF_EB }
-}
 
 impl<'a> Node<'a, Linear> {
     /// Asks a peer for what the EB still waits for, if anything.

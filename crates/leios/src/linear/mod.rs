@@ -14,16 +14,15 @@ use chainsim_node::engine::{Simulation, Span};
 use chainsim_node::network::{Item, Peer, Receipt, RelayContext};
 
 use crate::channels::{Cargo, TXS_OF_EB};
+use crate::node::task::Task;
 use crate::node::{Birth, Cx, Node, Rules, validate};
 use crate::seen::TaskKind;
 use crate::shared::Shared;
 use crate::store::{BundleId, EbId, RbId, TxId};
-use crate::task::Task;
 use attacks::Attacker;
 use diffusion::Headers;
 use endorser::Endorsers;
 use mempool::Mempool;
-pub(crate) use missing::serve_txs;
 use quirks::Endorsed;
 use transactions::Ages;
 

@@ -3,11 +3,11 @@
 use chainsim_node::engine::Time;
 
 use super::{Linear, VOTE};
+use crate::node::task::Task;
 use crate::node::{Cx, Node};
 use crate::seen::{Refusal, Seen};
 use crate::shared::Shared;
 use crate::store::{Bundle, BundleId, EbId, Kind};
-use crate::task::Task;
 
 /// By then an equivocation would have been heard of.
 fn gate(eb: EbId, Shared { parameters, store, .. }: &Shared<'_>) -> Time {

@@ -6,11 +6,11 @@ use chainsim_node::store::Storing;
 
 use super::mempools::shard_of;
 use super::{Pipelined, has_tx};
+use crate::node::task::Task;
 use crate::node::{Cx, Node};
 use crate::parameters::Variant;
 use crate::seen::{Seen, TaskKind};
 use crate::store::{Eb, EbId, IbId, Kind, TxId};
-use crate::task::Task;
 
 /// With late inclusion, an EB also lists the IBs of this many earlier pipelines.
 const LATE_PIPELINES: u64 = 3;

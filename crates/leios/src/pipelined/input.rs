@@ -7,11 +7,11 @@ use chainsim_node::store::Storing;
 use super::Pipelined;
 use super::mempools::shard_of;
 use crate::bits::Bits;
+use crate::node::task::Task;
 use crate::node::{Cx, Node, validate};
 use crate::parameters::Variant;
 use crate::seen::{Refusal, Seen, TaskKind};
 use crate::store::{Ib, IbId, Kind, TxId};
-use crate::task::Task;
 
 const LATE: usize = 0;
 /// The node has both headers of the IB's win; it had them in time for everyone to know.

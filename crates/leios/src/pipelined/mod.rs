@@ -18,11 +18,11 @@ use chainsim_node::network::{Item, Peer, Receipt, RelayContext};
 
 use crate::bits::Bits;
 use crate::channels::Cargo;
+use crate::node::task::Task;
 use crate::node::{Birth, Cx, Node, Rules, validate};
 use crate::seen::{Backlog, Seen, TaskKind};
 use crate::shared::Shared;
 use crate::store::{EbId, IbId, RbId, TxId};
-use crate::task::Task;
 use ib_requests::IbRequests;
 use input::Headers;
 use mempools::Mempools;

@@ -9,7 +9,7 @@ use chainsim_node::model::{Confirmations, Made, Sum, ratio};
 use super::Recorder;
 use super::by_id::ById;
 use super::main_chain::confirmed_by;
-use crate::chain::Switch;
+use crate::store::chain::Switch;
 use crate::store::{Kind, RbId, Store};
 
 pub(super) struct Finality {

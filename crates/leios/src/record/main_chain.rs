@@ -7,7 +7,7 @@ use chainsim_node::model::Periods;
 
 use super::items::Births;
 use super::tally::Tally;
-use crate::chain::Switch;
+use crate::store::chain::Switch;
 use crate::store::{EbId, Kind, RbId, Store, TxId};
 
 #[derive(Default)]

@@ -11,10 +11,10 @@ use chainsim_engine::{
 use chainsim_model::{Fault, Membership};
 use chainsim_settings::{Distribution, Duration};
 
+use crate::change::Change;
 use crate::faults::LinkFaults;
 use crate::latency::Latencies;
 use crate::ports::Ports;
-use crate::section::Change;
 use crate::{Carried, Cpus, NetworkChange, Parcel};
 use parts::Part;
 pub use walk::Packet;

@@ -30,7 +30,6 @@ use crate::{Carried, Cpus, NetworkChange, Pair, Topology};
 use layout::{Direction, Outlets};
 use limits::Limits;
 use link::{Link, LinkDetails};
-pub use parts::LinkUse;
 pub(crate) use parts::Round;
 use parts::Sort;
 pub(crate) use round::Audience;
@@ -175,7 +174,7 @@ impl Mesh {
         let absent = is_present.len() - present.clone().count();
         let links = present
             .flat_map(|node| self.peers(node).filter(is_there).map(move |peer| [node.0, peer.0]));
-        crate::section::count_parts(is_present.len(), links) <= absent + 1
+        crate::connectivity::count_parts(is_present.len(), links) <= absent + 1
     }
 
     /// Every link of a node, whichever end announces on it.

@@ -9,6 +9,7 @@ use chainsim_engine::{
 };
 
 use super::{Booking, Link, Mesh, Packet, Peer, groups};
+use crate::usage::LinkUse;
 use crate::{Carried, Usage};
 
 /// A node's `Outlets::groups` has a bit for each.
@@ -186,18 +187,4 @@ impl Mesh {
         }
         usage
     }
-}
-
-/// What one direction of a link has carried.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct LinkUse {
-    /// The sender.
-    pub from: NodeId,
-    /// The receiver.
-    pub to: NodeId,
-    /// All bytes queued, announcements and requests included.
-    pub bytes: u64,
-    /// Bytes a second; none for no limit.
-    pub bandwidth: Option<f64>,
 }

@@ -19,15 +19,13 @@ use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde_json::{Value as Json, json};
 
 use crate::bandwidths::{Contention, Law, Side};
+use crate::change::{Change, NetworkChange};
 use crate::latency::{Latencies, Latency};
 use crate::matrix::Matrix;
 use crate::topology::{self, Equipment, MAX_LINKS};
 use crate::{Site, Topology, quotas};
-pub(crate) use changes::Change;
-pub use changes::NetworkChange;
 use cities::Cities;
 use peers::Openings;
-pub(crate) use peers::count_parts;
 use regions::Region;
 pub use settings::MAX_CORES;
 use settings::{Dissemination, NetworkSettings, NodeSettings, check_bandwidth, check_cores};

@@ -3,7 +3,6 @@
 mod event;
 mod journal;
 mod names;
-mod quick_json;
 mod writer;
 
 pub use event::{Endorsement, Event, Loss, Reference};

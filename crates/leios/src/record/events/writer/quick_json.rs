@@ -5,7 +5,7 @@ use chainsim_node::engine::{NodeId, Span};
 use chainsim_node::model::Roster;
 use serde::Serialize;
 
-use super::writer::{Note, TaskRef};
+use super::{Note, TaskRef};
 use crate::record::labels::TASKS;
 use crate::seen::Seen;
 use crate::store::{Kind, Store, TxId};

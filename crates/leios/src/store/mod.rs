@@ -3,13 +3,15 @@
 //! Ids are dense and internal: an item is stored when its contents are fixed, which may be
 //! before it is generated. Users see names that do not depend on the order of storing.
 
+pub(crate) mod chain;
+
 use std::ops::Index;
 
 use chainsim_node::engine::{NodeId, Span, Time};
 use chainsim_node::store::{HasItems, Memo};
 
-use crate::chain::{Added, Contents};
 use crate::parameters::Cost;
+use crate::store::chain::{Added, Contents};
 
 /// The kinds of item, each with its own mini-protocol.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

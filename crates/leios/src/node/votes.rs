@@ -5,12 +5,12 @@ use chainsim_node::network::{Peer, Receipt, RelayContext};
 use chainsim_node::store::Storing;
 
 use crate::lottery::Lottery;
+use crate::node::task::Task;
 use crate::node::{Birth, Cx, Rules};
 use crate::parameters::Committee;
 use crate::seen::{Seen, TaskKind};
 use crate::shared::Shared;
 use crate::store::{Bundle, BundleId, EbId, Endorsement, Kind, Store};
-use crate::task::Task;
 
 /// The votes for one EB that a node has validated or cast.
 struct Tally {

@@ -1,14 +1,16 @@
 //! Makes the event that a note stands for, if anyone wants its kind.
 
+mod quick_json;
+
 use chainsim_node::engine::{NodeId, Span, Time};
 use chainsim_node::model::{AnyObserver, Events, Name, Roster, Trace};
 
-use super::quick_json::{QuickJson, Short};
 use super::{Endorsement, Event, Head, ItemName, Loss, PartName, Reference, Task, TxName};
 use crate::parameters::Parameters;
 use crate::record::labels::{REFUSALS, TASKS};
 use crate::seen::{Backlog, Seen, TaskKind};
 use crate::store::{BundleId, EbId, IbId, Kind, RbId, Store, TxId};
+use quick_json::{QuickJson, Short};
 
 #[derive(Clone, Copy)]
 pub(super) struct TaskRef {

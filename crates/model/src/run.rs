@@ -3,38 +3,10 @@
 use chainsim_engine::{Halt, NodeId, Protocol, Seed, Simulation, Threads, Time};
 use chainsim_settings::Value;
 
+use crate::position::Position;
 use crate::{
-    AnyObserver, Assignment, Drift, Fault, Figure, Focus, Measurements, Periods, Plan, TableLayout,
-    TableWriter, Trace,
+    AnyObserver, Assignment, Drift, Fault, Focus, Measurements, Periods, Plan, TableWriter, Trace,
 };
-
-/// Top-level sections of a scenario, by key.
-pub type Sections = serde_json::Map<String, serde_json::Value>;
-
-/// What a family says of itself before it sees a scenario.
-#[derive(Clone, Debug, Default)]
-pub struct Outline {
-    /// Its key under `protocol`.
-    pub name: &'static str,
-    /// The top-level sections that it reads, `protocol` aside. Any other is refused.
-    pub sections: Vec<&'static str>,
-    /// The paths that may change during a run, with `*` for one name.
-    pub changeable: Vec<&'static str>,
-    /// The kinds of message that the timeline can drop, in the order of their numbers. At most 64.
-    pub message_kinds: &'static [&'static str],
-    /// Whether heights are decided in rounds, so that the timeline can name those and the proposer.
-    pub has_rounds: bool,
-    /// The figures that its runs report.
-    pub figures: Vec<Figure>,
-    /// The printed summary in words, for a family with too many figures for one table.
-    ///
-    /// `{name}` stands for a figure, and a line that starts with `#` is a heading. A line or a
-    /// heading's section is left out if it starts with `?name ` and that figure is zero or has
-    /// no value. Lines about figures that a window lacks are left out of that window.
-    pub digest: Option<&'static str>,
-    /// The tables that its runs write.
-    pub tables: &'static [TableLayout],
-}
 
 /// A scenario, as a family gets it.
 #[derive(Clone, Copy)]
@@ -75,34 +47,6 @@ impl RunSetup<'_> {
     /// An empty tally for the whole run, each window and each bin.
     pub fn periods<T: Default>(&self) -> Periods<T> {
         Periods::new(self.plan, self.series)
-    }
-}
-
-/// How far a run has come.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Position {
-    /// The simulated time.
-    pub time: Time,
-    /// The height of the main chain.
-    pub height: u64,
-    /// Confirmed transactions.
-    pub transactions: u64,
-    /// The greatest height that has been reached, where some nodes lag behind.
-    pub front: u64,
-    /// The latest round that has started at the height after that.
-    pub round: Option<u32>,
-}
-
-impl Position {
-    /// For a chain with one height, and no rounds.
-    pub fn new(time: Time, height: u64, transactions: u64) -> Self {
-        Self { time, height, transactions, front: height, round: None }
-    }
-
-    /// With the height and the round of the nodes that lead.
-    pub fn led_by(self, front: u64, round: Option<u32>) -> Self {
-        Self { front, round, ..self }
     }
 }
 

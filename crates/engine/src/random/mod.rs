@@ -1,5 +1,7 @@
 //! Random streams. The samplers use `libm`, so that results are the same on every platform.
 
+mod ziggurat;
+
 use rand_xoshiro::Xoshiro256PlusPlus;
 use rand_xoshiro::rand_core::{Rng as _, SeedableRng};
 
@@ -104,7 +106,7 @@ impl Rng {
     /// Exponential with mean 1.
     #[inline]
     pub fn exponential(&mut self) -> f64 {
-        crate::ziggurat::exponential(self)
+        ziggurat::exponential(self)
     }
 
     /// Normal with mean 0 and deviation 1 (Marsaglia's polar method).

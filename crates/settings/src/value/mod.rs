@@ -1,12 +1,14 @@
 //! The tree of settings, with the position of every key and value.
 
+pub(crate) mod yaml;
+
 use std::fmt::Display;
 use std::path::Path;
 
 use serde::de::DeserializeOwned;
 use unicode_normalization::UnicodeNormalization;
 
-use crate::{Error, InputFile, Place, Result, read_text, unknown, yaml};
+use crate::{Error, InputFile, Place, Result, read_text, unknown};
 
 /// A scalar, a list or a map, and where it was written.
 #[derive(Clone, Debug)]

@@ -1,5 +1,7 @@
 //! The protocol families that scenarios can choose from.
 
+mod schema;
+
 use std::sync::LazyLock;
 
 use chainsim_bft::Bft;
@@ -9,7 +11,7 @@ use chainsim_node::custom::{Custom, CustomFamily};
 use chainsim_pow::Pow;
 use chainsim_settings::{Result, Value, closest, same_key, unknown};
 
-use crate::output::Checksum;
+use crate::checksum::Checksum;
 
 /// A digest of the source that decides the results of the built-in families.
 pub(crate) const SOURCE: &str = env!("CHAINSIM_SOURCE");
@@ -60,7 +62,7 @@ impl Registry {
 
     /// The JSON Schema of a scenario.
     pub fn schema(&self) -> String {
-        format!("{:#}", crate::schema::of(self))
+        format!("{:#}", schema::of(self))
     }
 
     /// The family that a scenario chooses.

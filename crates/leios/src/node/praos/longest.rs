@@ -6,8 +6,8 @@
 use chainsim_node::network::{Peer, RelayContext};
 
 use super::Praos;
-use crate::chain::Switch;
 use crate::node::{Cx, Node, Rules};
+use crate::store::chain::Switch;
 use crate::store::{EbId, IbId, RbId, Store, TxId};
 
 const UNREAD_EB: usize = 0;

@@ -1,5 +1,11 @@
 //! A node of any variant. It relays transactions and votes, and leaves blocks to its rules.
 
+pub(crate) mod praos;
+
+pub(crate) mod votes;
+
+pub(crate) mod task;
+
 use std::marker::PhantomData;
 
 use chainsim_node::engine::{
@@ -10,18 +16,17 @@ use chainsim_node::network::{
 };
 use chainsim_node::store::Storing;
 
-use crate::chain::Added;
-use crate::channels::{Cargo, TXS_OF_EB};
-use crate::linear::serve_txs;
+use crate::channels::{Cargo, ENVELOPE_BYTES, TXS_OF_EB};
 use crate::lottery::Lottery;
+use crate::node::praos::Praos;
+use crate::node::task::Task;
+use crate::node::votes::Votes;
 use crate::parameters::Parameters;
-use crate::praos::Praos;
 use crate::record::{Recorder, Share};
 use crate::seen::{Seen, TaskKind};
 use crate::shared::Shared;
+use crate::store::chain::Added;
 use crate::store::{BundleId, EbId, Endorsement, IbId, Kind, Rb, RbId, Tx, TxId};
-use crate::task::Task;
-use crate::votes::Votes;
 
 pub(crate) type Cx<'a, R> = Context<Node<'a, R>>;
 
@@ -275,6 +280,17 @@ impl<'a, R: Rules> Node<'a, R> {
         }
     }
 
+    /// Any holder of an EB can answer a request for its transactions.
+    #[inline(never)]
+    fn serve_txs(eb: EbId, to: NodeId, cx: &mut Cx<'a, R>) -> Reply {
+        let txs = cx.shared().tx_requests.get(to, eb).cloned().unwrap_or_default();
+        for &tx in &txs {
+            let bytes = cx.shared().store[tx].bytes.into();
+            cx.observe(Seen::Sent { kind: Kind::Tx, id: tx.0, to, bytes });
+        }
+        Reply { bytes: ENVELOPE_BYTES + cx.shared().store.bytes_of(&txs), note: TXS_OF_EB }
+    }
+
     #[inline(never)]
     fn serve_other(&self, item: Item, cx: &Cx<'a, R>) -> Reply {
         let Shared { parameters, store, .. } = cx.shared();
@@ -330,7 +346,7 @@ impl<R: Rules> Relayer for Node<'_, R> {
             return Reply { bytes, note: 0 };
         }
         if note == TXS_OF_EB {
-            return serve_txs(EbId(item.id), to, cx);
+            return Self::serve_txs(EbId(item.id), to, cx);
         }
         let (reply, cargo) = (self.serve_other(item, cx), Cargo::of(item));
         if !cargo.is_header() {
