@@ -77,6 +77,8 @@ fn honest<'s, 'a>(sim: &'s Sim<'a>) -> impl Iterator<Item = &'s Replica<'a>> {
 impl<'a> Director for BftDirector<'a> {
     type Node = Replica<'a>;
 
+    const MAX_WAITING: usize = 100_000_000;
+
     fn start(&mut self, sim: &mut Sim<'a>) {
         self.has_started = true;
         for_each_online(sim, Replica::rejoin);
@@ -227,10 +229,11 @@ impl<'a> Director for BftDirector<'a> {
         ];
         let breaks = Vec::from_iter(breaks.into_iter().flatten()).join(", and ");
         if !breaks.is_empty() {
-            measured.findings.push(Finding::new(
-                "unsafe-settings",
-                format!("Unsafe settings were on: {breaks}."),
-            ));
+            // It stands next to the violation that it may explain.
+            let findings = &mut measured.findings;
+            let at = findings.iter().take_while(|found| found.kind == "safety-violation").count();
+            let text = format!("Unsafe settings were on: {breaks}.");
+            findings.insert(at, Finding::new("unsafe-settings", text));
         }
         measured
     }

@@ -185,6 +185,8 @@ impl<'a, R: Rules> LeiosDirector<'a, R> {
 impl<'a, R: Rules> Director for LeiosDirector<'a, R> {
     type Node = Node<'a, R>;
 
+    const MAX_WAITING: usize = 100_000_000;
+
     fn position(&self, sim: &Sim<'a, R>) -> Position {
         Position::new(sim.now(), sim.observer().height(), sim.observer().confirmed())
     }

@@ -13,7 +13,6 @@ use crate::script::Action;
 
 /// The most of a director's events between two looks at the stop and at Ctrl-C.
 const STEPS_PER_SLICE: u64 = 32;
-const MAX_WAITING_EVENTS: usize = 100_000_000;
 
 type Sim<D> = Simulation<<D as Director>::Node>;
 
@@ -22,6 +21,9 @@ type Sim<D> = Simulation<<D as Director>::Node>;
 pub trait Director: Sized {
     /// The protocol.
     type Node: Protocol<Network: NetworkModel>;
+
+    /// With more messages and timers waiting, the run ends as overloaded, before memory does.
+    const MAX_WAITING: usize = 50_000_000;
 
     /// Called once, after the timeline's entries for time zero.
     fn start(&mut self, _sim: &mut Sim<Self>) {}
@@ -182,8 +184,8 @@ impl<'a, D: Director + 'a> Runner<'a, D> {
     fn run_slice(&mut self, goal: Goal) -> Progress {
         let Self { sim, director, .. } = self;
         let stored: usize = sim.networks().map(NetworkModel::stored_copies).sum();
-        if stored + sim.pending_events() > MAX_WAITING_EVENTS {
-            let cause = format!("more than {MAX_WAITING_EVENTS} messages and timers were waiting");
+        if stored + sim.pending_events() > D::MAX_WAITING {
+            let cause = format!("more than {} messages and timers were waiting", D::MAX_WAITING);
             return Progress::Overloaded(cause);
         } else if let Some(progress) = director.prepare(sim, goal) {
             return progress;

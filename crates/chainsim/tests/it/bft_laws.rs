@@ -109,7 +109,11 @@ fn nothing_is_fetched_from_a_dead_peer() {
     assert!(near.len() == 2 && near == far);
     // Five blocks take 0.2 s each, and all peers die during the third.
     let timeline = "{at: 0s, crash: node-6}, {at: 7s, recover: node-6}, {at: 7.6s, crash: [node-0, node-1, node-2, node-3, node-4, node-5]}";
-    assert_eq!(commits(&ideal("pbft", 7, 60.0, timeline), "node-6").len(), 2);
+    let closed =
+        with(ideal("pbft", 7, 60.0, timeline), &[("protocol.bft.sync.closed-form", "true")]);
+    assert_eq!(commits(&closed, "node-6").len(), 2);
+    // By messages, they die while the request is under way.
+    assert_eq!(commits(&ideal("pbft", 7, 60.0, &timeline.replace("7.6s", "7.05s")), "node-6"), []);
 }
 
 #[test]
@@ -168,6 +172,8 @@ fn an_equivocator_does_the_same_harm_in_any_place() {
                     ("nodes", &*nodes),
                     ("network.latency", "{normal: {mean: 100ms, sd: 5ms}}"),
                     ("protocol.bft.round-timeout", "1s"),
+                    // One run of HotStuff with a lone liar has a standard deviation of 4 %.
+                    ("runs", "12"),
                 ];
                 figure(&with(ideal(algorithm, 4, 1000.0, ""), &overrides), "main_blocks")
             });
