@@ -49,7 +49,8 @@ pub(crate) fn start<'a>(model: &'a BftModel, setup: RunSetup<'a>) -> Box<dyn Run
     let mut ledger =
         Ledger::new(environment, model.roster.clone(), model.conduct.clone(), setup.seed);
     settings.sync.prepare(&mut ledger);
-    let is_watched = setup.trace.is_some() || !setup.observers.is_empty() || setup.focus.is_some();
+    let is_watched =
+        ["Sent", "Received"].iter().any(|kind| setup.wants(kind)) || setup.focus.is_some();
     let world = World { model, ledger, configs: vec![model.first_config().into()], is_watched };
     // In a mesh, nodes of one group may reach a count within a lookahead.
     let is_exact =

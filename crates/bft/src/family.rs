@@ -1,9 +1,7 @@
 //! `protocol.bft` as a kind of scenario.
 
-use std::any::TypeId;
-
 use chainsim_node::engine::Span;
-use chainsim_node::model::{Input, Outline, Run, RunSetup};
+use chainsim_node::model::{EventType, Input, Outline, Run, RunSetup};
 use chainsim_node::network::{Customs, Overlay};
 use chainsim_node::settings::Result;
 use chainsim_node::voting::{Conduct, VOTING_FIGURES};
@@ -126,8 +124,8 @@ impl Model for BftModel {
         &self.environment
     }
 
-    fn event_type(&self) -> TypeId {
-        TypeId::of::<Event>()
+    fn event_type(&self) -> EventType {
+        EventType::of::<Event>()
     }
 
     fn start<'a>(&'a self, setup: RunSetup<'a>) -> Box<dyn Run + 'a> {

@@ -92,8 +92,9 @@ pub(crate) fn threads_inside(
         (Some(asked), Some(_)) => asked,
         (asked, _) => asked.unwrap_or(usize::MAX).min(cores()),
     };
-    // A trace keeps a core of its own busy.
-    let taken = usize::from(study.trace.is_some() && study.gauge.is_none());
+    // A whole trace keeps a core of its own busy.
+    let has_whole_trace = study.trace.is_some() && study.trace_kinds.is_none();
+    let taken = usize::from(has_whole_trace && study.gauge.is_none());
     let each = Threads::up_to((threads / runs.max(1)).saturating_sub(taken).max(1));
     study
         .gauge
@@ -259,7 +260,7 @@ impl<'a> Execution<'a> {
             plain: self.study.plain,
             has_faults: driver.plan.has_faults(),
             tables: self.outputs.tables(run),
-            trace,
+            trace: trace.map(|trace| trace.keeping(self.study.trace_kinds.clone())),
             observers,
         });
         let mut last_report = Instant::now();

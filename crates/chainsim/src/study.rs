@@ -1,15 +1,16 @@
 //! A checked scenario, with the options for running it.
 
-use std::any::TypeId;
 use std::num::NonZero;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use chainsim_engine::Gauge;
-use chainsim_model::{AnyObserver, Driver, Event, Figure, Input, Observer, Plan, TableLayout};
+use chainsim_model::{
+    AnyObserver, Driver, Event, EventType, Figure, Input, Observer, Plan, TableLayout,
+};
 use chainsim_node::Model;
-use chainsim_settings::unknown;
+use chainsim_settings::{same_key, unknown};
 
 use crate::statistics::Scales;
 use crate::{Error, Registry, Scenario};
@@ -34,6 +35,7 @@ pub struct Study {
     pub(crate) first_run: u32,
     pub(crate) folder: Option<PathBuf>,
     pub(crate) trace: Option<(PathBuf, TraceFormat)>,
+    pub(crate) trace_kinds: Option<Vec<&'static str>>,
     pub(crate) overwrite: bool,
     pub(crate) observers: Vec<MakeObserver>,
     pub(crate) interrupt: Arc<AtomicBool>,
@@ -78,6 +80,7 @@ impl Study {
             first_run: 0,
             folder: None,
             trace: None,
+            trace_kinds: None,
             overwrite: false,
             observers: Vec::new(),
             interrupt: Arc::default(),
@@ -132,6 +135,19 @@ impl Study {
         self
     }
 
+    /// Keeps only these kinds of event in the trace. The others are never made.
+    pub fn trace_only(mut self, kinds: &[impl AsRef<str>]) -> Result<Self, Error> {
+        let known = || self.model.event_type().kinds.iter().copied();
+        let find = |name: &str| {
+            let kind = known().find(|kind| same_key(kind, name));
+            kind.ok_or_else(|| Error::input(unknown("kind of event", name, known())))
+        };
+        let kinds =
+            kinds.iter().map(|name| find(name.as_ref().trim())).collect::<Result<_, _>>()?;
+        self.trace_kinds = Some(kinds);
+        Ok(self)
+    }
+
     /// Whether earlier results may be replaced. By default that is an error.
     pub fn overwrite(mut self, overwrite: bool) -> Self {
         self.overwrite = overwrite;
@@ -183,7 +199,7 @@ impl Study {
     }
 
     pub(crate) fn check_kinds<E: Event>(&self, kinds: &[&str]) -> Result<(), Error> {
-        if self.model.event_type() != TypeId::of::<E>() {
+        if self.model.event_type() != EventType::of::<E>() {
             return Err(Error::input(format!("these are not the events of `{}`", self.protocol)));
         }
         match kinds.iter().find(|kind| !E::KINDS.contains(kind)) {

@@ -33,6 +33,9 @@ pub(crate) enum Command {
         /// Write every event to this file as JSON Lines, compressed if it ends in .gz
         #[arg(long, value_name = "FILE")]
         trace: Option<PathBuf>,
+        /// Keep only these kinds of event in the trace, as in Committed,Crashed
+        #[arg(long, value_name = "KINDS", value_delimiter = ',', requires = "trace")]
+        events: Option<Vec<String>>,
         /// Make only the run with this number, counted from 0
         #[arg(long, value_name = "N", conflicts_with_all = ["runs", "out"])]
         only_run: Option<u32>,

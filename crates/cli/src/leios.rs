@@ -2,14 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use chainsim::{Error, Registry, Scenario, Study, TraceFormat};
+use chainsim::{Error, Registry, Scenario, Study, Summary, TraceFormat};
 use chainsim_settings::{Place, Value};
 use clap::{Args, value_parser};
 use serde_json::json;
 
 use crate::options::{Repeats, RunOptions};
 use crate::progress::Length;
-use crate::{print, tell};
+use crate::{print, sim_rs_log, tell};
 
 /// About 500 years, which the clock can still count. It also stands for no end.
 const MAX_SLOTS: u64 = 16_000_000_000;
@@ -33,6 +33,15 @@ pub(crate) struct LeiosArguments {
     /// Replace the trace by a cumulative snapshot every 250 ms, for the visualiser
     #[arg(short, long)]
     aggregate_events: bool,
+    /// Keep only these kinds of event in the trace, as in RBGenerated,EBGenerated
+    #[arg(
+        long,
+        value_name = "KINDS",
+        value_delimiter = ',',
+        requires = "output",
+        conflicts_with = "aggregate_events"
+    )]
+    events: Option<Vec<String>>,
     /// Accepted for sim-cli's sake; it has no effect
     #[arg(long, value_name = "INDEX")]
     trace_node: Vec<usize>,
@@ -50,34 +59,49 @@ impl LeiosArguments {
         if self.slots.is_some() { Length::Known } else { Length::UntilInterrupted }
     }
 
-    pub(crate) fn check(&self, registry: &Registry) -> Result<Study, Error> {
+    /// Returns the study and its `leios-variant`.
+    pub(crate) fn check(&self, registry: &Registry) -> Result<(Study, String), Error> {
         if self.slots.is_none() && self.repeats.are_several() {
             let cause = "needs --slots, as without it the first run lasts until Ctrl-C";
             return Err(Place::text("--runs").error(cause).into());
         }
-        let study = self.repeats.check(self.scenario()?, registry)?;
-        self.name_variant(&study)?;
+        let mut study = self.repeats.check(self.scenario()?, registry)?;
+        let variant = self.name_variant(&study)?;
         self.notices().for_each(|notice| tell(&format!("note: {notice}")));
         let format = TraceFormat::Bare { open_ended: self.slots.is_none() };
-        Ok(match &self.output {
-            Some(output) => study.trace_as(format, output),
-            None => study,
-        })
+        if let Some(output) = &self.output {
+            study = study.trace_as(format, output);
+        }
+        if let Some(kinds) = &self.events {
+            study = study.trace_only(kinds)?;
+        }
+        Ok((study, variant))
+    }
+
+    /// What sim-cli would log at the end of the run, if there is just one.
+    pub(crate) fn log(&self, summary: &Summary, variant: &str) -> String {
+        if summary.runs == 1 {
+            format!("\n{}", sim_rs_log::lines(summary, variant))
+        } else {
+            String::new()
+        }
     }
 
     /// Without a parameter file the variant is sim-cli's default, which few would guess.
-    fn name_variant(&self, study: &Study) -> Result<(), Error> {
+    fn name_variant(&self, study: &Study) -> Result<String, Error> {
         let resolved = Value::from_yaml(&study.resolved(), &Place::text("the resolved scenario"))?;
         let variant = resolved.get("protocol.leios.leios-variant").and_then(Value::text);
-        let line = format!("leios-variant: {}", variant.expect("every key is resolved"));
+        let variant = variant.expect("every key is resolved");
+        let line = format!("leios-variant: {variant}");
         // Standard output may be JSON, or the trace.
         if self.options.json
             || self.output.as_ref().is_some_and(|path| path.exists() && !path.is_file())
         {
             tell(&line);
-            return Ok(());
+        } else {
+            print(&format!("{line}\n"))?;
         }
-        print(&format!("{line}\n"))
+        Ok(variant.to_owned())
     }
 
     fn scenario(&self) -> Result<Scenario, Error> {

@@ -9,6 +9,7 @@ mod progress;
 mod report;
 mod saving;
 mod signals;
+mod sim_rs_log;
 mod studies;
 mod topology;
 
@@ -17,7 +18,7 @@ use std::io::{self, BufWriter, StdoutLock, Write};
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use chainsim::{Error, PRESETS, Preset, Registry, Study};
+use chainsim::{Error, PRESETS, Preset, Registry, Study, Summary};
 use clap::{CommandFactory, Parser};
 
 use crate::arguments::{Arguments, Command};
@@ -48,19 +49,23 @@ pub fn main_with(words: impl IntoIterator<Item = OsString>, registry: &Registry)
 
 fn execute(command: Command, registry: &Registry) -> Result<u8, Error> {
     match command {
-        Command::Run { scenario, options, trace, only_run } => {
+        Command::Run { scenario, options, trace, events, only_run } => {
             let mut study = scenario.check(registry)?;
             if let Some(trace) = trace {
                 study = study.trace_to(trace);
             }
+            if let Some(kinds) = events {
+                study = study.trace_only(&kinds)?;
+            }
             if let Some(run) = only_run {
                 study = study.only_run(run);
             }
-            return run(study, &options, Length::Known);
+            return run(study, &options, Length::Known, |_| String::new());
         }
         Command::Leios(arguments) => {
-            let study = arguments.check(registry)?;
-            return run(study, &arguments.options, arguments.length());
+            let (study, variant) = arguments.check(registry)?;
+            let log = |summary: &Summary| arguments.log(summary, &variant);
+            return run(study, &arguments.options, arguments.length(), log);
         }
         Command::Sweep(arguments) => return arguments.execute(registry),
         Command::Threshold(arguments) => arguments.execute(registry)?,
@@ -84,7 +89,13 @@ fn execute(command: Command, registry: &Registry) -> Result<u8, Error> {
     Ok(DONE)
 }
 
-fn run(mut study: Study, options: &RunOptions, length: Length) -> Result<u8, Error> {
+/// The `postscript` follows the table.
+fn run(
+    mut study: Study,
+    options: &RunOptions,
+    length: Length,
+    postscript: impl Fn(&Summary) -> String,
+) -> Result<u8, Error> {
     if let Some(threads) = options.resources.threads {
         study = study.threads(threads);
     }
@@ -122,7 +133,11 @@ fn run(mut study: Study, options: &RunOptions, length: Length) -> Result<u8, Err
         ));
     }
     let summary = &results.summary;
-    print(&if options.json { summary.to_json() } else { study.describe(summary) })?;
+    print(&if options.json {
+        summary.to_json()
+    } else {
+        study.describe(summary) + &postscript(summary)
+    })?;
     let apart = results.kept_apart.iter().find(|path| path.is_dir());
     apart.or(options.out.as_ref()).inspect(|folder| point_to_report(folder));
     Ok(match (summary.interrupted, results.kept_apart.is_empty()) {

@@ -70,11 +70,14 @@ pub(crate) fn channels(parameters: &Parameters, is_reliable: bool) -> [Channel; 
         Cargo::Ib => Spare::Askers,
         _ => Spare::AllButFirst,
     };
-    Cargo::ALL.map(|cargo| Channel {
-        lane: cargo.kind() as u8,
+    let mut channels = Cargo::ALL.map(|cargo| Channel {
         asks_all: parameters.request_from_all && (is_linear || cargo != Cargo::Rb),
-        spare: spare(cargo),
-    })
+        ..Channel::new(cargo.kind() as u8, spare(cargo))
+    });
+    let votes = &mut channels[Cargo::Vote as usize];
+    votes.announcement_bytes = parameters.vote.announcement_bytes;
+    votes.request_bytes = parameters.vote.request_bytes;
+    channels
 }
 
 macro_rules! items {

@@ -12,6 +12,7 @@ use serde_json::{Value as Json, json};
 use crate::channels::{Cargo, channels};
 use crate::model::LeiosModel;
 use crate::node::{Birth, Cx, Node, Rules};
+use crate::partitions::Partitions;
 use crate::record::{PREFIXES, Recorder};
 use crate::seen::Seen;
 use crate::shared::Shared;
@@ -28,6 +29,7 @@ type Sim<'a, R> = Simulation<Node<'a, R>>;
 pub(crate) struct LeiosDirector<'a, R> {
     model: &'a LeiosModel,
     source: Source<'a>,
+    partitions: Partitions<'a>,
     next_slot: u64,
     /// As in sim-rs, events at this very time do not run.
     stop: Time,
@@ -77,10 +79,12 @@ impl<'a, R: Rules> LeiosDirector<'a, R> {
             consumers: mesh.consumers(node).len(),
         };
         let nodes = NodeId::all(topology.sites.len()).map(birth).map(Node::new).collect();
-        let relay = Relay::new(mesh, channels(parameters, !setup.has_faults));
+        let is_reliable = !setup.has_faults && parameters.partitions.is_empty();
+        let relay = Relay::new(mesh, channels(parameters, is_reliable));
         let mut director = Self {
             model,
             source: Source::new(&parameters.tx, topology, environment.workload.as_ref(), seed),
+            partitions: Partitions::new(&parameters.partitions),
             next_slot: 0,
             stop: setup.plan.stop.time.map_or(Time::NEVER, |time| time.time()),
             rbs_due: Vec::new(),
@@ -133,6 +137,31 @@ impl<'a, R: Rules> LeiosDirector<'a, R> {
         Relay::announce_lost(sim, false);
     }
 
+    fn change_partitions(&mut self, sim: &mut Sim<'a, R>) {
+        let now = sim.now();
+        while let Some((index, starts)) = self.partitions.change(now) {
+            let (shared, recorder) = sim.parts_mut();
+            recorder.note_partition(now, index, starts, &shared.store);
+        }
+        self.before_links_change(sim);
+        let cuts = self.partitions.cuts();
+        sim.networks_mut().for_each(|relay| relay.mesh.impose_cuts(&cuts));
+        self.catch_up_over_healed_links(sim);
+    }
+
+    /// It acts only if a link is back, as that also times requests out early.
+    fn catch_up_over_healed_links(&self, sim: &mut Sim<'a, R>) {
+        let severed = Relay::severed(sim);
+        if self.severed.iter().any(|peer| severed.binary_search(peer).is_err()) {
+            Relay::announce_lost(sim, true);
+        }
+    }
+
+    /// When the next slot or change of partitions is, which concern all nodes.
+    fn next_for_all(&self) -> Time {
+        self.slot_due().min(self.partitions.due())
+    }
+
     fn slot_due(&self) -> Time {
         (Time::ZERO + Span::SECOND * self.next_slot).round_up(self.model.parameters.grain)
     }
@@ -146,7 +175,7 @@ impl<'a, R: Rules> LeiosDirector<'a, R> {
     fn run_apart(&mut self, sim: &mut Sim<'a, R>, limit: Time) -> bool {
         let (now, next_rb) = (sim.now(), self.rbs_due.iter().copied().min().unwrap_or(Time::NEVER));
         let mut until =
-            limit.min(self.slot_due()).min(next_rb).min(sim.observer().next_boundary(now));
+            limit.min(self.next_for_all()).min(next_rb).min(sim.observer().next_boundary(now));
         if until <= now {
             return next_rb <= now && self.finish_rbs(sim, limit);
         }
@@ -173,7 +202,7 @@ impl<'a, R: Rules> LeiosDirector<'a, R> {
     /// Runs the instant at which RBs are done, on one thread. Returns whether it was its turn.
     fn finish_rbs(&mut self, sim: &mut Sim<'a, R>, limit: Time) -> bool {
         let now = sim.now();
-        if limit.min(self.slot_due()).min(self.tx_due()) <= now {
+        if limit.min(self.next_for_all()).min(self.tx_due()) <= now {
             return false;
         } else if self.run_before(sim, now + Span::NANOSECOND, u64::MAX) != Halt::Paused {
             self.rbs_due.retain(|&due| due > now);
@@ -208,13 +237,15 @@ impl<'a, R: Rules> Director for LeiosDirector<'a, R> {
     }
 
     fn due(&self, _: &Sim<'a, R>, _: Goal) -> Time {
-        Some(self.tx_due().min(self.slot_due()))
+        Some(self.tx_due().min(self.next_for_all()))
             .filter(|&due| due < self.stop)
             .unwrap_or(Time::NEVER)
     }
 
     fn fire(&mut self, sim: &mut Sim<'a, R>) -> bool {
-        if self.slot_due() < self.tx_due() {
+        if self.partitions.due() <= sim.now() {
+            self.change_partitions(sim);
+        } else if self.slot_due() < self.tx_due() {
             self.start_slot(sim);
         } else if let Some(ExternalEvent { node, task, .. }) = self.make_tx(sim, self.tx_due()) {
             sim.act(node, |node, cx| hand_in(node, task, cx));
@@ -249,12 +280,8 @@ impl<'a, R: Rules> Director for LeiosDirector<'a, R> {
         self.severed = Relay::severed(sim);
     }
 
-    /// It acts only if a link is back, as that also times requests out early.
     fn after_link_fault(&mut self, sim: &mut Sim<'a, R>, _: &Fault) {
-        let severed = Relay::severed(sim);
-        if self.severed.iter().any(|peer| severed.binary_search(peer).is_err()) {
-            Relay::announce_lost(sim, true);
-        }
+        self.catch_up_over_healed_links(sim);
     }
 
     fn change_load(&mut self, sim: &mut Sim<'a, R>, change: LoadChange) {
@@ -291,7 +318,9 @@ impl<'a, R: Rules> Director for LeiosDirector<'a, R> {
                 sim.act(node, |_, cx| cx.observe(Seen::Generated { kind: Kind::Tx, id: task.0 }));
             }
         }
+        let vote_overhead =
+            sim.networks().map(|relay| relay.overhead_bytes(Cargo::Vote as u8)).sum();
         let (shared, recorder) = sim.into_parts();
-        recorder.finish(end, &shared.store, usage)
+        recorder.finish(end, &shared.store, usage, vote_overhead)
     }
 }

@@ -1,9 +1,7 @@
 //! `protocol.leios` as a kind of scenario.
 
-use std::any::TypeId;
-
 use chainsim_node::ledger::{KEYS_OF_FEES, UsualLoad, Workload};
-use chainsim_node::model::{Assignment, Input, Outline, Run, RunSetup};
+use chainsim_node::model::{Assignment, EventType, Input, Outline, Run, RunSetup};
 use chainsim_node::network::{Customs, Overlay};
 use chainsim_node::settings::Result;
 use chainsim_node::{Environment, Family, LoadRules, Model, common_schema, outline};
@@ -103,8 +101,8 @@ impl Model for LeiosModel {
         &self.environment
     }
 
-    fn event_type(&self) -> TypeId {
-        TypeId::of::<Event>()
+    fn event_type(&self) -> EventType {
+        EventType::of::<Event>()
     }
 
     fn start<'a>(&'a self, setup: RunSetup<'a>) -> Box<dyn Run + 'a> {

@@ -12,6 +12,7 @@ mod lottery;
 mod model;
 mod node;
 mod parameters;
+mod partitions;
 mod pipelined;
 mod record;
 mod seen;

@@ -28,6 +28,10 @@ pub(crate) enum Seen {
     TaskDone { task: TaskKind, cpu: Span },
     /// The node has a new tip. No trace shows it.
     Adopted(RbId),
+    /// The node has validated another's bundle, and counts it. No trace shows it.
+    VoteAccepted,
+    /// The votes that a pool holds for an EB have reached the quorum. No trace shows it.
+    Certified(EbId),
     /// A full backlog dropped a transaction.
     TxDropped { tx: TxId, backlog: Backlog },
     /// A backlog of the node is longer than it ever was.

@@ -1,6 +1,6 @@
 //! Typed events, for the trace and for users' observers.
 
-use std::any::Any;
+use std::any::{Any, TypeId};
 use std::sync::Arc;
 
 use chainsim_engine::Time;
@@ -15,6 +15,21 @@ const BATCH: usize = 2048;
 pub trait Event: Serialize + Clone + Send + 'static {
     /// The names of its variants.
     const KINDS: &'static [&'static str];
+}
+
+/// A family's [`Event`], where its type cannot be named.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct EventType {
+    id: TypeId,
+    /// See [`Event::KINDS`].
+    pub kinds: &'static [&'static str],
+}
+
+impl EventType {
+    /// That of `E`.
+    pub fn of<E: Event>() -> Self {
+        Self { id: TypeId::of::<E>(), kinds: E::KINDS }
+    }
 }
 
 /// Watches one run, and may add figures to it. Those get intervals like any other.
@@ -58,6 +73,16 @@ impl<O: Observer> AnyObserver for O {
     fn add_figures(&mut self, figures: &mut Figures) {
         self.finish(figures);
     }
+}
+
+#[inline]
+pub(crate) fn is_wanted(
+    kind: &str,
+    trace: Option<&Trace<'_>>,
+    observers: &[Box<dyn AnyObserver>],
+) -> bool {
+    trace.is_some_and(|trace| trace.keeps(kind))
+        || observers.iter().any(|observer| observer.wanted_kinds().contains(&kind))
 }
 
 /// Appends the very JSON that an event would serialize to, from a short form of it.
@@ -106,12 +131,18 @@ impl<'a, E: Event, S: Send + 'static> Events<'a, E, S> {
         self.trace.is_some() || !self.observers.is_empty()
     }
 
+    /// Whether anyone wants a kind of event.
+    #[inline]
+    pub fn wants(&self, kind: &str) -> bool {
+        is_wanted(kind, self.trace.as_ref(), self.observers)
+    }
+
     /// Whether events go to a trace in JSON Lines, and to nobody else.
     pub fn are_only_json(&self) -> bool {
         self.observers.is_empty() && self.trace.as_ref().is_some_and(Trace::is_json)
     }
 
-    /// A shortcut for frequent events, if they [`are_only_json`](Self::are_only_json).
+    /// A shortcut for frequent events that are wanted, if they [`are_only_json`](Self::are_only_json).
     #[inline]
     pub fn emit_short(&mut self, time: Time, event: S) {
         debug_assert!(self.are_only_json());
@@ -126,14 +157,14 @@ impl<'a, E: Event, S: Send + 'static> Events<'a, E, S> {
     pub fn emit(&mut self, kind: &'static str, time: Time, make: impl FnOnce() -> E) {
         debug_assert!(E::KINDS.contains(&kind), "{kind} is not a kind of event");
         let wants = |observer: &dyn AnyObserver| observer.wanted_kinds().contains(&kind);
-        if self.trace.is_none() && !self.observers.iter().any(|observer| wants(&**observer)) {
+        if !self.wants(kind) {
             return;
         }
         let event = make();
         for observer in self.observers.iter_mut().filter(|observer| wants(&***observer)) {
             observer.observe_any(time, &event);
         }
-        if self.trace.is_some() {
+        if self.trace.as_ref().is_some_and(|trace| trace.keeps(kind)) {
             self.batch.whole.push((self.batch.short.len(), time, event));
             if self.batch.whole.len() == BATCH {
                 self.flush();

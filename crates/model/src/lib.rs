@@ -45,7 +45,7 @@ pub use common::{COMMON_FIGURES, CommonTally, Made};
 pub use conditions::{Conditions, LEAST_PERIOD, MAX_RATE};
 pub use drift::Drift;
 pub use driver::{Driver, Journey, StopReason};
-pub use events::{AnyObserver, Event, Events, Observer};
+pub use events::{AnyObserver, Event, EventType, Events, Observer};
 pub use faults::Fault;
 pub use figures::{Figure, Figures, Finding, Measurements, Sum, gini, ratio};
 pub use finality::{Confirmations, USUAL_CONFIRMATIONS};

@@ -44,6 +44,11 @@ pub struct RunSetup<'a> {
 }
 
 impl RunSetup<'_> {
+    /// Whether the trace or an observer wants a kind of event.
+    pub fn wants(&self, kind: &str) -> bool {
+        crate::events::is_wanted(kind, self.trace.as_ref(), self.observers)
+    }
+
     /// An empty tally for the whole run, each window and each bin.
     pub fn periods<T: Default>(&self) -> Periods<T> {
         Periods::new(self.plan, self.series)

@@ -88,6 +88,8 @@ enum Place<'a> {
 /// One run's part of the trace. A failure is for the output to remember and report.
 pub struct Trace<'a> {
     encoding: Encoding,
+    /// The kinds of event that it keeps, if not all.
+    kinds: Option<Vec<&'static str>>,
     place: Place<'a>,
 }
 
@@ -97,12 +99,23 @@ impl<'a> Trace<'a> {
         let opening = (Time::NEVER, Vec::new());
         let encoder =
             Encoder { output: Box::new(output), run, encoding, bytes: Vec::new(), opening };
-        Self { encoding, place: Place::Here(encoder) }
+        Self { encoding, kinds: None, place: Place::Here(encoder) }
+    }
+
+    /// Keeps only some kinds of event, or all.
+    pub fn keeping(self, kinds: Option<Vec<&'static str>>) -> Self {
+        Self { kinds, ..self }
+    }
+
+    /// Whether it keeps a kind of event.
+    #[inline]
+    pub fn keeps(&self, kind: &str) -> bool {
+        self.kinds.as_ref().is_none_or(|kinds| kinds.contains(&kind))
     }
 
     /// Encodes and writes on a new thread, which ends once the trace is dropped.
     pub fn on_own_thread<'any>(self, scope: &'a Scope<'a, '_>) -> Trace<'any> {
-        let Self { encoding, place } = self;
+        let Self { encoding, kinds, place } = self;
         let sender = match place {
             Place::Elsewhere(sender) => sender,
             Place::Here(mut encoder) => {
@@ -111,7 +124,7 @@ impl<'a> Trace<'a> {
                 sender
             }
         };
-        Trace { encoding, place: Place::Elsewhere(sender) }
+        Trace { encoding, kinds, place: Place::Elsewhere(sender) }
     }
 
     pub(crate) fn is_json(&self) -> bool {

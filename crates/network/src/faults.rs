@@ -53,6 +53,8 @@ pub struct LinkFaults {
     /// Each node's side; empty if there is no partition.
     sides: Vec<u32>,
     cuts: Rules<bool>,
+    /// Those that a protocol's own settings ask for.
+    imposed_cuts: Rules<bool>,
     delays: Rules<Span>,
     drops: Rules<f64>,
     dice: Dice,
@@ -67,7 +69,10 @@ impl LinkFaults {
     pub(crate) fn apply(&mut self, fault: &Fault) {
         match fault {
             Fault::Partition(sides) => self.sides.clone_from(sides),
-            Fault::Heal => *self = Self { dice: self.dice, ..Self::default() },
+            Fault::Heal => {
+                let imposed_cuts = std::mem::take(&mut self.imposed_cuts);
+                *self = Self { dice: self.dice, imposed_cuts, ..Self::default() };
+            }
             Fault::Cut(from, to) => self.cuts.add(from, to, ALL_KINDS, true),
             Fault::Delay(from, to, by) => self.delays.add(from, to, ALL_KINDS, *by),
             Fault::Drop { from, to, kinds, share, .. } => self.drops.add(from, to, *kinds, *share),
@@ -78,8 +83,18 @@ impl LinkFaults {
             }
             _ => {}
         }
-        self.are_any =
-            self.sides.len() + self.cuts.0.len() + self.delays.0.len() + self.drops.0.len() > 0;
+        self.count();
+    }
+
+    pub(crate) fn impose(&mut self, cuts: &[[&[NodeId]; 2]]) {
+        self.imposed_cuts = Rules::default();
+        cuts.iter().for_each(|[from, to]| self.imposed_cuts.add(from, to, ALL_KINDS, true));
+        self.count();
+    }
+
+    fn count(&mut self) {
+        let cuts = self.sides.len() + self.cuts.0.len() + self.imposed_cuts.0.len();
+        self.are_any = cuts + self.delays.0.len() + self.drops.0.len() > 0;
     }
 
     /// Applies a fault. If that may have ended some losses, it returns the faults before it.
@@ -104,7 +119,9 @@ impl LinkFaults {
     /// Whether a partition or a cut lies between two nodes.
     #[inline]
     pub(crate) fn severs(&self, from: NodeId, to: NodeId) -> bool {
-        self.sides.get(from.index()) != self.sides.get(to.index()) || self.cuts.get(from, to, 0)
+        self.sides.get(from.index()) != self.sides.get(to.index())
+            || self.cuts.get(from, to, 0)
+            || self.imposed_cuts.get(from, to, 0)
     }
 
     /// The share of the messages of a kind that is lost.

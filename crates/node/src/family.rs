@@ -1,9 +1,7 @@
 //! The two traits that make a protocol a kind of scenario.
 
-use std::any::TypeId;
-
 use chainsim_ledger::Workload;
-use chainsim_model::{COMMON_FIGURES, Figure, Input, Nodes, Outline, Run, RunSetup};
+use chainsim_model::{COMMON_FIGURES, EventType, Figure, Input, Nodes, Outline, Run, RunSetup};
 use chainsim_network::Network;
 use chainsim_settings::{Result, Value};
 use schemars::{Schema, SchemaGenerator};
@@ -35,7 +33,7 @@ pub trait Model: Send + Sync {
     fn environment(&self) -> &Environment;
 
     /// The type of its [`Event`](chainsim_model::Event)s.
-    fn event_type(&self) -> TypeId;
+    fn event_type(&self) -> EventType;
 
     /// Starts a run.
     fn start<'a>(&'a self, setup: RunSetup<'a>) -> Box<dyn Run + 'a>;

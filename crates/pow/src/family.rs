@@ -1,12 +1,11 @@
 //! `protocol.pow` as a kind of scenario.
 
-use std::any::TypeId;
 use std::sync::Arc;
 
 use chainsim_node::engine::Span;
 use chainsim_node::forks::{Choice, ForkChoice, KINDS};
 use chainsim_node::ledger::{RewardRule, RewardRules, Rewards};
-use chainsim_node::model::{Input, Nodes, Outline, Run, RunSetup};
+use chainsim_node::model::{EventType, Input, Nodes, Outline, Run, RunSetup};
 use chainsim_node::network::{Customs, Overlay};
 use chainsim_node::settings::{Catalog, Result, Value};
 use chainsim_node::{Environment, Family, LoadRules, Model, common_schema, outline};
@@ -197,8 +196,8 @@ impl Model for PowModel {
         &self.environment
     }
 
-    fn event_type(&self) -> TypeId {
-        TypeId::of::<Event>()
+    fn event_type(&self) -> EventType {
+        EventType::of::<Event>()
     }
 
     fn start<'a>(&'a self, setup: RunSetup<'a>) -> Box<dyn Run + 'a> {

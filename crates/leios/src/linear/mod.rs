@@ -129,6 +129,10 @@ impl Rules for Linear {
         node.offer_rb(rb, from, cx);
     }
 
+    fn has_forgotten(&self, eb: EbId) -> bool {
+        self.ebs.was_forgotten(eb)
+    }
+
     fn finish_vote<'a>(node: &mut Node<'a, Self>, bundle: BundleId, cx: &mut Cx<'a, Self>) {
         node.finish_vote(bundle, cx);
     }

@@ -2,6 +2,7 @@
 
 pub(crate) mod praos;
 
+mod push;
 pub(crate) mod votes;
 
 pub(crate) mod task;
@@ -81,6 +82,11 @@ pub(crate) trait Rules: Sized + Send + 'static {
 
     /// An RB has joined the chain. The peer that sent the new tip has it already.
     fn offer_rb<'a>(node: &mut Node<'a, Self>, rb: RbId, from: Peer, cx: &mut Cx<'a, Self>);
+
+    /// Whether the node has forgotten an EB, and has no more use for its votes.
+    fn has_forgotten(&self, _eb: EbId) -> bool {
+        false
+    }
 
     /// A vote bundle is made.
     fn finish_vote<'a>(node: &mut Node<'a, Self>, bundle: BundleId, cx: &mut Cx<'a, Self>) {
@@ -268,6 +274,9 @@ impl<'a, R: Rules> Protocol for Node<'a, R> {
 impl<'a, R: Rules> Node<'a, R> {
     #[inline(never)]
     fn finish_other(&mut self, task: Task, cx: &mut Cx<'a, R>) {
+        if task.kind == Some(TaskKind::ValVote) {
+            return self.votes.accept(BundleId(task.id), task.from, &self.rules, cx);
+        }
         if let Some(kind) = task.kind {
             let cpu =
                 R::parts(task, cx.shared()).into_iter().fold(Span::ZERO, |sum, part| sum + part);
@@ -275,7 +284,6 @@ impl<'a, R: Rules> Node<'a, R> {
         }
         match task.kind {
             Some(TaskKind::GenVote) => R::finish_vote(self, BundleId(task.id), cx),
-            Some(TaskKind::ValVote) => self.votes.accept(BundleId(task.id), task.from, cx),
             _ => R::finish(self, task, cx),
         }
     }
@@ -301,7 +309,7 @@ impl<'a, R: Rules> Node<'a, R> {
             Cargo::IbHeader => (parameters.ib.header_bytes, R::header_note(self, item, cx)),
             Cargo::Ib => (store[IbId(item.id)].bytes, 0),
             Cargo::Eb => (store[EbId(item.id)].bytes, 0),
-            Cargo::Vote => (store[BundleId(item.id)].bytes, self.votes.version(BundleId(item.id))),
+            Cargo::Vote => return self.votes.reply(BundleId(item.id), store),
         };
         Reply { bytes, note }
     }

@@ -1,10 +1,12 @@
 //! Casting, relaying and counting votes.
 
-use chainsim_node::engine::Span;
-use chainsim_node::network::{Peer, Receipt, RelayContext};
+use chainsim_node::engine::{Rng, Span};
+use chainsim_node::network::{Peer, Receipt, RelayContext, Reply};
 use chainsim_node::store::Storing;
 
+use crate::bits::Bits;
 use crate::lottery::Lottery;
+use crate::node::push::push;
 use crate::node::task::Task;
 use crate::node::{Birth, Cx, Rules};
 use crate::parameters::Committee;
@@ -21,7 +23,11 @@ struct Tally {
 
 pub(crate) struct Votes {
     lottery: Lottery,
+    /// For the consumers that it pushes to.
+    fanout: Rng,
     tallies: Vec<Tally>,
+    /// The EBs that were ever certified here.
+    reported: Bits<1>,
     /// Its latest bundles, one for each name.
     own: Vec<BundleId>,
     /// The names under which it holds a later bundle than the first, and which one.
@@ -42,7 +48,9 @@ impl Votes {
     pub(crate) fn new(birth: Birth<'_>) -> Self {
         Self {
             lottery: birth.lottery("vote-lottery"),
+            fanout: birth.seed.stream("vote-fanout", birth.node.0.into()),
             tallies: Vec::new(),
+            reported: Bits::default(),
             own: Vec::new(),
             versions: Vec::new(),
         }
@@ -103,33 +111,73 @@ impl Votes {
         cx.observe(Seen::Generated { kind: Kind::Vote, id: bundle.0 });
         let name = cx.shared().store[bundle].namesake;
         cx.hold(name.item());
-        self.count(bundle, &cx.shared().store);
-        cx.announce(name.item(), Peer::NONE);
+        self.count(bundle, cx);
+        self.spread(name, Peer::NONE, cx);
     }
 
-    /// Which of the bundles of a name the node serves.
-    pub(crate) fn version(&self, name: BundleId) -> u8 {
-        self.versions.iter().rfind(|held| held.0 == name).map_or(0, |held| held.1)
+    /// Its note says which of the bundles of a name the node serves.
+    pub(crate) fn reply(&self, name: BundleId, store: &Store) -> Reply {
+        let note = self.versions.iter().rfind(|held| held.0 == name).map_or(0, |held| held.1);
+        Reply { bytes: store[name].bytes, note }
     }
 
+    /// Queues the validation of a copy, unless it was pushed and is a duplicate.
     pub(crate) fn validate<R: Rules>(
-        Receipt { item, note, from, .. }: Receipt,
+        Receipt { item, note, from, is_first, .. }: Receipt,
         cx: &mut Cx<'_, R>,
     ) {
-        let bundle = namesakes(BundleId(item.id), &cx.shared().store).nth(note.into());
-        Task { from, ..Task::own(TaskKind::ValVote, bundle.map_or(item.id, |id| id.0)) }.queue(cx);
-    }
-
-    pub(crate) fn accept<R: Rules>(&mut self, bundle: BundleId, from: Peer, cx: &mut Cx<'_, R>) {
-        let name = cx.shared().store[bundle].namesake;
-        if cx.hold(name.item()) {
-            self.count(bundle, &cx.shared().store);
-            cx.announce(name.item(), from);
+        let Shared { parameters, store, .. } = cx.shared();
+        if !is_first
+            && parameters.vote.push.is_some_and(|push| !push.dedupes_late || cx.holds(item))
+        {
+            return;
+        }
+        let bundle =
+            namesakes(BundleId(item.id), store).nth(note.into()).unwrap_or(BundleId(item.id));
+        let task = Task { from, ..Task::own(TaskKind::ValVote, bundle.0) };
+        // A linear variant's bundle has one vote, and is too frequent for a list of parts.
+        match store[bundle].votes.len() {
+            1 => _ = task.queue_parts(&[parameters.vote.validation], cx),
+            _ => task.queue(cx),
         }
     }
 
-    fn count(&mut self, bundle: BundleId, store: &Store) {
-        let Bundle { namesake, ref votes, .. } = store[bundle];
+    /// The validation of a copy has ended.
+    pub(crate) fn accept<R: Rules>(
+        &mut self,
+        bundle: BundleId,
+        from: Peer,
+        rules: &R,
+        cx: &mut Cx<'_, R>,
+    ) {
+        let Shared { parameters, store, .. } = cx.shared();
+        let Bundle { namesake: name, ref votes, .. } = store[bundle];
+        let is_of_use = !votes.iter().all(|&(eb, _)| rules.has_forgotten(eb));
+        let cpu = parameters.vote.validation * votes.len() as u64;
+        cx.observe(Seen::TaskDone { task: TaskKind::ValVote, cpu });
+        if cx.hold(name.item()) {
+            if is_of_use {
+                cx.observe(Seen::VoteAccepted);
+            }
+            self.count(bundle, cx);
+            self.spread(name, from, cx);
+        }
+    }
+
+    fn spread<R: Rules>(&mut self, name: BundleId, from: Peer, cx: &mut Cx<'_, R>) {
+        let Shared { parameters, store, .. } = cx.shared();
+        match parameters.vote.push {
+            Some(settings) => {
+                push(settings, (name, self.reply(name, store)), from, &mut self.fanout, cx)
+            }
+            None => cx.announce(name.item(), from),
+        }
+    }
+
+    fn count<R: Rules>(&mut self, bundle: BundleId, cx: &mut Cx<'_, R>) {
+        let Shared { parameters, store, topology, .. } = cx.shared();
+        let (Bundle { namesake, votes, .. }, mut certified) = (&store[bundle], Vec::new());
+        let namesake = *namesake;
         if namesake != bundle {
             let version = namesakes(namesake, store).take_while(|&other| other != bundle).count();
             self.versions.push((namesake, version as u8));
@@ -143,6 +191,12 @@ impl Votes {
             let tally = &mut self.tallies[index];
             tally.weight = tally.weight.saturating_add(weight);
             tally.bundles.push(bundle);
+            if tally.weight >= parameters.vote.quorum && !self.reported.put(0, eb.0, true) {
+                certified.push(eb);
+            }
+        }
+        if !certified.is_empty() && topology.sites[cx.node().index()].stake > 0 {
+            certified.into_iter().for_each(|eb| cx.observe(Seen::Certified(eb)));
         }
     }
 

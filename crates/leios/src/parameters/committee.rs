@@ -1,5 +1,6 @@
 //! Who votes, how much weight certifies, and what a vote costs.
 
+use chainsim_node::engine::NodeId;
 use chainsim_node::model::Roster;
 use chainsim_node::network::Site;
 
@@ -23,6 +24,28 @@ impl Keys {
         persistent + (other - persistent) * (others / self.seats())
     }
 
+    /// The largest pools, as far as they have a seat.
+    fn members(&self, roster: &Roster) -> Vec<NodeId> {
+        let stake = roster.total_stake();
+        if self.committee_selection_algorithm == Selection::TopStakeFraction {
+            return roster
+                .largest_holders(self.committee_stake_fraction_threshold.of_rounded_up(stake));
+        }
+        roster.largest_holders(stake).into_iter().take(self.committee_seat_count as usize).collect()
+    }
+
+    /// A warning, if the seated pools hold too little stake.
+    pub(super) fn seats_notice(&self, vote: &VoteParameters) -> Option<String> {
+        let Committee::Fixed(weights) = &vote.committee else { return None };
+        (weights.iter().sum::<u64>() < vote.quorum).then(|| {
+            let (seats, quorum) = (self.committee_seat_count, self.quorum_weight_fraction);
+            format!(
+                "warning: the {seats} pools of `committee-seat-count` hold less than \
+                 `quorum-weight-fraction`, {quorum}, of the stake, so no EB can be certified"
+            )
+        })
+    }
+
     /// The committee, and the weight of which the quorum is a part.
     fn committee(&self, sites: &[Site], roster: &Roster) -> (Committee, u64) {
         match self.committee_selection_algorithm {
@@ -30,10 +53,9 @@ impl Keys {
                 (Committee::Lottery { seats: self.seats() }, self.seats().round() as u64)
             }
             Selection::Everyone => (Committee::Fixed(vec![1; sites.len()]), sites.len() as u64),
-            Selection::TopStakeFraction => {
+            Selection::TopStakeFraction | Selection::TopStakeSeats => {
                 let (stake, mut weights) = (roster.total_stake(), vec![0; sites.len()]);
-                let covered = self.committee_stake_fraction_threshold.of_rounded_up(stake);
-                let members = roster.largest_holders(covered);
+                let members = self.members(roster);
                 // A threshold counts members, where a fraction weighs their stake.
                 let is_counted = self.vote_threshold.is_some();
                 for node in &members {
@@ -58,7 +80,7 @@ impl Keys {
             let unit = match self.committee_selection_algorithm {
                 Selection::WfaLs => "seats",
                 Selection::Everyone => "nodes",
-                Selection::TopStakeFraction => "members",
+                Selection::TopStakeFraction | Selection::TopStakeSeats => "members",
             };
             return Err(format!("{quorum} is more than the committee's {total} {unit}"));
         }
@@ -90,6 +112,9 @@ impl Keys {
                 self.non_persistent_vote_validation_cpu_time_ms,
             )
             .span(),
+            push: self.push(),
+            announcement_bytes: self.vote_announcement_size_bytes.into(),
+            request_bytes: self.vote_request_size_bytes.into(),
         })
     }
 }

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::attacks::{LateEbKeys, LateTxKeys};
 use super::law::LawKeys;
 use super::numbers::{Expected, Millis};
+use super::partitions::PartitionKeys;
 use super::{IbOrder, Propagation};
 
 /// Declares the struct and its `Default` together, so that a key and its default share a line.
@@ -181,6 +182,20 @@ keys! {
     vote_threshold: Option<u64> = None,
     /// σ, the share of stake that votes under `top-stake-fraction`.
     committee_stake_fraction_threshold: Fraction = Fraction(0.95),
+    /// How many of the largest pools vote under `top-stake-seats`.
+    committee_seat_count: u32 = 900,
+    /// How votes spread in the linear variants.
+    vote_transport: TransportName = TransportName::AnnounceThenRequest,
+    /// The announcement of a bundle of votes.
+    vote_announcement_size_bytes: u32 = 8,
+    /// The request for one.
+    vote_request_size_bytes: u32 = 8,
+    /// Whether a pushed bundle also goes back to its sender.
+    vote_transport_echo_to_source: bool = false,
+    /// A node pushes each bundle to at most this many consumers, drawn at random.
+    vote_push_fanout: Option<u32> = None,
+    /// Whether that draw starts with the consumers marked `always-forward-votes`.
+    vote_push_fanout_protects_producers: bool = false,
     /// Making a persistent vote.
     persistent_vote_generation_cpu_time_ms: Millis = Millis(0.135),
     /// Making a non-persistent vote.
@@ -211,6 +226,8 @@ keys! {
     cert_validation_cpu_time_ms_constant: Millis = Millis(130.0),
     /// Added for each voter.
     cert_validation_cpu_time_ms_per_node: Millis = Millis(0.0),
+    /// Links that are cut for a time.
+    partition_scenarios: Vec<PartitionKeys> = Vec::new(),
     /// Attackers hold their EBs back.
     late_eb_attack: Option<LateEbKeys> = None,
     /// Attackers fill their EBs with transactions that nobody has seen.
@@ -254,6 +271,19 @@ pub(super) enum Selection {
     WfaLs,
     Everyone,
     TopStakeFraction,
+    TopStakeSeats,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+#[schemars(inline)]
+pub(super) enum TransportName {
+    AnnounceThenRequest,
+    Push,
+    PushLateDedupe,
+    /// Known only so that its refusal can say why.
+    #[schemars(skip)]
+    PushNoDedupe,
 }
 
 /// Other names for a key.

@@ -9,9 +9,11 @@ mod load;
 mod notices;
 mod numbers;
 mod old_votes;
+mod partitions;
 mod resolve;
 #[cfg(test)]
 mod tests;
+mod transport;
 mod workload;
 
 use chainsim_node::engine::{Rng, Span, Time};
@@ -20,7 +22,9 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use attacks::{LateEb, LateTx};
 pub(crate) use load::{Load, LoadChange};
+pub(crate) use partitions::Partition;
 pub(crate) use resolve::Resolved;
+pub(crate) use transport::Push;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Variant {
@@ -120,6 +124,7 @@ pub(crate) struct Parameters {
     pub(crate) vote: VoteParameters,
     pub(crate) pipeline: PipelineParameters,
     pub(crate) linear: LinearParameters,
+    pub(crate) partitions: Vec<Partition>,
     pub(crate) late_eb: Option<LateEb>,
     pub(crate) late_tx: Option<LateTx>,
     pub(crate) conformance_events: bool,
@@ -238,7 +243,7 @@ pub(crate) struct EbParameters {
 pub(crate) enum Committee {
     /// `wfa-ls`: a node's weight is its wins in a lottery with this many expected seats.
     Lottery { seats: f64 },
-    /// `everyone` and `top-stake-fraction`: each node's weight, by id.
+    /// The other committees: each node's weight, by id.
     Fixed(Vec<u64>),
 }
 
@@ -254,6 +259,10 @@ pub(crate) struct VoteParameters {
     pub(crate) generation: Cost,
     /// For one EB.
     pub(crate) validation: Span,
+    /// None if bundles are announced and requested.
+    pub(crate) push: Option<Push>,
+    pub(crate) announcement_bytes: u64,
+    pub(crate) request_bytes: u64,
 }
 
 /// When a node announces an EB onward.

@@ -96,7 +96,7 @@ pub(super) fn no_effect(keys: &[&str], reason: &str) -> Option<String> {
 
 impl Keys {
     /// Each reason that a key may have no effect, with the groups of keys that it now applies to.
-    fn unread(&self, variant: Variant) -> [(String, Vec<Group>); 5] {
+    fn unread(&self, variant: Variant) -> [(String, Vec<Group>); 7] {
         let selection = self.committee_selection_algorithm;
         let (has_fillers, has_late_txs) =
             (!self.simulate_transactions, self.late_tx_attack.is_some());
@@ -120,6 +120,7 @@ impl Keys {
         let by_committee = vec![
             (selection != Selection::WfaLs, OF_SEATS),
             (selection != Selection::TopStakeFraction, &["committee-stake-fraction-threshold"]),
+            (selection != Selection::TopStakeSeats, &["committee-seat-count"]),
         ];
         let is = |key: &str, value: serde_json::Value| {
             format!("`{key}` is `{}`", value.to_string().trim_matches('"'))
@@ -131,6 +132,14 @@ impl Keys {
             (
                 is("praos-fallback-enabled", json!(false)),
                 vec![(!self.praos_fallback_enabled, OF_RB_TXS)],
+            ),
+            (
+                is("vote-transport", json!(self.vote_transport)),
+                vec![(self.push().is_none(), &["vote-transport-echo-to-source"])],
+            ),
+            (
+                "there is no `vote-push-fanout`".into(),
+                vec![(self.vote_push_fanout.is_none(), &["vote-push-fanout-protects-producers"])],
             ),
             (
                 "there is no `leios-mempool-size-bytes`".into(),

@@ -45,6 +45,7 @@ impl Parameters {
         if let Some(envelope) = &keys.tcp_envelope {
             topology.use_envelope(envelope.clone()).map_err(at("tcp-envelope"))?;
         }
+        keys.check_protection(topology).map_err(at("vote-push-fanout-protects-producers"))?;
         let replaced = workload
             .map(|workload| replaced_keys(workload, &layered.given, written))
             .transpose()?;
@@ -79,6 +80,9 @@ pub(super) fn resolve(
     let tx = keys.transactions(&written)?;
     let equivocator = sites.iter().zip(roster.names()).find(|(site, _)| site.equivocates);
     let variant = variant(&keys, &written, tree, equivocator.map(|(_, name)| name))?;
+    if let Some((key, cause)) = keys.transport_fault(variant) {
+        return Err(written.error_at(key, cause));
+    }
     if sites.iter().all(|site| site.stake == 0) {
         return Err(tree.error_at("nodes", "no node has any `stake`, so no block can be made"));
     }
@@ -90,7 +94,13 @@ pub(super) fn resolve(
     let late_tx = keys.late_tx_attack.as_ref().map(|attack| attack.resolve(&written, roster, &tx));
     let vote = keys.votes(variant, sites, roster);
     let vote = vote.map_err(|cause| written.error_at(THRESHOLD, cause))?;
+    notices.extend(keys.seats_notice(&vote));
+    let partitions = keys.partition_scenarios.iter().enumerate().map(|(index, partition)| {
+        let path = format!("partition-scenarios.{index}");
+        partition.resolve((&written, &path), roster, keys.timestamp_resolution_ms.span())
+    });
     let parameters = Parameters {
+        partitions: partitions.collect::<Result<_>>()?,
         late_eb: late_eb.transpose()?,
         late_tx: late_tx.transpose()?,
         ..keys.parameters(variant, tx, vote)
@@ -173,6 +183,10 @@ impl Keys {
             ("ib-shard-group-count", groups),
             ("ib-shard-period-length-slots", self.ib_shard_period_length_slots),
             ("ib-diffusion-max-bodies-to-request", self.ib_diffusion_max_bodies_to_request),
+            ("committee-seat-count", self.committee_seat_count),
+            ("vote-announcement-size-bytes", self.vote_announcement_size_bytes),
+            ("vote-request-size-bytes", self.vote_request_size_bytes),
+            ("vote-push-fanout", self.vote_push_fanout.unwrap_or(1)),
         ];
         if let Some((key, _)) = counts.into_iter().find(|(_, count)| *count == 0) {
             return Some((key, "must be at least 1".into()));
@@ -271,6 +285,7 @@ impl Keys {
                 propagation: self.linear_eb_propagation_criteria,
                 tx_max_age_slots: self.linear_tx_max_age_slots,
             },
+            partitions: Vec::new(),
             late_eb: None,
             late_tx: None,
             conformance_events: self.conformance_events,

@@ -37,6 +37,13 @@ impl Recorder<'_> {
         figures.count("peer_backlog_max", self.longest_backlogs[Backlog::Peer as usize] as u64);
     }
 
+    pub(super) fn add_vote_traffic(&self, overhead_bytes: u64, figures: &mut Figures) {
+        let whole = self.tallies.periods.whole();
+        let bytes = whole.flow.traffic[Kind::Vote as usize].sent_bytes + overhead_bytes;
+        figures.count("vote_wire_bytes", bytes);
+        figures.put("vote_wire_bytes_per_item", ratio(bytes, whole.bundle_weights.count()));
+    }
+
     fn add_ibs(&self, end: Time, figures: &mut Figures) {
         let ibs = self.births.all(Kind::Ib);
         figures.put("ibs_per_slot", ratio(ibs.clone().count() as u64, self.slots));
@@ -61,6 +68,7 @@ impl Recorder<'_> {
         let weights = ebs.map(|(eb, _)| eb.weight);
         let short = weights.clone().filter(|&weight| weight < Some(self.parameters.vote.quorum));
         figures.count("eb_uncertified", short.count() as u64);
+        figures.put("quorum_weight", self.parameters.vote.quorum as f64);
         put_spread(figures, "vote_weight_per_eb", &weights.flatten().collect());
     }
 

@@ -4,6 +4,7 @@ use chainsim_node::engine::Span;
 use chainsim_node::model::{Figures, Histogram, ratio};
 
 use super::labels::{PREFIXES, REFUSALS, TASKS};
+use super::quorums::PERCENTS;
 use super::statistics::Spread;
 use super::tally::Tally;
 use crate::parameters::Variant;
@@ -52,6 +53,7 @@ fn add_ledger(tally: &Tally, variant: Variant, figures: &mut Figures) {
     let apart = if stores_apart { tally.references.bytes } else { 0 };
     let blocks = tally.sizes[Kind::Ib as usize].total() + tally.sizes[Kind::Eb as usize].total();
     let stored = blocks + (tally.certificates.bytes + apart) as f64;
+    figures.put("leios_stored_bytes", stored);
     figures.put("spatial_efficiency", tally.leios.bytes as f64 / stored);
 }
 
@@ -74,6 +76,14 @@ fn add_votes(tally: &Tally, figures: &mut Figures) {
     figures.put("vote_weight", bundles.total());
     put_spread(figures, "vote_weight_per_bundle", bundles);
     figures.put("vote_bundles_per_eb", ratio(bundles.count(), tally.txs_per_eb.count()));
+    for (percent, waits) in PERCENTS.iter().zip(&tally.quorum_waits) {
+        figures.count(format!("eb_quorum_p{percent}"), waits.count());
+        figures.put(format!("quorum_p{percent}_s"), waits.mean_secs());
+    }
+    figures.put(
+        "vote_validations_per_accepted",
+        ratio(tally.flow.vote_validations, tally.flow.accepted_votes),
+    );
     figures.count("vote_refusals", tally.refusals.iter().sum());
     for (reason, count) in REFUSALS.iter().zip(tally.refusals) {
         figures.count(reason.figure, count);

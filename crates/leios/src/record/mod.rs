@@ -9,11 +9,13 @@ pub mod events;
 mod fates;
 mod figures;
 mod finality;
+mod interest;
 mod items;
 mod labels;
 mod ledger;
 mod main_chain;
 mod nodes;
+mod quorums;
 mod scene;
 mod share;
 mod snapshots;
@@ -25,7 +27,7 @@ pub(crate) use labels::PREFIXES;
 use std::collections::{BTreeMap, BTreeSet};
 
 use chainsim_node::engine::{NodeId, Time};
-use chainsim_node::model::{Finding, Measurements, RunSetup, TableWriter};
+use chainsim_node::model::{Finding, Marks, Measurements, RunSetup, TableWriter};
 use chainsim_node::network::{Topology, Usage};
 
 pub(crate) use blocks::TABLES;
@@ -38,6 +40,7 @@ use bottleneck::Ballot;
 use by_id::ById;
 use events::Journal;
 use finality::Finality;
+use interest::Interest;
 use items::Births;
 use ledger::Ledger;
 use main_chain::MainChain;
@@ -59,14 +62,18 @@ pub(crate) struct Recorder<'a> {
     chain: MainChain,
     finality: Finality,
     ballots: BTreeMap<EbId, Ballot>,
+    /// By EB: the stake of the pools at which it is certified.
+    certified_stake: ById<u64>,
     /// By transaction: whether the node where it was born had no room for it.
     is_dropped: ById<bool>,
     slots: u64,
     camera: Camera,
+    marks: Marks,
     longest_backlogs: [usize; 2],
     blocks: Option<TableWriter<'a>>,
-    /// Whether there is a journal or there are snapshots.
-    is_watched: bool,
+    /// That of the journal and of the snapshots.
+    interest: Interest,
+    of_journal: Interest,
     journal: Option<Journal<'a>>,
     snapshots: Option<Snapshots<'a>>,
 }
@@ -83,6 +90,7 @@ impl<'a> Recorder<'a> {
         let is_wanted = setup.trace.is_some() || !setup.observers.is_empty();
         let audience = (setup.trace, setup.observers);
         let journal = is_wanted.then(|| Journal::new(parameters, topology, audience, setup.plain));
+        let of_journal = journal.as_ref().map(Journal::interest).unwrap_or_default();
         Self {
             parameters,
             topology,
@@ -94,12 +102,15 @@ impl<'a> Recorder<'a> {
             chain: MainChain::default(),
             finality: Finality::new(parameters.confirmations, topology.sites.len()),
             ballots: BTreeMap::new(),
+            certified_stake: ById::default(),
             is_dropped: ById::default(),
             slots: 0,
             camera: Camera::new(setup.focus),
+            marks: Marks::default(),
             longest_backlogs: [0; 2],
             blocks: setup.tables.pop(),
-            is_watched: journal.is_some() || snapshots.is_some(),
+            interest: if snapshots.is_some() { Interest::ALL } else { of_journal },
+            of_journal,
             journal,
             snapshots,
         }
@@ -108,11 +119,11 @@ impl<'a> Recorder<'a> {
     /// Inlined, so that only the arm for the caller's observation remains.
     #[inline(always)]
     pub(crate) fn observe(&mut self, now: Time, node: NodeId, seen: Seen, store: &Store) {
-        if self.is_watched && !matches!(seen, Seen::Adopted(_)) {
+        if self.interest.covers(seen) {
             self.pass_on(now, node, seen, store);
         }
         match seen {
-            Seen::Sent { .. } | Seen::TaskDone { .. } => {
+            Seen::Sent { .. } | Seen::TaskDone { .. } | Seen::VoteAccepted => {
                 share::count_effort(seen, self.tallies.flow(now), &mut self.nodes[node.index()]);
             }
             Seen::Received { kind, id, is_first, from } => {
@@ -132,6 +143,7 @@ impl<'a> Recorder<'a> {
                 }
             }
             Seen::Adopted(tip) => self.adopt(now, node, tip, store),
+            Seen::Certified(eb) => self.add_certificate(now, node, eb, store),
             Seen::Generated { kind, id } => self.count_item(now, node, kind, id, store),
             Seen::VoteRefused { reason, eb, .. } => {
                 self.ballots.entry(eb).or_default().refuse(reason);
@@ -160,7 +172,7 @@ impl<'a> Recorder<'a> {
             snapshots.write_due(now, &self.ledger, store);
             snapshots.observe(node, seen, store);
         }
-        if let Some(journal) = &mut self.journal {
+        if let Some(journal) = self.journal.as_mut().filter(|_| self.of_journal.covers(seen)) {
             journal.observe(now, node, seen, store);
         }
     }
@@ -221,6 +233,21 @@ impl<'a> Recorder<'a> {
         }
     }
 
+    /// An entry of `partition-scenarios` starts, or ends.
+    pub(crate) fn note_partition(&mut self, now: Time, index: usize, starts: bool, store: &Store) {
+        let partition = &self.parameters.partitions[index];
+        let word = if starts { "partition" } else { "heal" };
+        self.marks.add(now, self.chain.height(), || format!("{word} {}", partition.name));
+        if let Some(journal) = &mut self.journal {
+            journal.note_partition(
+                now,
+                (index, starts),
+                partition.link_count(self.topology),
+                store,
+            );
+        }
+    }
+
     pub(crate) fn note_crash(&mut self, node: NodeId) {
         self.nodes[node.index()].is_down = true;
     }
@@ -258,7 +285,14 @@ impl<'a> Recorder<'a> {
         self.chain.confirmed()
     }
 
-    pub(crate) fn finish(mut self, end: Time, store: &Store, usage: Usage) -> Measurements {
+    /// `vote_overhead` is the bytes of the votes' announcements and requests.
+    pub(crate) fn finish(
+        mut self,
+        end: Time,
+        store: &Store,
+        usage: Usage,
+        vote_overhead: u64,
+    ) -> Measurements {
         if let Some(journal) = self.journal.take() {
             journal.finish(end, store);
         }
@@ -281,6 +315,7 @@ impl<'a> Recorder<'a> {
         });
         fates.add_figures(&mut measured.metrics);
         self.add_closing_figures(end, &mut measured.metrics);
+        self.add_vote_traffic(vote_overhead, &mut measured.metrics);
         measured.metrics.put("block_hops", self.finality.mean_hops());
         nodes::add_node_figures(&self.nodes, self.topology, &mut measured);
         let busiest = usage.report(&self.topology.roster, |_| true, &mut measured);
@@ -288,7 +323,9 @@ impl<'a> Recorder<'a> {
         if self.chain.height() == 0 {
             measured.findings.push(Finding::new("no-blocks", "No block was made."));
         }
+        let marks = std::mem::take(&mut self.marks);
         self.add_scene(&mut measured);
+        measured.scene.marks = marks;
         measured
     }
 }

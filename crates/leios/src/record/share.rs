@@ -5,15 +5,16 @@ use std::ops::Range;
 use chainsim_node::engine::{NodeId, Time};
 
 use super::Recorder;
+use super::interest::Interest;
 use super::nodes::NodeTally;
 use super::tally::Flow;
-use crate::seen::Seen;
+use crate::seen::{Seen, TaskKind};
 use crate::store::{Kind, Store, TxId};
 
-/// It takes nothing by default, as is right when there is a trace.
 #[derive(Default)]
 pub(crate) struct Share {
-    is_open: bool,
+    /// It leaves these observations to the recorder.
+    interest: Interest,
     flow: Flow,
     nodes: Vec<NodeTally>,
     /// The transactions that the replay may want.
@@ -22,7 +23,7 @@ pub(crate) struct Share {
     latest_recovery: Time,
 }
 
-/// Counts an item that was sent, or a task that is done.
+/// Counts an item that was sent, a task that is done, or a vote that is accepted.
 #[inline(always)]
 pub(super) fn count_effort(seen: Seen, flow: &mut Flow, node: &mut NodeTally) {
     if let Seen::Sent { kind, bytes, .. } = seen {
@@ -32,7 +33,10 @@ pub(super) fn count_effort(seen: Seen, flow: &mut Flow, node: &mut NodeTally) {
         node.sent_bytes[kind as usize] += bytes;
     } else if let Seen::TaskDone { task, cpu } = seen {
         flow.cpu[task as usize] = flow.cpu[task as usize] + cpu;
+        flow.vote_validations += u64::from(task == TaskKind::ValVote);
         node.add_cpu(task as usize, cpu);
+    } else if let Seen::VoteAccepted = seen {
+        flow.accepted_votes += 1;
     }
 }
 
@@ -40,9 +44,12 @@ impl Share {
     #[inline(always)]
     pub(crate) fn take(&mut self, now: Time, node: NodeId, seen: Seen, store: &Store) -> bool {
         match seen {
-            _ if !self.is_open => return false,
-            Seen::Sent { .. } | Seen::TaskDone { .. } => {
+            _ if self.interest.covers(seen) => return false,
+            Seen::Sent { .. } | Seen::TaskDone { .. } | Seen::VoteAccepted => {
                 count_effort(seen, &mut self.flow, &mut self.nodes[node.index()])
+            }
+            Seen::Received { kind: Kind::Vote, is_first: false, .. } => {
+                self.flow.traffic[Kind::Vote as usize].receive(None);
             }
             Seen::Received { kind: Kind::Tx, id, is_first, .. } if !self.filmed.contains(&id) => {
                 let born = store[TxId(id)].born;
@@ -65,12 +72,11 @@ impl Recorder<'_> {
     }
 
     pub(crate) fn start_share(&self, now: Time) -> Share {
-        let (is_open, filmed) = (!self.is_watched, self.camera.txs_from(now));
         Share {
-            is_open,
+            interest: self.interest,
             flow: Flow::default(),
             nodes: vec![NodeTally::default(); self.nodes.len()],
-            filmed,
+            filmed: self.camera.txs_from(now),
             latest_recovery: self.latest_recovery,
         }
     }

@@ -31,15 +31,21 @@ impl Traffic {
 pub(super) struct Flow {
     pub(super) traffic: [Traffic; KINDS],
     pub(super) cpu: [Span; TASKS.len()],
+    pub(super) vote_validations: u64,
+    pub(super) accepted_votes: u64,
 }
 
 impl Flow {
     pub(super) fn is_empty(&self) -> bool {
         let is_quiet = |traffic: &Traffic| traffic.sent + traffic.received == 0;
-        self.traffic.iter().all(is_quiet) && self.cpu.iter().all(|&time| time == Span::ZERO)
+        self.vote_validations == 0
+            && self.traffic.iter().all(is_quiet)
+            && self.cpu.iter().all(|&time| time == Span::ZERO)
     }
 
     pub(super) fn merge(&mut self, other: &Self) {
+        self.vote_validations += other.vote_validations;
+        self.accepted_votes += other.accepted_votes;
         for (mine, theirs) in self.traffic.iter_mut().zip(&other.traffic) {
             mine.sent += theirs.sent;
             mine.sent_bytes += theirs.sent_bytes;
@@ -104,6 +110,8 @@ pub(super) struct Tally {
     pub(super) ebs_in_ledger: u64,
 
     pub(super) bundle_weights: Spread,
+    /// From an EB's slot until pools with each of the `quorums::PERCENTS` held a quorum for it.
+    pub(super) quorum_waits: [Sum; 2],
     pub(super) refusals: [u64; REFUSALS.len()],
     /// By backlog.
     pub(super) drops: [u64; 2],

@@ -158,6 +158,17 @@ impl Mesh {
 
     pub(crate) fn inject(&mut self, fault: &Fault) {
         self.faults.apply(fault);
+        self.note_faults();
+    }
+
+    /// Cuts the links from some nodes to others, in place of those that it last cut. The timeline
+    /// cannot heal them. The lists must be sorted.
+    pub fn impose_cuts(&mut self, cuts: &[[&[NodeId]; 2]]) {
+        self.faults.impose(cuts);
+        self.note_faults();
+    }
+
+    fn note_faults(&mut self) {
         self.always_tickets =
             self.plain || self.serial.is_some() || self.limits.is_some() || !self.faults.are_none();
     }
@@ -229,6 +240,13 @@ impl Mesh {
     #[inline]
     pub fn consumers(&self, node: NodeId) -> impl ExactSizeIterator<Item = Peer> + Clone + use<> {
         self.consumer_range(node).map(Peer)
+    }
+
+    /// How many consumers a node has besides one peer.
+    #[inline(always)]
+    pub(crate) fn consumers_but(&self, node: NodeId, peer: Peer) -> u64 {
+        let range = self.consumer_range(node);
+        u64::from(range.end - range.start - u32::from(range.contains(&peer.0)))
     }
 
     /// The peers that announce to a node, each as that node sees it.

@@ -11,7 +11,7 @@ use chainsim_engine::{
     Stamp, Threads, Time, Transport, prefetch,
 };
 
-use crate::mesh::{Packet, Round};
+use crate::mesh::{Packet, Round, SMALL_BYTES};
 use crate::{Carried, Mesh, Parcel, Peer};
 use recovery::Losses;
 use table::Table;
@@ -25,6 +25,23 @@ pub struct Channel {
     pub asks_all: bool,
     /// Which announcements cannot matter.
     pub spare: Spare,
+    /// The size of an announcement.
+    pub announcement_bytes: u64,
+    /// The size of a request.
+    pub request_bytes: u64,
+}
+
+impl Channel {
+    /// A channel whose nodes ask only the first announcer, in messages of 8 bytes.
+    pub fn new(lane: u8, spare: Spare) -> Self {
+        Self {
+            lane,
+            asks_all: false,
+            spare,
+            announcement_bytes: SMALL_BYTES,
+            request_bytes: SMALL_BYTES,
+        }
+    }
 }
 
 /// The announcements that a protocol promises can change nothing. They cost no event, but their
@@ -115,6 +132,11 @@ impl Relay {
     #[inline(always)]
     pub fn holds(&self, node: NodeId, item: Item) -> bool {
         self.channels[usize::from(item.channel)].1.get(item.id, node).is_held()
+    }
+
+    /// The bytes of the announcements and requests that were queued on a channel, lost ones too.
+    pub fn overhead_bytes(&self, channel: u8) -> u64 {
+        self.channels[usize::from(channel)].1.overhead_bytes
     }
 
     /// Frees an item's memory. No message about it may be under way, and none may be sent.
@@ -260,6 +282,8 @@ pub trait RelayContext {
     /// Announces an item to one peer.
     fn announce_to(&mut self, item: Item, peer: Peer);
 
+    /// Sends an item to a peer that has not asked for it.
+    fn push(&mut self, item: Item, reply: Reply, peer: Peer);
     /// Asks a peer for an item.
     fn request(&mut self, item: Item, peer: Peer);
 
@@ -303,6 +327,11 @@ impl<P: Protocol<Message = Wire, Network = Relay>> RelayContext for Context<P> {
         let me = self.node();
         let (relay, out) = self.network_mut();
         let wire = relay.wire(item, Step::Announce, 0);
+        let (channel, table) = &mut relay.channels[usize::from(item.channel)];
+        if channel.announcement_bytes != SMALL_BYTES {
+            return announce_in_turn(self, item, except);
+        }
+        table.overhead_bytes += SMALL_BYTES * relay.mesh.consumers_but(me, except);
         let round = relay.mesh.start_round(out, (me, except), wire);
         relay.carry_round(out, round, wire);
     }
@@ -316,6 +345,13 @@ impl<P: Protocol<Message = Wire, Network = Relay>> RelayContext for Context<P> {
         let (me, now) = (self.node(), self.now());
         self.network_mut().0.table(item).request(item.id, me, now);
         send_small(self, item, Step::Request, 0, peer);
+    }
+
+    fn push(&mut self, item: Item, Reply { bytes, note }: Reply, peer: Peer) {
+        let me = self.node();
+        let (relay, out) = self.network_mut();
+        let wire = relay.wire(item, Step::Item, note);
+        relay.mesh.send_to(out, (me, peer), wire, bytes);
     }
 
     fn request_forgetfully(&mut self, item: Item, note: u8, peer: Peer) {
@@ -360,7 +396,29 @@ fn send_small<P: Protocol<Message = Wire, Network = Relay>>(
     let me = cx.node();
     let (relay, out) = cx.network_mut();
     let wire = relay.wire(item, step, note);
-    relay.mesh.send_small(out, (me, peer), wire);
+    let (channel, table) = &mut relay.channels[usize::from(item.channel)];
+    let bytes =
+        if step == Step::Request { channel.request_bytes } else { channel.announcement_bytes };
+    table.overhead_bytes += bytes;
+    if bytes == SMALL_BYTES {
+        relay.mesh.send_small(out, (me, peer), wire);
+    } else {
+        std::hint::cold_path();
+        relay.mesh.send_to(out, (me, peer), wire, bytes);
+    }
+}
+
+/// Only announcements of the usual size can go as one round.
+#[cold]
+#[inline(never)]
+fn announce_in_turn<P: Protocol<Message = Wire, Network = Relay>>(
+    cx: &mut Context<P>,
+    item: Item,
+    except: Peer,
+) {
+    for peer in cx.network().mesh.consumers(cx.node()).filter(|&peer| peer != except) {
+        cx.announce_to(item, peer);
+    }
 }
 
 impl Transport<Wire> for Relay {

@@ -38,6 +38,8 @@ pub(super) struct Table {
     cells: Vec<u32>,
     rows: Vec<RowState>,
     free_rows: Vec<u32>,
+    /// Of the announcements and requests that this part's nodes have queued.
+    pub(super) overhead_bytes: u64,
 }
 
 /// One node's standing with one item.
@@ -115,7 +117,15 @@ impl Table {
         let cells = UNIFORM.iter().flat_map(|&cell| std::iter::repeat_n(cell, nodes)).collect();
         let counted = |holders, forgetters| RowState { made: Time::ZERO, holders, forgetters };
         let rows = vec![counted(0, 0), counted(own as u32, 0), counted(0, own as u32)];
-        Self { nodes, own, row_of: Vec::new(), cells, rows, free_rows: Vec::new() }
+        Self {
+            nodes,
+            own,
+            row_of: Vec::new(),
+            cells,
+            rows,
+            free_rows: Vec::new(),
+            overhead_bytes: 0,
+        }
     }
 
     #[inline(always)]

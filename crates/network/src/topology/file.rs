@@ -124,7 +124,8 @@ fn build<N: AsRef<str>>(file: File<N>) -> Checked<Topology> {
     for (name, _) in &nodes {
         roster.add_node(name).map_err(|cause| Flaw::new(cause).under(name))?;
     }
-    let (sites, pairs) = (sites(&nodes)?, pairs(&nodes)?);
+    let mut sites = sites(&nodes)?;
+    let pairs = pairs(&nodes, &mut sites)?;
     if let Some(lost) = graph::first_unreachable(nodes.len(), &pairs) {
         let (first, lost) = (nodes[0].0, nodes[lost].0);
         let cause = format!("no chain of producers leads from `{lost}` back to `{first}`");
@@ -175,11 +176,12 @@ fn site<N>(node: &Node<N>) -> Checked<Site> {
         tx_weight: node.tx_generation_weight.unwrap_or(u64::from(stake == 0)),
         tx_conflict_fraction: node.tx_conflict_fraction,
         equivocates: node.adversarial.iter().chain(&node.behaviours).any(|all| !all.is_empty()),
+        protected_consumers: Vec::new(),
     })
 }
 
 /// Consumers come in the order of their names, so the later name's entry sets a pair's link.
-fn pairs<N: AsRef<str>>(nodes: &[(&str, &Node<N>)]) -> Checked<Vec<Pair>> {
+fn pairs<N: AsRef<str>>(nodes: &[(&str, &Node<N>)], sites: &mut [Site]) -> Checked<Vec<Pair>> {
     let names = || nodes.iter().map(|(name, _)| *name);
     let ids: HashMap<&str, NodeId> = names().zip((0..).map(NodeId)).collect();
     let mut last_consumer = vec![None; nodes.len()];
@@ -192,6 +194,9 @@ fn pairs<N: AsRef<str>>(nodes: &[(&str, &Node<N>)]) -> Checked<Vec<Pair>> {
             return Err(Flaw::new(format!("`{producer}` is given twice")));
         }
         let (latency, bandwidth) = latency_and_bandwidth(link)?;
+        if link.always_forward_votes == Some(true) {
+            sites[id.index()].protected_consumers.push(consumer);
+        }
         let envelope = link.tcp_envelope.clone();
         Ok(Pair { envelope, ..Pair::feeding(id, consumer, latency, bandwidth) })
     };

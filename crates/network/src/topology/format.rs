@@ -26,7 +26,7 @@ pub(super) const KEYS: [&[&str]; 3] = [
         "adversarial",
         "behaviours",
     ],
-    &["latency-ms", "bandwidth-bytes-per-second", "tcp-envelope"],
+    &["latency-ms", "bandwidth-bytes-per-second", "tcp-envelope", "always-forward-votes"],
 ];
 
 #[derive(Deserialize)]
@@ -73,6 +73,8 @@ pub(super) struct Link {
     pub(super) bandwidth_bytes_per_second: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) tcp_envelope: Option<Box<TcpEnvelope>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) always_forward_votes: Option<bool>,
 }
 
 /// sim-rs refuses a bandwidth with a decimal point.

@@ -59,6 +59,8 @@ pub struct Site {
     pub tx_conflict_fraction: Option<f64>,
     /// Whether it makes two input blocks for each win.
     pub equivocates: bool,
+    /// The consumers that a limit on the fanout of its votes must not leave out, in order.
+    pub protected_consumers: Vec<NodeId>,
 }
 
 /// The link between two nodes. Its two directions are independent.

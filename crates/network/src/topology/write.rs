@@ -20,7 +20,10 @@ impl Topology {
         }
         out.write_all(b"{\"nodes\": {")?;
         for (id, feeders) in NodeId::all(self.sites.len()).zip(feeders) {
-            let producers = feeders.into_iter().map(|(feeder, pair)| (name(feeder), link(pair)));
+            let producers = feeders.into_iter().map(|(feeder, pair)| {
+                let is_protected = self.sites[feeder.index()].protected_consumers.contains(&id);
+                (name(feeder), link(pair, is_protected))
+            });
             let node = node(&self.sites[id.index()], Named(producers.collect()));
             out.write_all(if id.index() == 0 { b"\n " } else { b",\n " })?;
             serde_json::to_writer(&mut out, name(id))?;
@@ -51,10 +54,11 @@ fn node<'a>(site: &Site, producers: Named<&'a str, Link>) -> Node<&'a str> {
     }
 }
 
-fn link(pair: &Pair) -> Link {
+fn link(pair: &Pair, is_protected: bool) -> Link {
     Link {
         latency_ms: pair.latency.nanos() as f64 / 1e6,
         bandwidth_bytes_per_second: pair.bandwidth,
         tcp_envelope: pair.envelope.clone(),
+        always_forward_votes: is_protected.then_some(true),
     }
 }

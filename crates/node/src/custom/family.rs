@@ -1,10 +1,9 @@
 //! A custom protocol as a kind of scenario.
 
-use std::any::TypeId;
 use std::marker::PhantomData;
 
 use chainsim_ledger::{KEYS_OF_FEES, UsualLoad};
-use chainsim_model::{Input, Outline, Run, RunSetup};
+use chainsim_model::{EventType, Input, Outline, Run, RunSetup};
 use chainsim_network::{Customs, Network};
 use chainsim_settings::Result;
 use schemars::{Schema, SchemaGenerator};
@@ -86,8 +85,8 @@ impl<P: Custom> Model for CustomModel<P> {
         &self.environment
     }
 
-    fn event_type(&self) -> TypeId {
-        TypeId::of::<Event>()
+    fn event_type(&self) -> EventType {
+        EventType::of::<Event>()
     }
 
     fn start<'a>(&'a self, setup: RunSetup<'a>) -> Box<dyn Run + 'a> {

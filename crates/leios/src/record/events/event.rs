@@ -49,6 +49,12 @@ pub enum Event {
     /// A slot starts.
     #[non_exhaustive]
     GlobalSlot { slot: u64 },
+    /// An entry of `partition-scenarios` cuts this many directions of links.
+    #[non_exhaustive]
+    PartitionStarted { name: Name, link_count: usize },
+    /// It no longer does.
+    #[non_exhaustive]
+    PartitionHealed { name: Name, link_count: usize },
     /// A slot is over for a node. A conformance event.
     #[non_exhaustive]
     Slot { node: Name, slot: u64 },
@@ -261,6 +267,8 @@ impl chainsim_node::model::Event for Event {
     const KINDS: &'static [&'static str] = &[
         "GlobalSlot",
         "Slot",
+        "PartitionStarted",
+        "PartitionHealed",
         "TXGenerated",
         "TXSent",
         "TXReceived",

@@ -9,6 +9,7 @@ use chainsim_node::network::{Cpus, Topology};
 use super::Loss;
 use super::writer::{Audience, Note, TaskRef, Writer};
 use crate::parameters::Parameters;
+use crate::record::interest::Interest;
 use crate::seen::{Seen, TaskKind};
 use crate::store::{IbId, Kind, Store, TxId};
 
@@ -62,6 +63,22 @@ impl<'a> Journal<'a> {
             tasks: topology.sites.iter().map(|_| NodeTasks::default()).collect(),
             parts: Vec::new(),
         }
+    }
+
+    /// It must be given no other observations.
+    pub(in crate::record) fn interest(&self) -> Interest {
+        self.writer.interest()
+    }
+
+    pub(in crate::record) fn note_partition(
+        &mut self,
+        now: Time,
+        (index, starts): (usize, bool),
+        link_count: usize,
+        store: &Store,
+    ) {
+        self.advance(now, store);
+        self.note(now, None, Note::Partition { index, starts, link_count });
     }
 
     pub(in crate::record) fn observe(

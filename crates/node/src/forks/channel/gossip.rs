@@ -28,7 +28,7 @@ impl ByGossip {
     /// The network of one run. `is_reliable` says that every message arrives, and on time.
     pub fn open(mesh: Mesh, is_reliable: bool) -> Relay {
         let spare = if is_reliable { Spare::AllButFirst } else { Spare::Holders };
-        Relay::new(mesh, [BLOCK, TRANSACTION].map(|lane| Channel { lane, asks_all: false, spare }))
+        Relay::new(mesh, [BLOCK, TRANSACTION].map(|lane| Channel::new(lane, spare)))
     }
 }
 

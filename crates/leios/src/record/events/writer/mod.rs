@@ -7,10 +7,13 @@ use chainsim_node::model::{AnyObserver, Events, Name, Roster, Trace};
 
 use super::{Endorsement, Event, Head, ItemName, Loss, PartName, Reference, Task, TxName};
 use crate::parameters::Parameters;
+use crate::record::interest::Interest;
 use crate::record::labels::{REFUSALS, TASKS};
 use crate::seen::{Backlog, Seen, TaskKind};
 use crate::store::{BundleId, EbId, IbId, Kind, RbId, Store, TxId};
 use quick_json::{QuickJson, Short};
+
+const OF_TASKS: [&str; 3] = ["CpuTaskScheduled", "Cpu", "CpuTaskFinished"];
 
 #[derive(Clone, Copy)]
 pub(super) struct TaskRef {
@@ -27,6 +30,11 @@ pub(super) enum Note {
     SlotStarted(u64),
     SlotEnded(NodeId, u64),
     Expired(TxId, Loss),
+    Partition {
+        index: usize,
+        starts: bool,
+        link_count: usize,
+    },
     TaskQueued {
         task: TaskRef,
         parts: usize,
@@ -118,12 +126,19 @@ impl<'a> Writer<'a> {
         let quick = QuickJson::new(roster);
         let events =
             Events::with_short_form(trace, observers, move |short, json| quick.append(short, json));
-        Self {
-            parameters,
-            roster,
-            is_quick: !plain && events.are_only_json(),
-            events,
-            time: Time::ZERO,
+        let wanted = OF_TASKS.map(|kind| events.wants(kind));
+        let is_quick = !plain && events.are_only_json() && wanted == [wanted[0]; 3];
+        Self { parameters, roster, is_quick, events, time: Time::ZERO }
+    }
+
+    pub(super) fn interest(&self) -> Interest {
+        let wants = |kind| self.events.wants(kind);
+        Interest {
+            sent: ["TXSent", "RBSent", "IBSent", "EBSent", "VTBundleSent"].map(wants),
+            received: ["TXReceived", "RBReceived", "IBReceived", "EBReceived", "VTBundleReceived"]
+                .map(wants),
+            tasks: OF_TASKS.into_iter().any(wants),
+            others: true,
         }
     }
 
@@ -145,6 +160,13 @@ impl<'a> Writer<'a> {
             Note::SlotStarted(slot) => emit!(self, GlobalSlot { slot }),
             Note::SlotEnded(node, slot) => emit!(self, Slot { node: names.node(node), slot }),
             Note::Expired(tx, reason) => emit!(self, TXLost { id: names.tx(tx), reason }),
+            Note::Partition { index, starts, link_count } => {
+                let name = self.parameters.partitions[index].name.clone();
+                match starts {
+                    true => emit!(self, PartitionStarted { name, link_count }),
+                    false => emit!(self, PartitionHealed { name, link_count }),
+                }
+            }
             Note::TaskQueued { task, parts } => emit!(
                 self,
                 CpuTaskScheduled {
@@ -251,7 +273,7 @@ impl<'a> Writer<'a> {
                 Backlog::Local => emit!(self, TXLocalBacklogMax { node: me(), max_len: len }),
                 Backlog::Peer => emit!(self, TXPeerBacklogMax { node: me(), max_len: len }),
             },
-            Seen::Adopted(_) => {}
+            Seen::Adopted(_) | Seen::VoteAccepted | Seen::Certified(_) => {}
             Seen::TaskPart(_) | Seen::TaskQueued { .. } | Seen::TaskDone { .. } => {
                 unreachable!("tasks have notes of their own")
             }
