@@ -258,7 +258,7 @@ impl<'a> Execution<'a> {
             focus: self.focus,
             threads: self.threads.clone(),
             plain: self.study.plain,
-            has_faults: driver.plan.has_faults(),
+            has_faults: driver.plan.has_later_faults(),
             tables: self.outputs.tables(run),
             trace: trace.map(|trace| trace.keeping(self.study.trace_kinds.clone())),
             observers,

@@ -47,7 +47,7 @@ impl<Packet, Timer> Agenda<Packet, Timer> {
         Self {
             now: Time::ZERO,
             grain: Span::NANOSECOND,
-            queue: Queue::new(),
+            queue: Queue::new(nodes),
             crossings: Vec::new(),
             counters: vec![0; nodes],
             slots: Vec::new(),

@@ -2,7 +2,11 @@
 
 use crate::agenda::Event;
 use crate::protocol::Packet;
-use crate::{Context, Crossing, Delivery, NodeId, Privileged, Protocol, Stamp, Time, Transport};
+use crate::{Context, Crossing, Distance, Delivery, NodeId, Privileged, Protocol, Stamp, Time, Transport};
+
+/// How many events ahead each [`Distance`] is.
+const FAR: usize = 12;
+const NEAR: usize = 6;
 
 /// Aligned, so that no two threads write to one cache line.
 #[repr(align(128))]
@@ -43,9 +47,7 @@ impl<P: Protocol> Group<P> {
                 *left = budget;
                 return true;
             };
-            if self.cx.agenda.queue.news().is_some() {
-                self.prefetch_next_events();
-            }
+            self.prefetch_next_events();
             let timer = match entry.event {
                 Event::Packet(packet) => {
                     self.unpack(packet, entry.stamp, end, &mut budget);
@@ -69,15 +71,24 @@ impl<P: Protocol> Group<P> {
 
     #[inline(always)]
     fn prefetch_next_events(&mut self) {
-        for entry in self.cx.agenda.queue.news().unwrap_or_default().iter().rev() {
-            let node = entry.stamp.key.origin();
-            match &entry.event {
-                Event::Packet(packet) => self.cx.network.prefetch(packet),
-                Event::Work(done) => self.nodes[self.place(node)].prefetch(node, done, &self.cx),
-                Event::Timer(_) => {}
-            }
+        if self.cx.agenda.queue.take_news() {
+            (1..FAR).for_each(|ahead| self.prefetch(ahead, Distance::Far));
+            (1..NEAR).for_each(|ahead| self.prefetch(ahead, Distance::Near));
         }
-        self.cx.agenda.queue.forget_news();
+        self.prefetch(FAR, Distance::Far);
+        self.prefetch(NEAR, Distance::Near);
+    }
+
+    #[inline(always)]
+    fn prefetch(&self, ahead: usize, distance: Distance) {
+        let upcoming = self.cx.agenda.queue.upcoming();
+        let Some(entry) = upcoming.get(upcoming.len().wrapping_sub(ahead)) else { return };
+        let node = entry.stamp.key.origin();
+        match &entry.event {
+            Event::Packet(packet) => self.cx.network.prefetch(packet, distance),
+            Event::Work(done) => self.nodes[self.place(node)].prefetch(node, done, distance, &self.cx),
+            Event::Timer(_) => {}
+        }
     }
 
     /// Opens a packet again and again, for as long as it would be the next event anyway.

@@ -24,6 +24,7 @@ mod group;
 mod prefetch;
 mod protocol;
 mod queue;
+mod radix;
 mod random;
 mod simulation;
 mod stamp;
@@ -33,7 +34,7 @@ mod transport;
 
 pub use agenda::TimerId;
 pub use apart::ExternalEvent;
-pub use prefetch::prefetch;
+pub use prefetch::{Distance, prefetch};
 pub use protocol::{Context, Observer, Privileged, Protocol};
 pub use random::{Dice, Rng, Seed};
 pub use simulation::{Halt, Simulation};

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::agenda::Agenda;
 use crate::gate::{Access, Gate};
-use crate::{Delivery, Key, NodeId, Outbox, Rng, Span, Stamp, Time, TimerId, Traffic, Transport};
+use crate::{Delivery, Distance, Key, NodeId, Outbox, Rng, Span, Stamp, Time, TimerId, Traffic, Transport};
 
 /// A node's state machine. It has no clock, thread or file of its own.
 pub trait Protocol: Sized {
@@ -30,7 +30,7 @@ pub trait Protocol: Sized {
     /// Work will soon be done. This may [`prefetch`](crate::prefetch) what that needs; `cx` is
     /// not yet this node's.
     #[inline(always)]
-    fn prefetch(&self, _node: NodeId, _done: &Self::Timer, _cx: &Context<Self>) {}
+    fn prefetch(&self, _node: NodeId, _done: &Self::Timer, _distance: Distance, _cx: &Context<Self>) {}
 
     /// A message would have arrived now, but the network lost it or the node is offline. This is
     /// for book-keeping: the node must not act on it.

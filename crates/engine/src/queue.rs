@@ -5,11 +5,14 @@
 //! its time differs from the horizon. When the list runs out, the earliest bucket is sorted into
 //! it or, if crowded, spread over the finer levels. With few events the horizon is infinite and
 //! the calendar unused, so ten events in ten minutes cost as little as a million a second.
+//!
+//! The calendar counts *ticks*: the longest power of two that still tells the clock's instants apart.
 
 use std::cmp::{Ordering, Reverse};
 use std::collections::BinaryHeap;
 
-use crate::{Stamp, Time};
+use crate::radix::RadixSort;
+use crate::{Span, Stamp, Time, prefetch};
 
 const LEVELS: usize = 8;
 const BUCKETS: usize = 256;
@@ -18,6 +21,8 @@ const WORDS_PER_LEVEL: usize = BUCKETS / 64;
 const SHORT_LIST: usize = 32;
 /// A fuller bucket is spread instead of sorted.
 const CROWDED: usize = 128;
+/// Up to this many events of one instant are sorted faster by comparing them.
+const FEW_FOR_RADIX: usize = 40;
 /// The room that an emptied bucket may keep, however little it held.
 const SPARE_ENTRIES: usize = 256;
 
@@ -31,6 +36,10 @@ pub(crate) struct Queue<T> {
     near: Vec<Entry<T>>,
     /// Events up to the horizon that came when `near` was too long to insert into.
     overflow: BinaryHeap<Entry<T>>,
+    /// How many bits of a time are below a tick.
+    shift: u32,
+    /// How many bits the greatest id of a node has.
+    node_bits: u32,
     horizon: u64,
     /// The horizon can move back this far and leave every event of the calendar in its bucket.
     floor: u64,
@@ -41,17 +50,20 @@ pub(crate) struct Queue<T> {
     /// Emptied buckets by level. Reusing the latest keeps the working set in the cache.
     spare: [Vec<Vec<Entry<T>>>; LEVELS],
     len: usize,
-    /// Whether `near` was refilled since `forget_news`.
+    /// Whether `near` was refilled since `take_news`.
     has_news: bool,
     /// Scratch space for sorting.
     order: Vec<u64>,
+    radix: RadixSort,
 }
 
 impl<T: Default> Queue<T> {
-    pub(crate) fn new() -> Self {
+    pub(crate) fn new(nodes: usize) -> Self {
         Self {
             near: Vec::new(),
             overflow: BinaryHeap::new(),
+            shift: 0,
+            node_bits: nodes.next_power_of_two().ilog2(),
             horizon: u64::MAX,
             floor: 0,
             buckets: Vec::new(),
@@ -61,7 +73,20 @@ impl<T: Default> Queue<T> {
             len: 0,
             has_news: false,
             order: Vec::new(),
+            radix: RadixSort::default(),
         }
+    }
+
+    /// It has no effect once the calendar is in use.
+    pub(crate) fn set_grain(&mut self, grain: Span) {
+        if self.buckets.is_empty() {
+            self.shift = grain.nanos().max(1).ilog2();
+        }
+    }
+
+    #[inline(always)]
+    fn tick(&self, time: Time) -> u64 {
+        time.nanos() >> self.shift
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -72,7 +97,7 @@ impl<T: Default> Queue<T> {
     pub(crate) fn push(&mut self, stamp: Stamp, event: T) {
         self.len += 1;
         let entry = Entry { stamp, event };
-        if stamp.time.nanos() > self.horizon {
+        if self.tick(stamp.time) > self.horizon {
             self.file(entry);
         } else if self.near.len() < SHORT_LIST {
             let rank = stamp.rank();
@@ -107,7 +132,7 @@ impl<T: Default> Queue<T> {
     pub(crate) fn soonest(&self) -> Time {
         let listed =
             self.near.last().into_iter().chain(self.overflow.peek()).map(|entry| entry.stamp.time);
-        let filed = || self.first_bucket().map(|(_, start, _)| Time::from_nanos(start));
+        let filed = || self.first_bucket().map(|(_, start, _)| Time::from_nanos(start << self.shift));
         listed.min().or_else(filed).unwrap_or(Time::NEVER)
     }
 
@@ -118,18 +143,19 @@ impl<T: Default> Queue<T> {
             (self.occupied_words != 0).then(|| self.occupied_words.trailing_zeros() as usize)?;
         let index = word * 64 + self.occupied[word].trailing_zeros() as usize;
         let width = (1u64 << (8 * (index / BUCKETS))) - 1;
-        Some((index, self.buckets[index][0].stamp.time.nanos() & !width, width))
+        Some((index, self.tick(self.buckets[index][0].stamp.time) & !width, width))
     }
 
-    /// The next events, latest first, if they have just left the calendar.
+    /// The next events, latest first.
     #[inline(always)]
-    pub(crate) fn news(&self) -> Option<&[Entry<T>]> {
-        self.has_news.then_some(&self.near)
+    pub(crate) fn upcoming(&self) -> &[Entry<T>] {
+        &self.near
     }
 
+    /// Whether events have left the calendar since the last call.
     #[inline(always)]
-    pub(crate) fn forget_news(&mut self) {
-        self.has_news = false;
+    pub(crate) fn take_news(&mut self) -> bool {
+        self.has_news && std::mem::take(&mut self.has_news)
     }
 
     /// Whether any event precedes `stamp`.
@@ -169,20 +195,23 @@ impl<T: Default> Queue<T> {
             return Some(self.near.last().map_or(late.stamp, |near| near.stamp.min(late.stamp)));
         }
         if self.near.is_empty() {
-            self.refill(limit.nanos());
+            self.refill(self.tick(limit));
         }
         self.near.last().map(|entry| entry.stamp)
     }
 
     #[inline(always)]
     fn file(&mut self, entry: Entry<T>) {
-        let time = entry.stamp.time.nanos();
+        let time = self.tick(entry.stamp.time);
         let level = ((time ^ self.horizon) | 1).ilog2() as usize / 8;
         let index = level * BUCKETS + (time >> (8 * level)) as usize % BUCKETS;
         if self.buckets[index].capacity() == 0 {
             self.open_bucket(index);
         }
-        self.buckets[index].push(entry);
+        let bucket = &mut self.buckets[index];
+        // Too many buckets fill at once for the processor to foresee it.
+        prefetch(bucket.as_ptr().wrapping_add(bucket.len() + 4));
+        bucket.push(entry);
     }
 
     /// An empty bucket has no capacity, so this runs once each time that one is filled.
@@ -206,7 +235,7 @@ impl<T: Default> Queue<T> {
         if self.floor < self.horizon {
             self.narrow();
         }
-        if entry.stamp.time.nanos() > self.horizon {
+        if self.tick(entry.stamp.time) > self.horizon {
             self.file(entry);
         } else {
             self.overflow.push(entry);
@@ -218,7 +247,7 @@ impl<T: Default> Queue<T> {
         self.buckets.resize_with(LEVELS * BUCKETS, Vec::new);
         self.horizon = self.floor;
         let mut near = std::mem::take(&mut self.near);
-        let beyond = near.partition_point(|entry| entry.stamp.time.nanos() > self.horizon);
+        let beyond = near.partition_point(|entry| self.tick(entry.stamp.time) > self.horizon);
         near.drain(..beyond).for_each(|entry| self.file(entry));
         self.near = near;
     }
@@ -255,38 +284,64 @@ impl<T: Default> Queue<T> {
     /// Sorting words that hold the start of the stamp and an index is twice as fast as sorting
     /// entries. Where those tie, the order of filing is nearly always right.
     fn sort_into_near(&mut self, bucket: &mut Vec<Entry<T>>, start: u64, level: usize) {
-        if level > 4 || !(8..=CROWDED).contains(&bucket.len()) {
+        if level == 0 && bucket.len() > FEW_FOR_RADIX {
+            self.radix.sort(bucket.iter().map(|entry| entry.stamp.key), self.node_bits);
+            return take_in_order(bucket, self.radix.places().rev(), &mut self.near);
+        } else if level > 4 || !(8..=CROWDED).contains(&bucket.len()) {
             std::mem::swap(&mut self.near, bucket);
             return self.near.sort_unstable_by_key(|entry| Reverse(entry.stamp.rank()));
         }
         let word = |(index, entry): (usize, &Entry<T>)| {
-            !((entry.stamp.time.nanos() - start) << 32
+            !(((entry.stamp.time.nanos() >> self.shift) - start) << 32
                 | entry.stamp.key.owner() << 8
                 | index as u64)
         };
         self.order.clear();
         self.order.extend(bucket.iter().enumerate().map(word));
         self.order.sort_unstable();
-        self.near.extend(self.order.iter().map(|&word| {
-            let Entry { stamp, event } = &mut bucket[usize::from(!word as u8)];
-            Entry { stamp: *stamp, event: std::mem::take(event) }
-        }));
-        bucket.clear();
-        if !self.near.is_sorted_by_key(|entry| Reverse(entry.stamp.rank())) {
-            self.near.sort_unstable_by_key(|entry| Reverse(entry.stamp.rank()));
-        }
+        let places = self.order.iter().map(|&word| usize::from(!word as u8));
+        take_in_order(bucket, places, &mut self.near);
     }
 
     fn spread(&mut self, bucket: &mut Vec<Entry<T>>, limit: u64) {
-        let times = bucket.iter().map(|entry| entry.stamp.time.nanos());
+        let times = bucket.iter().map(|entry| self.tick(entry.stamp.time));
         self.horizon = times.fold(limit, u64::min);
         self.floor = self.horizon;
         for entry in bucket.drain(..) {
-            if entry.stamp.time.nanos() == self.horizon {
+            if self.tick(entry.stamp.time) == self.horizon {
                 self.near.push(entry);
             } else {
                 self.file(entry);
             }
+        }
+    }
+}
+
+/// Empties a bucket into the list. Its `places` are nearly in order, latest first.
+fn take_in_order<T: Default>(bucket: &mut Vec<Entry<T>>, places: impl Iterator<Item = usize>, near: &mut Vec<Entry<T>>) {
+    let (mut previous, mut is_sorted) = (u128::MAX, true);
+    near.extend(places.map(|place| {
+        let Entry { stamp, event } = &mut bucket[place];
+        is_sorted &= std::mem::replace(&mut previous, stamp.rank()) >= stamp.rank();
+        Entry { stamp: *stamp, event: std::mem::take(event) }
+    }));
+    bucket.clear();
+    if !is_sorted {
+        sort_nearly_sorted(near);
+    }
+}
+
+/// By insertion, unless that turns out to be slow.
+#[inline(never)]
+fn sort_nearly_sorted<T>(near: &mut [Entry<T>]) {
+    let mut swaps_left = 4 * near.len();
+    for mut place in 1..near.len() {
+        while place > 0 && near[place - 1].stamp < near[place].stamp {
+            if swaps_left == 0 {
+                return near.sort_unstable_by_key(|entry| Reverse(entry.stamp.rank()));
+            }
+            near.swap(place - 1, place);
+            (place, swaps_left) = (place - 1, swaps_left - 1);
         }
     }
 }
@@ -334,16 +389,18 @@ mod tests {
 
         /// Bursts, ties, removals and limits, with delays from none to beyond the clock.
         #[test]
-        fn it_agrees_with_a_binary_heap(seed: u64, widest in 0u64..65, burst in 1u64..600) {
+        fn it_agrees_with_a_binary_heap(seed: u64, widest in 0u64..65, burst in 1u64..600, grain in 0u32..8) {
             let mut rng = Seed::new(seed, 0).stream("queue", 0);
-            let (mut queue, mut heap) = (Queue::new(), BinaryHeap::new());
+            let (mut queue, mut heap) = (Queue::new(300), BinaryHeap::new());
+            let grain = Span::from_nanos(10u64.pow(grain));
+            queue.set_grain(grain);
             let (mut now, mut counter) = (Time::ZERO, 0);
             for _ in 0..60 {
                 let reach = u64::MAX.checked_shr(64 - rng.below(widest + 1) as u32).unwrap_or(0);
                 for _ in 0..rng.below(burst + 1) {
                     counter += 1;
-                    let key = Key::new(Kind::Timer, NodeId(rng.below(4) as u32), counter);
-                    let stamp = Stamp { time: now + Span::from_nanos(rng.below(reach)), key };
+                    let key = Key::new([Kind::Message, Kind::Timer][rng.below(2) as usize], NodeId(99 * rng.below(4) as u32), counter ^ 5);
+                    let stamp = Stamp { time: (now + Span::from_nanos(rng.below(reach))).round_up(grain), key };
                     queue.push(stamp, counter);
                     heap.push(Reverse((stamp, counter)));
                 }

@@ -59,7 +59,10 @@ impl<P: Protocol> Simulation<P> {
 
     /// Rounds the time of every event up to a multiple of `grain`.
     pub fn with_grain(mut self, grain: Span) -> Self {
-        self.groups.iter_mut().for_each(|group| group.cx.agenda.grain = grain);
+        for Group { cx, .. } in &mut self.groups {
+            cx.agenda.grain = grain;
+            cx.agenda.queue.set_grain(grain);
+        }
         self
     }
 

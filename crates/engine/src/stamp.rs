@@ -54,6 +54,12 @@ impl Key {
         self.0
     }
 
+    /// In two bits.
+    #[inline]
+    pub(crate) fn kind(self) -> u64 {
+        self.0 >> (COUNTER_BITS + NODE_BITS)
+    }
+
     /// The kind and the origin, in 24 bits.
     #[inline]
     pub(crate) fn owner(self) -> u64 {

@@ -19,16 +19,19 @@ impl Time {
     pub const NEVER: Self = Self(u64::MAX);
 
     /// The instant that many nanoseconds into the run.
+    #[inline]
     pub const fn from_nanos(nanos: u64) -> Self {
         Self(nanos)
     }
 
     /// The instant that many seconds into the run.
+    #[inline]
     pub const fn from_secs(secs: u64) -> Self {
         Self(secs.saturating_mul(NANOS_PER_SEC))
     }
 
     /// Nanoseconds since the start.
+    #[inline]
     pub const fn nanos(self) -> u64 {
         self.0
     }
@@ -60,16 +63,19 @@ impl Span {
     pub const FOREVER: Self = Self(u64::MAX);
 
     /// That many nanoseconds.
+    #[inline]
     pub const fn from_nanos(nanos: u64) -> Self {
         Self(nanos)
     }
 
     /// That many milliseconds.
+    #[inline]
     pub const fn from_millis(millis: u64) -> Self {
         Self(millis.saturating_mul(1_000_000))
     }
 
     /// That many seconds.
+    #[inline]
     pub const fn from_secs(secs: u64) -> Self {
         Self(secs.saturating_mul(NANOS_PER_SEC))
     }
@@ -81,6 +87,7 @@ impl Span {
     }
 
     /// The length in nanoseconds.
+    #[inline]
     pub const fn nanos(self) -> u64 {
         self.0
     }

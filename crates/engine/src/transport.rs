@@ -1,6 +1,6 @@
 //! The contract between the engine and a network model.
 
-use crate::{Key, NodeId, Span, Stamp, Threads, Time};
+use crate::{Distance, Key, NodeId, Span, Stamp, Threads, Time};
 
 /// Decides when messages of type `M` arrive, and when CPU work ends.
 pub trait Transport<M> {
@@ -51,7 +51,7 @@ pub trait Transport<M> {
 
     /// A packet will soon be opened. This may [`prefetch`](crate::prefetch) what that needs.
     #[inline(always)]
-    fn prefetch(&self, _packet: &Self::Packet) {}
+    fn prefetch(&self, _packet: &Self::Packet, _distance: Distance) {}
 
     /// The message in a waiting packet.
     fn message<'a>(&'a self, packet: &'a Self::Packet) -> &'a M;

@@ -25,12 +25,21 @@ impl<const N: usize> Bits<N> {
         })
     }
 
+    /// Doubling would leave too much unused, as every node has such sets.
+    #[inline(never)]
+    fn grow(&mut self, len: usize) {
+        if len > self.0.capacity() {
+            self.0.reserve_exact(len + len / 4 - self.0.len());
+        }
+        self.0.resize(len, [0; N]);
+    }
+
     /// Returns the flag as it was.
     #[inline(always)]
     pub(crate) fn put(&mut self, set: usize, id: u32, value: bool) -> bool {
         let (index, mask) = (id as usize / 64, 1 << (id % 64));
         if index >= self.0.len() {
-            self.0.resize(index + 1, [0; N]);
+            self.grow(index + 1);
         }
         let word = &mut self.0[index][set];
         let old = *word & mask != 0;

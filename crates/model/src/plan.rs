@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use crate::moment::Moment;
-use crate::timeline::{EntrySettings, Timeline};
+use crate::faults::FaultSettings;
+use crate::timeline::{Entry, EntrySettings, Timeline};
 use crate::window::{MAX_BINS, Window};
 use crate::{Assignment, Conditions, Position, Sections, ratio};
 
@@ -135,6 +136,16 @@ impl Plan {
         self.conditions.crashes.is_some()
             || self.conditions.file_faults
             || self.timeline.entries.iter().any(|entry| !entry.faults.is_empty())
+    }
+
+    /// The same, apart from crashes at time zero. Unless there is another, those last, and all
+    /// that the other nodes send each other arrives.
+    pub fn has_later_faults(&self) -> bool {
+        let is_later = |entry: &Entry| {
+            let is_first = entry.at.is_time() && entry.at.ticks() == 0 && entry.round.is_none() && entry.every.is_none();
+            entry.faults.iter().any(|fault| !is_first || !matches!(fault, FaultSettings::Crash(_)))
+        };
+        self.conditions.crashes.is_some() || self.conditions.file_faults || self.timeline.entries.iter().any(is_later)
     }
 
     /// Whether the stop or the timeline waits for a number of blocks or transactions.

@@ -33,7 +33,8 @@ pub struct RunSetup<'a> {
     pub threads: Threads,
     /// Whether to take no shortcut. Results are the same; tests use it to show that.
     pub plain: bool,
-    /// Whether any fault may be injected, by the timeline or by hand.
+    /// Whether any fault may be injected, by the timeline or by hand, beyond nodes that are down
+    /// throughout.
     pub has_faults: bool,
     /// One writer for each of [`Outline::tables`], or none at all.
     pub tables: Vec<TableWriter<'a>>,

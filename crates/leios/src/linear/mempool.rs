@@ -1,7 +1,6 @@
 //! The mempool of the linear variants: in order of admission, with a cap and two backlogs.
 
-use std::collections::VecDeque;
-
+use super::tx_queue::TxQueue;
 use crate::bits::Bits;
 use crate::parameters::MempoolParameters;
 use crate::seen::Backlog;
@@ -9,9 +8,6 @@ use crate::store::{Store, TxId};
 
 const POOLED_INPUT: usize = 0;
 const POOLED: usize = 1;
-const BACKLOGGED: usize = 2;
-/// Set only during a removal.
-const DOOMED_INPUT: usize = 3;
 
 #[derive(Debug, PartialEq, Eq)]
 pub(super) enum Admission {
@@ -24,16 +20,21 @@ pub(super) enum Admission {
 }
 
 struct Waiting {
-    txs: VecDeque<TxId>,
+    txs: TxQueue,
     limit: usize,
     record: usize,
 }
 
+/// What each admission needs comes first.
+#[repr(C)]
 pub(super) struct Mempool {
-    order: VecDeque<TxId>,
+    order: TxQueue,
     bytes: u64,
     max_bytes: u64,
-    flags: Bits<4>,
+    flags: Bits<2>,
+    backlogged: Bits<1>,
+    /// Whether a backlog has had a transaction that was not the first to spend its input.
+    has_deferred_rivals: bool,
     /// By `Backlog`.
     backlogs: [Waiting; 2],
 }
@@ -41,21 +42,23 @@ pub(super) struct Mempool {
 impl Mempool {
     pub(super) fn new(parameters: &MempoolParameters) -> Self {
         let waiting = |limit: Option<usize>| Waiting {
-            txs: VecDeque::new(),
+            txs: TxQueue::default(),
             limit: limit.unwrap_or(usize::MAX),
             record: 0,
         };
         Self {
-            order: VecDeque::new(),
+            order: TxQueue::default(),
             bytes: 0,
             max_bytes: parameters.max_bytes.unwrap_or(u64::MAX),
             flags: Bits::default(),
+            backlogged: Bits::default(),
+            has_deferred_rivals: false,
             backlogs: [parameters.max_local_backlog, parameters.max_peer_backlog].map(waiting),
         }
     }
 
     pub(super) fn txs(&self) -> impl Iterator<Item = TxId> {
-        self.order.iter().copied()
+        self.order.iter()
     }
 
     #[inline]
@@ -66,11 +69,11 @@ impl Mempool {
     #[inline(always)]
     pub(super) fn prefetch(&self, tx: TxId) {
         self.flags.prefetch(tx.0);
-        self.order.back().inspect(|last| chainsim_node::engine::prefetch(*last));
+        self.order.prefetch_back();
     }
 
     pub(super) fn is_backlogged(&self, tx: TxId) -> bool {
-        self.flags.get(BACKLOGGED, tx.0)
+        self.backlogged.get(0, tx.0)
     }
 
     pub(super) fn is_full(&self, backlog: Backlog) -> bool {
@@ -80,7 +83,8 @@ impl Mempool {
 
     #[inline(always)]
     pub(super) fn offer(&mut self, tx: TxId, backlog: Backlog, store: &Store) -> Admission {
-        if !self.fits(tx, store) && !self.order.is_empty() {
+        if !self.fits(tx, store) && self.order.len() > 0 {
+            self.has_deferred_rivals |= store[tx].input != tx;
             self.defer(tx, backlog)
         } else if self.admit(tx, store) {
             Admission::Admitted
@@ -96,11 +100,20 @@ impl Mempool {
 
     #[inline(always)]
     fn admit(&mut self, tx: TxId, store: &Store) -> bool {
+        let is_new = self.count_in(tx, store);
+        if is_new {
+            self.order.push_back(tx);
+        }
+        is_new
+    }
+
+    /// Returns whether it has no rival in the pool, and so must be given its place in the order.
+    #[inline(always)]
+    fn count_in(&mut self, tx: TxId, store: &Store) -> bool {
         let is_new = !self.flags.put(POOLED_INPUT, store[tx].input.0, true);
         if is_new {
             self.flags.put(POOLED, tx.0, true);
             self.bytes += u64::from(store[tx].bytes);
-            self.order.push_back(tx);
         }
         is_new
     }
@@ -110,7 +123,7 @@ impl Mempool {
         if self.is_full(backlog) {
             return Admission::BacklogFull;
         }
-        self.flags.put(BACKLOGGED, tx.0, true);
+        self.backlogged.put(0, tx.0, true);
         let Waiting { txs, record, .. } = &mut self.backlogs[backlog as usize];
         txs.push_back(tx);
         Admission::Backlogged((txs.len() > *record).then(|| {
@@ -122,53 +135,52 @@ impl Mempool {
     /// Removes whatever spends an input of `spent`, then moves the backlogs in. Returns the
     /// transactions that were admitted.
     pub(super) fn remove(&mut self, spent: &[TxId], store: &Store) -> Vec<TxId> {
-        let inputs = || spent.iter().map(|&tx| store[tx].input.0);
-        let mut doomed =
-            inputs().filter(|&input| self.flags.put(POOLED_INPUT, input, false)).count();
-        // They are nearly always at the front, so the rest of the pool is never read.
-        let mut kept = Vec::new();
-        while doomed > 0
-            && let Some(tx) = self.order.pop_front()
-        {
-            if self.flags.get(POOLED_INPUT, store[tx].input.0) {
-                kept.push(tx);
-            } else {
+        let inputs = || spent.iter().map(|&tx| store[tx].input);
+        let doomed = inputs().filter(|input| self.flags.put(POOLED_INPUT, input.0, false)).count();
+        self.order.remove(doomed, |tx| {
+            let is_doomed = !self.flags.get(POOLED_INPUT, store[tx].input.0);
+            if is_doomed {
                 self.flags.put(POOLED, tx.0, false);
                 self.bytes -= u64::from(store[tx].bytes);
-                doomed -= 1;
             }
-        }
-        kept.into_iter().rev().for_each(|tx| self.order.push_front(tx));
-        if !spent.is_empty() && self.backlogs.iter().any(|waiting| !waiting.txs.is_empty()) {
-            inputs().for_each(|input| _ = self.flags.put(DOOMED_INPUT, input, true));
-            for waiting in &mut self.backlogs {
-                waiting.txs.retain(|&tx| {
-                    !self.flags.get(DOOMED_INPUT, store[tx].input.0)
-                        || !self.flags.put(BACKLOGGED, tx.0, false)
-                });
-            }
-            inputs().for_each(|input| _ = self.flags.put(DOOMED_INPUT, input, false));
+            is_doomed
+        });
+        if !spent.is_empty() && self.backlogs.iter().any(|waiting| waiting.txs.len() > 0) {
+            self.remove_waiting(inputs().collect(), store);
         }
         self.promote(store)
+    }
+
+    fn remove_waiting(&mut self, mut doomed: Vec<TxId>, store: &Store) {
+        // An input goes by the id of its first spender, so only the others must be looked for.
+        if self.has_deferred_rivals {
+            doomed.sort_unstable();
+            let waiting = self.backlogs.iter().flat_map(|waiting| waiting.txs.iter());
+            doomed = waiting.filter(|&tx| doomed.binary_search(&store[tx].input).is_ok()).collect();
+        }
+        let mut left = doomed.iter().filter(|tx| self.backlogged.put(0, tx.0, false)).count();
+        for waiting in &mut self.backlogs {
+            left -= waiting.txs.remove(left, |tx| !self.backlogged.get(0, tx.0));
+        }
     }
 
     /// Puts transactions in front, and returns those that were not there. They had room once, so
     /// they may take the pool over its cap until the next blocks drain it.
     pub(super) fn put_back(&mut self, txs: &[TxId], store: &Store) -> Vec<TxId> {
-        let is_new = |&tx: &TxId| !self.is_backlogged(tx) && self.admit(tx, store);
+        let is_new = |&tx: &TxId| !self.is_backlogged(tx) && self.count_in(tx, store);
         let returned: Vec<TxId> = txs.iter().copied().filter(is_new).collect();
-        self.order.rotate_right(returned.len());
+        self.order.put_in_front(&returned);
         returned
     }
 
     fn promote(&mut self, store: &Store) -> Vec<TxId> {
         let mut admitted = Vec::new();
         for backlog in 0..self.backlogs.len() {
-            while let Some(&tx) = self.backlogs[backlog].txs.front()
+            while let Some(tx) = { self.backlogs[backlog].txs.iter().next() }
                 && (self.fits(tx, store) || self.flags.get(POOLED_INPUT, store[tx].input.0))
             {
                 self.backlogs[backlog].txs.pop_front();
-                self.flags.put(BACKLOGGED, tx.0, false);
+                self.backlogged.put(0, tx.0, false);
                 admitted.extend(self.admit(tx, store).then_some(tx));
             }
         }

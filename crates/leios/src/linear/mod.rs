@@ -8,6 +8,7 @@ mod missing;
 mod quirks;
 mod ranking;
 mod transactions;
+mod tx_queue;
 mod voting;
 
 use chainsim_node::engine::{Simulation, Span};
@@ -34,9 +35,11 @@ const HAS_EB: u8 = 2;
 const VOTE: u8 = 0;
 const RELEASE: u8 = 1;
 
+/// What each transaction needs comes first.
+#[repr(C)]
 pub(crate) struct Linear {
-    mempool: Mempool,
     ebs: Endorsers,
+    mempool: Mempool,
     ages: Option<Box<Ages>>,
     headers: Headers,
     /// The EBs whose transactions the node has asked for, and asks for no longer.
@@ -110,7 +113,6 @@ impl Rules for Linear {
     #[inline(always)]
     fn prefetch_tx(&self, tx: TxId) {
         self.mempool.prefetch(tx);
-        chainsim_node::engine::prefetch(&self.ebs);
     }
 
     fn has_validated<'a>(node: &Node<'a, Self>, eb: EbId, _: &Cx<'a, Self>) -> bool {

@@ -112,7 +112,10 @@ impl<'a> Node<'a, Linear> {
 
     #[inline(always)]
     pub(super) fn note_heard(&mut self, tx: TxId, cx: &Cx<'a, Linear>) {
-        if let Some(ages) = &mut self.rules.ages {
+        // The parameters are in the cache, and the node may not be.
+        if cx.shared().parameters.linear.tx_max_age_slots.is_some()
+            && let Some(ages) = &mut self.rules.ages
+        {
             ages.hear(tx, cx.now().nanos() / Span::SECOND.nanos());
         }
     }

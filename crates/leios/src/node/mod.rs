@@ -10,7 +10,7 @@ pub(crate) mod task;
 use std::marker::PhantomData;
 
 use chainsim_node::engine::{
-    Context, NodeId, Observer, Protocol, Rng, Seed, Simulation, Span, Time, prefetch,
+    Context, Distance, NodeId, Observer, Protocol, Rng, Seed, Simulation, Span, Time, prefetch,
 };
 use chainsim_node::network::{
     Item, Peer, Receipt, Relay, RelayContext, Relayer, Reply, Topology, Wire,
@@ -118,9 +118,10 @@ pub(crate) trait Rules: Sized + Send + 'static {
     }
 }
 
+#[repr(C)]
 pub(crate) struct Node<'a, R> {
-    pub(crate) rules: R,
     pub(crate) praos: Praos,
+    pub(crate) rules: R,
     pub(crate) votes: Votes,
     /// For the order in which it samples its mempool.
     shuffle: Rng,
@@ -262,11 +263,17 @@ impl<'a, R: Rules> Protocol for Node<'a, R> {
     }
 
     #[inline(always)]
-    fn prefetch(&self, node: NodeId, task: &Task, cx: &Context<Self>) {
-        cx.network().mesh.prefetch_round(node);
-        if task.kind == Some(TaskKind::ValTx) {
-            self.rules.prefetch_tx(TxId(task.id));
-            prefetch(&self.praos.tip);
+    fn prefetch(&self, node: NodeId, task: &Task, distance: Distance, cx: &Context<Self>) {
+        let is_vote = task.kind == Some(TaskKind::ValVote);
+        let cargo = if is_vote { Cargo::Vote } else { Cargo::Tx };
+        cx.network().prefetch_round(node, cargo.item(task.id), distance);
+        match distance {
+            _ if is_vote => self.votes.prefetch(distance),
+            Distance::Far => {
+                let first = (&raw const self.praos.tip).cast::<[u8; 64]>();
+                (0..4).for_each(|line| prefetch(first.wrapping_add(line)));
+            }
+            Distance::Near => self.rules.prefetch_tx(TxId(task.id)),
         }
     }
 }

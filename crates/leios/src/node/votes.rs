@@ -1,6 +1,6 @@
 //! Casting, relaying and counting votes.
 
-use chainsim_node::engine::{Rng, Span};
+use chainsim_node::engine::{Distance, Rng, Span, prefetch};
 use chainsim_node::network::{Peer, Receipt, RelayContext, Reply};
 use chainsim_node::store::Storing;
 
@@ -18,6 +18,7 @@ use crate::store::{Bundle, BundleId, EbId, Endorsement, Kind, Store};
 struct Tally {
     eb: EbId,
     weight: u64,
+    /// Only a pool, which may have to endorse, lists them.
     bundles: Vec<BundleId>,
 }
 
@@ -26,6 +27,7 @@ pub(crate) struct Votes {
     /// For the consumers that it pushes to.
     fanout: Rng,
     tallies: Vec<Tally>,
+    is_pool: bool,
     /// The EBs that were ever certified here.
     reported: Bits<1>,
     /// Its latest bundles, one for each name.
@@ -50,9 +52,19 @@ impl Votes {
             lottery: birth.lottery("vote-lottery"),
             fanout: birth.seed.stream("vote-fanout", birth.node.0.into()),
             tallies: Vec::new(),
+            is_pool: birth.topology.sites[birth.node.index()].stake > 0,
             reported: Bits::default(),
             own: Vec::new(),
             versions: Vec::new(),
+        }
+    }
+
+    /// Prefetches what counting a vote needs.
+    #[inline(always)]
+    pub(crate) fn prefetch(&self, distance: Distance) {
+        match distance {
+            Distance::Far => prefetch(&self.tallies),
+            Distance::Near => _ = self.tallies.last().inspect(|last| prefetch(*last)),
         }
     }
 
@@ -152,7 +164,7 @@ impl Votes {
     ) {
         let Shared { parameters, store, .. } = cx.shared();
         let Bundle { namesake: name, ref votes, .. } = store[bundle];
-        let is_of_use = !votes.iter().all(|&(eb, _)| rules.has_forgotten(eb));
+        let is_of_use = !parameters.sim_rs_quirks || votes.iter().any(|&(eb, _)| !rules.has_forgotten(eb));
         let cpu = parameters.vote.validation * votes.len() as u64;
         cx.observe(Seen::TaskDone { task: TaskKind::ValVote, cpu });
         if cx.hold(name.item()) {
@@ -175,7 +187,7 @@ impl Votes {
     }
 
     fn count<R: Rules>(&mut self, bundle: BundleId, cx: &mut Cx<'_, R>) {
-        let Shared { parameters, store, topology, .. } = cx.shared();
+        let Shared { parameters, store, .. } = cx.shared();
         let (Bundle { namesake, votes, .. }, mut certified) = (&store[bundle], Vec::new());
         let namesake = *namesake;
         if namesake != bundle {
@@ -190,14 +202,14 @@ impl Votes {
                 });
             let tally = &mut self.tallies[index];
             tally.weight = tally.weight.saturating_add(weight);
-            tally.bundles.push(bundle);
-            if tally.weight >= parameters.vote.quorum && !self.reported.put(0, eb.0, true) {
-                certified.push(eb);
+            if self.is_pool {
+                tally.bundles.push(bundle);
+                if tally.weight >= parameters.vote.quorum && !self.reported.put(0, eb.0, true) {
+                    certified.push(eb);
+                }
             }
         }
-        if !certified.is_empty() && topology.sites[cx.node().index()].stake > 0 {
-            certified.into_iter().for_each(|eb| cx.observe(Seen::Certified(eb)));
-        }
+        certified.into_iter().for_each(|eb| cx.observe(Seen::Certified(eb)));
     }
 
     /// Each EB that is certified here, with its weight.

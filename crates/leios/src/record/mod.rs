@@ -44,7 +44,7 @@ use interest::Interest;
 use items::Births;
 use ledger::Ledger;
 use main_chain::MainChain;
-use nodes::NodeTally;
+use nodes::{Efforts, NodeTally};
 use scene::Camera;
 pub(crate) use share::Share;
 use snapshots::Snapshots;
@@ -55,6 +55,7 @@ pub(crate) struct Recorder<'a> {
     topology: &'a Topology,
     tallies: Tallies,
     nodes: Vec<NodeTally>,
+    efforts: Efforts,
     /// When a node last came back from a crash.
     latest_recovery: Time,
     births: Births,
@@ -96,6 +97,7 @@ impl<'a> Recorder<'a> {
             topology,
             tallies,
             nodes: vec![NodeTally::default(); topology.sites.len()],
+            efforts: Efforts::new(topology.sites.len()),
             latest_recovery: Time::ZERO,
             births: Births::default(),
             ledger: Ledger::new(parameters.sim_rs_quirks),
@@ -124,7 +126,7 @@ impl<'a> Recorder<'a> {
         }
         match seen {
             Seen::Sent { .. } | Seen::TaskDone { .. } | Seen::VoteAccepted => {
-                share::count_effort(seen, self.tallies.flow(now), &mut self.nodes[node.index()]);
+                share::count_effort(node, seen, self.tallies.flow(now), &mut self.efforts);
             }
             Seen::Received { kind, id, is_first, from } => {
                 if self.camera.follows(kind, id) && is_first {
@@ -317,7 +319,7 @@ impl<'a> Recorder<'a> {
         self.add_closing_figures(end, &mut measured.metrics);
         self.add_vote_traffic(vote_overhead, &mut measured.metrics);
         measured.metrics.put("block_hops", self.finality.mean_hops());
-        nodes::add_node_figures(&self.nodes, self.topology, &mut measured);
+        nodes::add_node_figures(&self.nodes, &self.efforts, self.topology, &mut measured);
         let busiest = usage.report(&self.topology.roster, |_| true, &mut measured);
         measured.findings.extend(self.findings(end, store, &fates, busiest));
         if self.chain.height() == 0 {

@@ -1,11 +1,11 @@
 //! The figures of each node.
 
-use chainsim_node::engine::{Span, Time};
+use chainsim_node::engine::{NodeId, Span, Time};
 use chainsim_node::model::Measurements;
 use chainsim_node::network::Topology;
 
 use super::figures::total_secs;
-use super::labels::{KINDS, TASKS};
+use super::labels::KINDS;
 use crate::lottery::stake_share;
 use crate::store::Kind;
 
@@ -15,9 +15,6 @@ const CPU_SECS: [&str; KINDS] = ["tx_cpu_s", "rb_cpu_s", "ib_cpu_s", "eb_cpu_s",
 
 #[derive(Clone, Default)]
 pub(super) struct NodeTally {
-    pub(super) sent_bytes: [u64; KINDS],
-    /// By the kind of item worked on.
-    pub(super) cpu: [Span; KINDS],
     pub(super) vote_weight: u128,
     /// IBs generated, and copies received.
     pub(super) ibs_seen: u64,
@@ -27,27 +24,47 @@ pub(super) struct NodeTally {
     pub(super) up_since: Time,
 }
 
-impl NodeTally {
-    pub(super) fn add_effort(&mut self, more: &Self) {
-        for kind in 0..KINDS {
-            self.sent_bytes[kind] += more.sent_bytes[kind];
-            self.cpu[kind] = self.cpu[kind] + more.cpu[kind];
-        }
+/// What a node has spent on one kind of item.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Effort {
+    pub(super) sent_bytes: u64,
+    pub(super) cpu: Span,
+}
+
+/// By kind, then by node, so that those for transactions take little of the cache.
+#[derive(Default)]
+pub(super) struct Efforts([Vec<Effort>; KINDS]);
+
+impl Efforts {
+    pub(super) fn new(nodes: usize) -> Self {
+        Self(std::array::from_fn(|_| vec![Effort::default(); nodes]))
     }
 
     #[inline(always)]
-    pub(super) fn add_cpu(&mut self, task: usize, time: Span) {
-        let total = &mut self.cpu[TASKS[task].item as usize];
-        *total = *total + time;
+    pub(super) fn at(&mut self, node: NodeId, kind: Kind) -> &mut Effort {
+        &mut self.0[kind as usize][node.index()]
+    }
+
+    pub(super) fn of(&self, node: usize) -> [Effort; KINDS] {
+        self.0.each_ref().map(|efforts| efforts[node])
+    }
+
+    pub(super) fn merge(&mut self, other: &Self) {
+        for (all, more) in self.0.iter_mut().flatten().zip(other.0.iter().flatten()) {
+            all.sent_bytes += more.sent_bytes;
+            all.cpu = all.cpu + more.cpu;
+        }
     }
 }
 
 pub(super) fn add_node_figures(
     nodes: &[NodeTally],
+    efforts: &Efforts,
     topology: &Topology,
     measured: &mut Measurements,
 ) {
     let each = |value: &dyn Fn(&NodeTally) -> f64| nodes.iter().map(value).map(Some).collect();
+    let spent = |value: &dyn Fn([Effort; KINDS]) -> f64| (0..nodes.len()).map(|node| Some(value(efforts.of(node)))).collect();
     let stake = topology.sites.iter().map(|site| site.stake).sum();
     measured.nodes = vec![
         (
@@ -57,11 +74,11 @@ pub(super) fn add_node_figures(
         ("rbs_won", each(&|node| node.rbs_won as f64)),
         ("battles_lost", each(&|node| node.battles_lost as f64)),
         ("vote_weight", each(&|node| node.vote_weight as f64)),
-        ("sent_bytes", each(&|node| node.sent_bytes.iter().sum::<u64>() as f64)),
-        ("cpu_s", each(&|node| total_secs(node.cpu))),
+        ("sent_bytes", spent(&|all| all.iter().map(|of| of.sent_bytes).sum::<u64>() as f64)),
+        ("cpu_s", spent(&|all| total_secs(all.map(|of| of.cpu)))),
     ];
     let kinds = Kind::ALL.map(|kind| kind as usize);
-    let bytes = kinds.map(|kind| (SENT_BYTES[kind], each(&|node| node.sent_bytes[kind] as f64)));
-    let cpu = kinds.map(|kind| (CPU_SECS[kind], each(&|node| node.cpu[kind].secs())));
+    let bytes = kinds.map(|kind| (SENT_BYTES[kind], spent(&|all| all[kind].sent_bytes as f64)));
+    let cpu = kinds.map(|kind| (CPU_SECS[kind], spent(&|all| all[kind].cpu.secs())));
     measured.nodes.extend(bytes.into_iter().chain(cpu));
 }

@@ -6,7 +6,8 @@ use chainsim_node::engine::{NodeId, Time};
 
 use super::Recorder;
 use super::interest::Interest;
-use super::nodes::NodeTally;
+use super::labels::TASKS;
+use super::nodes::Efforts;
 use super::tally::Flow;
 use crate::seen::{Seen, TaskKind};
 use crate::store::{Kind, Store, TxId};
@@ -16,7 +17,7 @@ pub(crate) struct Share {
     /// It leaves these observations to the recorder.
     interest: Interest,
     flow: Flow,
-    nodes: Vec<NodeTally>,
+    efforts: Efforts,
     /// The transactions that the replay may want.
     filmed: Range<u32>,
     /// Only the recorder can tell whether a node was down when an older transaction was made.
@@ -25,16 +26,17 @@ pub(crate) struct Share {
 
 /// Counts an item that was sent, a task that is done, or a vote that is accepted.
 #[inline(always)]
-pub(super) fn count_effort(seen: Seen, flow: &mut Flow, node: &mut NodeTally) {
+pub(super) fn count_effort(node: NodeId, seen: Seen, flow: &mut Flow, efforts: &mut Efforts) {
     if let Seen::Sent { kind, bytes, .. } = seen {
         let traffic = &mut flow.traffic[kind as usize];
         traffic.sent += 1;
         traffic.sent_bytes += bytes;
-        node.sent_bytes[kind as usize] += bytes;
+        efforts.at(node, kind).sent_bytes += bytes;
     } else if let Seen::TaskDone { task, cpu } = seen {
         flow.cpu[task as usize] = flow.cpu[task as usize] + cpu;
         flow.vote_validations += u64::from(task == TaskKind::ValVote);
-        node.add_cpu(task as usize, cpu);
+        let effort = efforts.at(node, TASKS[task as usize].item);
+effort.cpu = effort.cpu + cpu;
     } else if let Seen::VoteAccepted = seen {
         flow.accepted_votes += 1;
     }
@@ -46,7 +48,7 @@ impl Share {
         match seen {
             _ if self.interest.covers(seen) => return false,
             Seen::Sent { .. } | Seen::TaskDone { .. } | Seen::VoteAccepted => {
-                count_effort(seen, &mut self.flow, &mut self.nodes[node.index()])
+                count_effort(node, seen, &mut self.flow, &mut self.efforts)
             }
             Seen::Received { kind: Kind::Vote, is_first: false, .. } => {
                 self.flow.traffic[Kind::Vote as usize].receive(None);
@@ -75,7 +77,7 @@ impl Recorder<'_> {
         Share {
             interest: self.interest,
             flow: Flow::default(),
-            nodes: vec![NodeTally::default(); self.nodes.len()],
+            efforts: Efforts::new(self.nodes.len()),
             filmed: self.camera.txs_from(now),
             latest_recovery: self.latest_recovery,
         }
@@ -84,7 +86,7 @@ impl Recorder<'_> {
     pub(crate) fn add_share(&mut self, now: Time, share: Share) {
         if !share.flow.is_empty() {
             self.tallies.flow(now).merge(&share.flow);
-            self.nodes.iter_mut().zip(&share.nodes).for_each(|(all, more)| all.add_effort(more));
+            self.efforts.merge(&share.efforts);
         }
     }
 }

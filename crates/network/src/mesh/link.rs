@@ -7,11 +7,16 @@ use super::sharing::Sharing;
 use super::tcp::Connection;
 use super::{Booking, Peer, SHARED, SMALL_BYTES, transmission};
 
+/// A flag: sharing may have delayed a message that is under way.
+pub(super) const WAS_SHARED: u8 = 1;
+/// A flag: a message whose arrival sharing could move may not have left yet.
+pub(super) const IN_DOUBT: u8 = 2;
+
 /// All that a message on an unshared link touches, in half a cache line.
 #[derive(Clone, Copy)]
 #[repr(align(32))]
 pub(super) struct Link {
-    /// When its one busy lane runs empty; never, while it is shared.
+    /// When its one busy lane, or its pair of lanes, runs empty; never, while it is shared.
     pub(super) free_at: Time,
     pub(super) latency_nanos: u32,
     /// The time to send `SMALL_BYTES`.
@@ -21,8 +26,9 @@ pub(super) struct Link {
     /// Small messages, beyond one for each round of its sender.
     pub(super) extra_smalls: i32,
     pub(super) lane: u8,
-    /// Whether sharing may have delayed a message that is under way.
-    pub(super) was_shared: bool,
+    /// How many small messages wait in the second lane of a pair.
+    pub(super) beside: u8,
+    pub(super) flags: u8,
     /// The group whose part of the mesh keeps its state.
     pub(super) owner: u8,
 }
@@ -63,7 +69,8 @@ impl Link {
             back,
             extra_smalls: 0,
             lane: 0,
-            was_shared: false,
+            beside: 0,
+            flags: 0,
             owner: 0,
         };
         if link.is_unusual() {
@@ -97,6 +104,7 @@ impl Link {
                 return false;
             }
             self.lane = lane;
+            self.flags &= !IN_DOUBT;
         }
         self.free_at = self.free_at.max(now) + duration;
         true

@@ -8,6 +8,7 @@ mod groups;
 mod layout;
 mod limits;
 mod link;
+mod pair;
 mod parts;
 mod round;
 mod serial;
@@ -18,7 +19,7 @@ mod tickets;
 use std::ops::Range;
 
 use chainsim_engine::{
-    Arrival, Crossing, Delivery, Division, Key, NodeId, Outbox, Seed, Span, Stamp, Threads, Time,
+    Arrival, Crossing, Delivery, Distance, Division, Key, NodeId, Outbox, Seed, Span, Stamp, Threads, Time,
     Transport, prefetch,
 };
 use chainsim_model::Fault;
@@ -29,7 +30,7 @@ use crate::ports::Ports;
 use crate::{Carried, Cpus, NetworkChange, Pair, Topology};
 use layout::{Direction, Outlets};
 use limits::Limits;
-use link::{Link, LinkDetails};
+use link::{IN_DOUBT, Link, LinkDetails, WAS_SHARED};
 pub(crate) use parts::Round;
 use parts::Sort;
 pub(crate) use round::Audience;
@@ -55,11 +56,13 @@ impl Peer {
 const SHARED: u8 = u8::MAX;
 /// Set in `Packet::timing` if the rest is the index of a ticket.
 const TICKET: u32 = 1 << 31;
+/// The `Packet::timing` of a message that no sharing can move to another instant.
+const CERTAIN: u32 = 1 << 30;
 
 /// A message under way.
 pub struct Packet<M> {
     link: Peer,
-    /// A ticket, or else by how many nanoseconds its arrival was rounded up to the grain.
+    /// A ticket, `CERTAIN`, or else by how many nanoseconds its arrival was rounded up to the grain.
     timing: u32,
     message: M,
 }
@@ -296,24 +299,25 @@ impl Mesh {
         outlets.start..outlets.consumers_end
     }
 
-    /// Prefetches what a node needs to announce something.
+    /// Prefetches the links to a node's consumers.
     #[inline(always)]
-    pub fn prefetch_round(&self, node: NodeId) {
-        let range = self.consumer_range(node);
-        let links = &self.links[range.start as usize..range.end as usize];
-        for pair in links.as_chunks::<2>().0 {
-            prefetch(&pair[0]);
-        }
-        links.last().inspect(|link| prefetch(*link));
+    pub(crate) fn prefetch_round(&self, node: NodeId) {
+        let (range, links) = (self.consumer_range(node), self.links.as_ptr());
+        (range.start..=range.end).step_by(2).for_each(|link| prefetch(links.wrapping_add(link as usize)));
     }
 
-    /// Prefetches what a packet's receiver needs to answer it, and returns the receiver.
+    /// Prefetches what a packet's receiver needs to answer it. From near, it returns the receiver.
     #[inline(always)]
-    pub(crate) fn prefetch_answer<M>(&self, packet: &Packet<M>, is_small: bool) -> NodeId {
+    pub(crate) fn prefetch_answer<M>(&self, packet: &Packet<M>, distance: Distance) -> Option<NodeId> {
+        if distance == Distance::Far {
+            prefetch(self.links.as_ptr().wrapping_add(packet.link.0 as usize));
+            return None;
+        }
         let Link { to, back, .. } = self.links[packet.link.0 as usize];
-        prefetch(&self.links[back.0 as usize]);
-        prefetch(&self.details[if is_small { 0 } else { back.0 as usize }]);
-        to
+        prefetch(self.links.as_ptr().wrapping_add(back.0 as usize));
+        prefetch(self.details.as_ptr().wrapping_add(back.0 as usize));
+        self.cpus.prefetch(to);
+        Some(to)
     }
 
     /// Sends a message from a node to one of its peers.
@@ -403,10 +407,27 @@ impl Mesh {
             return link.booking(now);
         }
         std::hint::cold_path();
-        match self.serial {
-            Some(_) => self.book_serial((key, peer), lane, now, bytes.map(|_| duration)),
-            None => self.book_shared(peer, lane, now, bytes.unwrap_or(SMALL_BYTES), true),
+        if self.serial.is_some() {
+            return self.book_serial((key, peer), lane, now, bytes.map(|_| duration));
         }
+        let paired = bytes.is_none().then(|| self.book_paired(peer, lane, [now, self.instant_after(now)], |_| true));
+        paired.flatten().unwrap_or_else(|| self.book_shared(peer, lane, now, bytes.unwrap_or(SMALL_BYTES), true))
+    }
+
+    /// It is `now` itself if no lanes may pair then.
+    #[inline(always)]
+    fn instant_after(&self, now: Time) -> Time {
+        if self.always_tickets || now.round_up(self.grain) != now { now } else { now + self.grain }
+    }
+
+    /// Queues a small message beside another lane, if it is certain or if nobody `heeds` a copy
+    /// that arrives when it may.
+    #[inline(always)]
+    fn book_paired(&mut self, peer: Peer, lane: u8, instants: [Time; 2], heeds: impl Fn(Time) -> bool) -> Option<Booking> {
+        let link = &mut self.links[peer.0 as usize];
+        let (paired, booking) = link.paired(lane, instants).filter(|_| !self.always_tickets)?;
+        let is_harmless = !heeds(booking.earliest) || booking.latest() <= booking.earliest.round_up(self.grain);
+        is_harmless.then(|| *link = paired).and(Some(booking))
     }
 
     #[inline(always)]
@@ -419,9 +440,12 @@ impl Mesh {
         message: M,
     ) {
         let time = booking.earliest.round_up(self.grain);
-        let timing = match booking.has_ticket {
-            true => self.issue_booked(key, link, message.kind()),
-            false => (time - booking.earliest).nanos() as u32,
+        let is_certain = booking.latest() <= time;
+        let timing = if booking.has_ticket && (self.always_tickets || !is_certain) {
+            self.issue_booked(key, link, message.kind())
+        } else {
+            self.links[link.0 as usize].flags |= if is_certain { 0 } else { IN_DOUBT };
+            if is_certain { CERTAIN } else { (time - booking.earliest).nanos() as u32 }
         };
         out.post(Stamp { time, key }, Packet { link, timing, message });
     }
@@ -469,9 +493,9 @@ impl<M: Carried> Transport<M> for Mesh {
 
     #[inline(always)]
     fn open(&mut self, packet: &mut Packet<M>, stamp: Stamp) -> Arrival<M> {
-        let Link { to, back, was_shared, .. } = self.links[packet.link.0 as usize];
+        let Link { to, back, flags, .. } = self.links[packet.link.0 as usize];
         let mut lost = false;
-        if was_shared || packet.timing & TICKET != 0 {
+        if (flags & WAS_SHARED != 0) & (packet.timing != CERTAIN) | (packet.timing & TICKET != 0) {
             match self.recheck(packet.link, packet.timing, stamp.time) {
                 Ok(is_lost) => lost = is_lost,
                 Err((time, timing)) => {

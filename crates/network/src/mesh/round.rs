@@ -121,6 +121,7 @@ impl Mesh {
                 links[place] = Link { extra_smalls: link.extra_smalls.wrapping_sub(1), ..link };
                 left &= !(1 << place);
             }
+            let next = if shared == 0 { now } else { self.instant_after(now) };
             while left != 0 {
                 let (index, is_shared) =
                     (left.trailing_zeros(), shared & left & left.wrapping_neg() != 0);
@@ -133,7 +134,11 @@ impl Mesh {
                         limits.copies_to_come = left.count_ones();
                     }
                     let matters = audience.heeds(to, now + link.latency());
-                    booking = self.book_shared(peer, lane, now, SMALL_BYTES, matters);
+                    let heeds = |earliest| matters && audience.heeds(to, earliest);
+                    booking = match self.book_paired(peer, lane, [now, next], heeds) {
+                        Some(booking) => booking,
+                        None => self.book_shared(peer, lane, now, SMALL_BYTES, matters),
+                    };
                     if !matters || !audience.heeds(to, booking.earliest) {
                         continue;
                     }

@@ -2,6 +2,7 @@
 
 use chainsim_engine::{Key, Span, Time};
 
+use super::link::WAS_SHARED;
 use super::sharing::{Mark, Sharing};
 use super::tcp::Connection;
 use super::{Booking, Mesh, Peer, SHARED, TICKET, transmission};
@@ -70,9 +71,9 @@ impl Mesh {
             };
         }
         if link.lane != SHARED && link.free_at > now {
-            sharing.begin(now, link.lane.into(), link.free_at);
+            link.hand_over(sharing, now, self.grain);
         }
-        (link.free_at, link.lane, link.was_shared) = (Time::NEVER, SHARED, true);
+        (link.free_at, link.lane, link.flags) = (Time::NEVER, SHARED, WAS_SHARED);
         let (mark, backlog) = sharing.queue(now, lane.into(), duration);
         self.booked.mark = mark;
         let departure = if matters { sharing.departure(mark) } else { now };
@@ -113,7 +114,7 @@ impl Mesh {
         let mut sharing = self.details[peer.0 as usize].sharing.as_deref_mut();
         if let Some(sharing) = &mut sharing {
             sharing.advance(known);
-            link.was_shared = sharing.is_recent(known);
+            link.flags = link.flags & !WAS_SHARED | if sharing.is_recent(known) { WAS_SHARED } else { 0 };
         }
         if timing & TICKET == 0 {
             let departure =

@@ -7,7 +7,7 @@ mod recovery;
 mod table;
 
 use chainsim_engine::{
-    Arrival, Context, Crossing, Delivery, Division, NodeId, Outbox, Privileged, Protocol, Span,
+    Arrival, Context, Crossing, Delivery, Distance, Division, NodeId, Outbox, Privileged, Protocol, Span,
     Stamp, Threads, Time, Transport, prefetch,
 };
 
@@ -137,6 +137,18 @@ impl Relay {
     /// The bytes of the announcements and requests that were queued on a channel, lost ones too.
     pub fn overhead_bytes(&self, channel: u8) -> u64 {
         self.channels[usize::from(channel)].1.overhead_bytes
+    }
+
+    /// Prefetches what a node needs to announce an item.
+    #[inline(always)]
+    pub fn prefetch_round(&self, node: NodeId, item: Item, distance: Distance) {
+        match distance {
+            Distance::Far => self.mesh.prefetch_round(node),
+            Distance::Near => {
+                let nodes = self.mesh.peers(node).chain([node]);
+                self.channels[usize::from(item.channel)].1.prefetch(item.id, nodes);
+            }
+        }
     }
 
     /// Frees an item's memory. No message about it may be under way, and none may be sent.
@@ -476,10 +488,11 @@ impl Transport<Wire> for Relay {
     }
 
     #[inline(always)]
-    fn prefetch(&self, packet: &Self::Packet) {
-        let Wire { id, channel, step, .. } = *self.mesh.message(packet);
-        let to = self.mesh.prefetch_answer(packet, step != Step::Request);
-        self.channels[usize::from(channel)].1.prefetch(id, to);
+    fn prefetch(&self, packet: &Self::Packet, distance: Distance) {
+        if let Some(to) = self.mesh.prefetch_answer(packet, distance) {
+            let Wire { id, channel, .. } = *self.mesh.message(packet);
+            self.channels[usize::from(channel)].1.prefetch(id, [to]);
+        }
     }
 
     fn message<'a>(&'a self, packet: &'a Self::Packet) -> &'a Wire {

@@ -12,7 +12,10 @@ use crate::Peer;
 
 #[derive(Default)]
 pub(super) struct Losses {
+    /// Since the last look.
     by_node: BTreeMap<NodeId, Missed>,
+    /// What earlier looks could not settle. Only the first part has any.
+    waiting: BTreeMap<NodeId, Missed>,
 }
 
 #[derive(Default)]
@@ -63,13 +66,11 @@ impl Relay {
         sim: &mut Simulation<P>,
         has_changed: bool,
     ) {
-        let mut by_node = BTreeMap::<NodeId, Missed>::new();
+        let mut by_node = std::mem::take(&mut first_part(sim).losses.waiting);
         for part in sim.networks_mut() {
             for (node, mut more) in std::mem::take(&mut part.losses.by_node) {
                 let missed = by_node.entry(node).or_default();
                 missed.unanswered.append(&mut more.unanswered);
-                // The first part has all that is out of reach.
-                missed.out_of_reach.append(&mut more.out_of_reach);
                 missed
                     .recent
                     .extend(more.recent.iter().filter(|item| !missed.out_of_reach.contains(item)));
@@ -77,7 +78,7 @@ impl Relay {
         }
         by_node.retain(|&node, missed| {
             if has_changed {
-                missed.recent.append(&mut missed.out_of_reach);
+                missed.recent.extend(std::mem::take(&mut missed.out_of_reach));
             }
             if sim.is_online(node) {
                 missed.time_out(node, sim);
@@ -85,8 +86,12 @@ impl Relay {
             }
             !sim.is_online(node) || !missed.out_of_reach.is_empty()
         });
-        sim.networks_mut().next().expect("there is a part").losses.by_node = by_node;
+        first_part(sim).losses.waiting = by_node;
     }
+}
+
+fn first_part<P: Protocol<Network = Relay>>(sim: &mut Simulation<P>) -> &mut Relay {
+    sim.networks_mut().next().expect("there is a part")
 }
 
 impl Missed {

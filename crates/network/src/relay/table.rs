@@ -8,22 +8,25 @@ use chainsim_engine::{NodeId, Span, Time, prefetch};
 use super::Spare;
 use crate::mesh::{Audience, Booking};
 
-const REQUESTED: u32 = 1;
-const HELD: u32 = 2;
+const REQUESTED: u16 = 1;
+const HELD: u16 = 2;
 /// The node has made or received the item at some time.
-const MET: u32 = 4;
+const MET: u16 = 4;
 /// A cell from this up has none of those flags. It holds a time by which an announcement will
-/// surely have arrived, in ticks since the row was made.
-const FIRST_TICK: u32 = 8;
-const TICK_BITS: u32 = 10;
-const UNHEARD: u32 = u32::MAX;
+/// surely have arrived, in ticks since the row's start.
+const FIRST_TICK: u16 = 8;
+const TICK_BITS: u32 = 19;
+const UNHEARD: u16 = u16::MAX;
+/// A row that is this many ticks old counts them afresh, so that they stay within a cell.
+const OLD: u64 = 1 << 13;
 
 /// The rows that stand for every item on which all nodes agree.
-const UNIFORM: [u32; 3] = [UNHEARD, HELD | MET, MET];
+const UNIFORM: [u16; 3] = [UNHEARD, HELD | MET, MET];
 
 #[derive(Clone, Copy, Default)]
 struct RowState {
-    made: Time,
+    /// In ticks.
+    start: u64,
     /// How many cells equal the second and the third uniform value.
     holders: u32,
     forgetters: u32,
@@ -35,7 +38,7 @@ pub(super) struct Table {
     own: usize,
     /// By item; a missing one has row 0.
     row_of: Vec<u32>,
-    cells: Vec<u32>,
+    cells: Vec<u16>,
     rows: Vec<RowState>,
     free_rows: Vec<u32>,
     /// Of the announcements and requests that this part's nodes have queued.
@@ -44,11 +47,11 @@ pub(super) struct Table {
 
 /// One node's standing with one item.
 #[derive(Clone, Copy)]
-pub(super) struct Standing(u32);
+pub(super) struct Standing(u16);
 
 impl Standing {
     #[inline(always)]
-    fn has(self, flag: u32) -> bool {
+    fn has(self, flag: u16) -> bool {
         self.0 < FIRST_TICK && self.0 & flag != 0
     }
 
@@ -63,15 +66,15 @@ impl Standing {
     }
 
     #[inline(always)]
-    fn flags(self) -> u32 {
+    fn flags(self) -> u16 {
         if self.0 < FIRST_TICK { self.0 } else { 0 }
     }
 }
 
 /// The cells of an item that is being announced.
 pub(super) struct Race<'a> {
-    cells: &'a mut [u32],
-    /// When the row was made, in ticks, less `FIRST_TICK`. It may wrap.
+    cells: &'a mut [u16],
+    /// The row's start, less `FIRST_TICK`. It may wrap.
     origin: u64,
     grain: Span,
 }
@@ -87,22 +90,21 @@ impl Race<'_> {
 impl Audience for Race<'_> {
     #[inline(always)]
     fn heeds(&self, node: NodeId, earliest: Time) -> bool {
-        // Widened with its sign, `UNHEARD` lies above every tick.
-        self.tick(earliest) <= i64::from(self.cells[node.index()] as i32) as u64
+        self.tick(earliest).min(UNHEARD.into()) <= self.cells[node.index()].into()
     }
 
     #[inline(always)]
     fn await_copy(&mut self, node: NodeId, booking: Booking) {
         let latest = self.tick(booking.latest().round_up(self.grain));
         let cell = &mut self.cells[node.index()];
-        *cell = latest.min((*cell).into()) as u32;
+        *cell = latest.min((*cell).into()) as u16;
     }
 }
 
 /// The nodes whose cells have none of some flags.
 pub(super) struct Unsettled<'a> {
-    cells: &'a [u32],
-    flags: u32,
+    cells: &'a [u16],
+    flags: u16,
 }
 
 impl Audience for Unsettled<'_> {
@@ -115,7 +117,7 @@ impl Audience for Unsettled<'_> {
 impl Table {
     pub(super) fn new(nodes: usize, own: usize) -> Self {
         let cells = UNIFORM.iter().flat_map(|&cell| std::iter::repeat_n(cell, nodes)).collect();
-        let counted = |holders, forgetters| RowState { made: Time::ZERO, holders, forgetters };
+        let counted = |holders, forgetters| RowState { start: 0, holders, forgetters };
         let rows = vec![counted(0, 0), counted(own as u32, 0), counted(0, own as u32)];
         Self {
             nodes,
@@ -139,8 +141,9 @@ impl Table {
     }
 
     #[inline(always)]
-    pub(super) fn prefetch(&self, item: u32, node: NodeId) {
-        prefetch(&self.cells[self.row(item) * self.nodes + node.index()]);
+    pub(super) fn prefetch(&self, item: u32, nodes: impl IntoIterator<Item = NodeId>) {
+        let row = self.cells.as_ptr().wrapping_add(self.row(item) * self.nodes);
+        nodes.into_iter().for_each(|node| prefetch(row.wrapping_add(node.index())));
     }
 
     /// For an item that some node holds, on a channel where none is ever forgotten.
@@ -151,7 +154,11 @@ impl Table {
             0 => self.own_row(item, 0, now),
             row => row,
         };
-        let origin = (self.rows[row].made.nanos() >> TICK_BITS).wrapping_sub(FIRST_TICK.into());
+        let tick = now.nanos() >> TICK_BITS;
+        if tick > self.rows[row].start + OLD {
+            self.restart(row, tick);
+        }
+        let origin = self.rows[row].start.wrapping_sub(FIRST_TICK.into());
         Race { cells: &mut self.cells[row * self.nodes..][..self.nodes], origin, grain }
     }
 
@@ -206,7 +213,7 @@ impl Table {
         item: u32,
         node: NodeId,
         now: Time,
-        change: impl FnOnce(u32) -> u32,
+        change: impl FnOnce(u16) -> u16,
     ) -> Standing {
         let mut row = self.row(item);
         let old = Standing(self.cells[row * self.nodes + node.index()]);
@@ -230,6 +237,18 @@ impl Table {
         old
     }
 
+    #[cold]
+    fn restart(&mut self, row: usize, tick: u64) {
+        let passed = tick - std::mem::replace(&mut self.rows[row].start, tick);
+        let passed = u16::try_from(passed).unwrap_or(u16::MAX);
+        if row >= UNIFORM.len() {
+            for cell in &mut self.cells[row * self.nodes..][..self.nodes] {
+                let is_tick = (FIRST_TICK..UNHEARD).contains(cell);
+                *cell = if is_tick { cell.saturating_sub(passed).max(FIRST_TICK) } else { *cell };
+            }
+        }
+    }
+
     /// Gives an item a copy of the uniform row that it had.
     #[cold]
     fn own_row(&mut self, item: u32, uniform: usize, now: Time) -> usize {
@@ -237,7 +256,7 @@ impl Table {
         self.rows.resize(self.rows.len().max(row + 1), RowState::default());
         self.cells.resize(self.rows.len() * self.nodes, 0);
         self.cells[row * self.nodes..][..self.nodes].fill(UNIFORM[uniform]);
-        self.rows[row] = RowState { made: now, ..self.rows[uniform] };
+        self.rows[row] = RowState { start: now.nanos() >> TICK_BITS, ..self.rows[uniform] };
         self.row_of.resize(self.row_of.len().max(item as usize + 1), 0);
         self.row_of[item as usize] = row as u32;
         row

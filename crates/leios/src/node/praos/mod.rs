@@ -13,19 +13,21 @@ use crate::node::{Birth, Cx, Rules};
 use crate::store::{RbId, TxId};
 use latest_slot::LatestSlot;
 
+/// What each transaction needs comes last, and so lies next to the rules of the node.
+#[repr(C)]
 pub(crate) struct Praos {
-    /// The end of the node's chain.
-    pub(crate) tip: Option<RbId>,
-    /// The tip for which `spent` was last brought up to date. Only sim-rs's rule lets it lag.
-    ledger_tip: Option<RbId>,
-    /// The inputs that the node knows its chain to have spent.
-    spent: Bits<1>,
     /// The EBs and IBs that the chain has endorsed, and that the node has yet to validate.
     unread: Bits<2>,
     /// Validated RBs that wait for an ancestor, each after its parent's id, with its sender.
     orphans: BTreeMap<(RbId, RbId), Peer>,
     pub(crate) lottery: Lottery,
     latest_slot: LatestSlot,
+    /// The end of the node's chain.
+    pub(crate) tip: Option<RbId>,
+    /// The tip for which `spent` was last brought up to date. Only sim-rs's rule lets it lag.
+    ledger_tip: Option<RbId>,
+    /// The inputs that the node knows its chain to have spent.
+    spent: Bits<1>,
 }
 
 impl Praos {
