@@ -78,7 +78,7 @@ impl<Packet, Timer> Agenda<Packet, Timer> {
         Stamp { time: time.round_up(self.grain), key: self.take_keys(kind, node, 1) }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn finish_work(&mut self, node: NodeId, time: Time, timer: Timer) {
         let stamp = self.stamp(Kind::Work, node, time);
         self.queue.push(stamp, Event::Work(timer));

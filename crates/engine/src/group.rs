@@ -2,11 +2,13 @@
 
 use crate::agenda::Event;
 use crate::protocol::Packet;
-use crate::{Context, Crossing, Distance, Delivery, NodeId, Privileged, Protocol, Stamp, Time, Transport};
+use crate::queue::Entry;
+use crate::{
+    Context, Crossing, Delivery, Distance, NodeId, Privileged, Protocol, Stamp, Time, Transport,
+};
 
-/// How many events ahead each [`Distance`] is.
-const FAR: usize = 12;
-const NEAR: usize = 6;
+/// How many events ahead [`Distance::Near`] is. An event is far when it leaves the calendar.
+const NEAR: usize = 8;
 
 /// Aligned, so that no two threads write to one cache line.
 #[repr(align(128))]
@@ -72,21 +74,33 @@ impl<P: Protocol> Group<P> {
     #[inline(always)]
     fn prefetch_next_events(&mut self) {
         if self.cx.agenda.queue.take_news() {
-            (1..FAR).for_each(|ahead| self.prefetch(ahead, Distance::Far));
-            (1..NEAR).for_each(|ahead| self.prefetch(ahead, Distance::Near));
+            self.prefetch_news();
         }
-        self.prefetch(FAR, Distance::Far);
-        self.prefetch(NEAR, Distance::Near);
+        let upcoming = self.cx.agenda.queue.upcoming();
+        if let Some(entry) = upcoming.get(upcoming.len().wrapping_sub(NEAR)) {
+            self.prefetch(entry, Distance::Near);
+        }
+    }
+
+    #[inline(never)]
+    fn prefetch_news(&self) {
+        let upcoming = self.cx.agenda.queue.upcoming().iter().rev();
+        for entry in upcoming.clone() {
+            self.prefetch(entry, Distance::Far);
+        }
+        for entry in upcoming.take(NEAR - 1) {
+            self.prefetch(entry, Distance::Near);
+        }
     }
 
     #[inline(always)]
-    fn prefetch(&self, ahead: usize, distance: Distance) {
-        let upcoming = self.cx.agenda.queue.upcoming();
-        let Some(entry) = upcoming.get(upcoming.len().wrapping_sub(ahead)) else { return };
+    fn prefetch(&self, entry: &Entry<Event<Packet<P>, P::Timer>>, distance: Distance) {
         let node = entry.stamp.key.origin();
         match &entry.event {
             Event::Packet(packet) => self.cx.network.prefetch(packet, distance),
-            Event::Work(done) => self.nodes[self.place(node)].prefetch(node, done, distance, &self.cx),
+            Event::Work(done) => {
+                self.nodes[self.place(node)].prefetch(node, done, distance, &self.cx)
+            }
             Event::Timer(_) => {}
         }
     }

@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use crate::agenda::Agenda;
 use crate::gate::{Access, Gate};
-use crate::{Delivery, Distance, Key, NodeId, Outbox, Rng, Span, Stamp, Time, TimerId, Traffic, Transport};
+use crate::{
+    Delivery, Distance, Key, NodeId, Outbox, Rng, Span, Stamp, Time, TimerId, Traffic, Transport,
+};
 
 /// A node's state machine. It has no clock, thread or file of its own.
 pub trait Protocol: Sized {
@@ -30,7 +32,14 @@ pub trait Protocol: Sized {
     /// Work will soon be done. This may [`prefetch`](crate::prefetch) what that needs; `cx` is
     /// not yet this node's.
     #[inline(always)]
-    fn prefetch(&self, _node: NodeId, _done: &Self::Timer, _distance: Distance, _cx: &Context<Self>) {}
+    fn prefetch(
+        &self,
+        _node: NodeId,
+        _done: &Self::Timer,
+        _distance: Distance,
+        _cx: &Context<Self>,
+    ) {
+    }
 
     /// A message would have arrived now, but the network lost it or the node is offline. This is
     /// for book-keeping: the node must not act on it.
@@ -143,7 +152,7 @@ impl<P: Protocol> Context<P> {
     /// Moves the clock to an event from the queue.
     #[inline(always)]
     pub(crate) fn reach(&mut self, stamp: Stamp) {
-        if P::Network::IS_DIVISIBLE {
+        if P::Network::IS_DIVISIBLE && self.gate.is_some() {
             self.greatest = self.place_in_run();
         }
         self.reach_later(stamp);
@@ -241,11 +250,13 @@ impl<P: Protocol> Context<P> {
 
     /// Queues CPU work in parts, which may run side by side, and returns when the last will
     /// end. [`Protocol::on_timer`] then gets `done`.
-    #[inline]
+    #[inline(always)]
     pub fn work(&mut self, parts: impl IntoIterator<Item = Span>, done: P::Timer) -> Time {
         let now = self.now();
-        let ends = parts.into_iter().map(|part| self.network.compute(self.node, now, part));
-        let end = ends.fold(now, Time::max);
+        let mut end = now;
+        for part in parts {
+            end = end.max(self.network.compute(self.node, now, part));
+        }
         self.agenda.finish_work(self.node, end, done);
         end
     }

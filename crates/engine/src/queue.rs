@@ -23,6 +23,8 @@ const SHORT_LIST: usize = 32;
 const CROWDED: usize = 128;
 /// Up to this many events of one instant are sorted faster by comparing them.
 const FEW_FOR_RADIX: usize = 40;
+/// A bucket that spans several ticks grows by chunks of this size, which any other can reuse.
+const CHUNK: usize = 1024;
 /// The room that an emptied bucket may keep, however little it held.
 const SPARE_ENTRIES: usize = 256;
 
@@ -44,6 +46,9 @@ pub(crate) struct Queue<T> {
     /// The horizon can move back this far and leave every event of the calendar in its bucket.
     floor: u64,
     buckets: Vec<Vec<Entry<T>>>,
+    /// By bucket: the chunks that it filled before its present one.
+    chunks: Vec<Vec<Vec<Entry<T>>>>,
+    spare_chunks: Vec<Vec<Entry<T>>>,
     /// A bit for each bucket, and a bit for each word of those.
     occupied: [u64; LEVELS * WORDS_PER_LEVEL],
     occupied_words: u32,
@@ -67,6 +72,8 @@ impl<T: Default> Queue<T> {
             horizon: u64::MAX,
             floor: 0,
             buckets: Vec::new(),
+            chunks: Vec::new(),
+            spare_chunks: Vec::new(),
             occupied: [0; _],
             occupied_words: 0,
             spare: Default::default(),
@@ -114,6 +121,12 @@ impl<T: Default> Queue<T> {
     /// Removes the earliest event, if it comes before `limit`.
     #[inline(always)]
     pub(crate) fn pop_before(&mut self, limit: Time) -> Option<Entry<T>> {
+        if self.overflow.is_empty()
+            && let Some(entry) = self.near.pop_if(|entry| entry.stamp.time < limit)
+        {
+            self.len -= 1;
+            return Some(entry);
+        }
         let first = self.first_before(limit)?;
         self.len -= 1;
         if self.overflow.peek().is_some_and(|entry| entry.stamp == first) {
@@ -132,7 +145,8 @@ impl<T: Default> Queue<T> {
     pub(crate) fn soonest(&self) -> Time {
         let listed =
             self.near.last().into_iter().chain(self.overflow.peek()).map(|entry| entry.stamp.time);
-        let filed = || self.first_bucket().map(|(_, start, _)| Time::from_nanos(start << self.shift));
+        let filed =
+            || self.first_bucket().map(|(_, start, _)| Time::from_nanos(start << self.shift));
         listed.min().or_else(filed).unwrap_or(Time::NEVER)
     }
 
@@ -168,7 +182,7 @@ impl<T: Default> Queue<T> {
     pub(crate) fn iter(&self) -> impl Iterator<Item = &Entry<T>> {
         let filed = set_bits(self.occupied_words.into())
             .flat_map(|word| set_bits(self.occupied[word]).map(move |bit| word * 64 + bit))
-            .flat_map(|index| &self.buckets[index]);
+            .flat_map(|index| self.chunks[index].iter().flatten().chain(&self.buckets[index]));
         self.near.iter().chain(&self.overflow).chain(filed)
     }
 
@@ -178,6 +192,7 @@ impl<T: Default> Queue<T> {
         self.len = self.near.len() + self.overflow.len();
         for word in set_bits(self.occupied_words.into()) {
             for index in set_bits(self.occupied[word]).map(|bit| word * 64 + bit) {
+                self.buckets[index].splice(..0, self.chunks[index].drain(..).flatten());
                 self.buckets[index].retain(&mut keep);
                 self.len += self.buckets[index].len();
                 if self.buckets[index].is_empty() {
@@ -205,21 +220,27 @@ impl<T: Default> Queue<T> {
         let time = self.tick(entry.stamp.time);
         let level = ((time ^ self.horizon) | 1).ilog2() as usize / 8;
         let index = level * BUCKETS + (time >> (8 * level)) as usize % BUCKETS;
-        if self.buckets[index].capacity() == 0 {
-            self.open_bucket(index);
-        }
         let bucket = &mut self.buckets[index];
+        if bucket.len() == bucket.capacity() {
+            return self.file_in_full_bucket(index, entry);
+        }
         // Too many buckets fill at once for the processor to foresee it.
         prefetch(bucket.as_ptr().wrapping_add(bucket.len() + 4));
         bucket.push(entry);
     }
 
-    /// An empty bucket has no capacity, so this runs once each time that one is filled.
+    /// An empty bucket has no capacity, so this runs each time that one gets its first event.
     #[inline(never)]
-    fn open_bucket(&mut self, index: usize) {
-        self.buckets[index] = self.spare[index / BUCKETS].pop().unwrap_or_default();
-        self.occupied[index / 64] |= 1 << (index % 64);
-        self.occupied_words |= 1 << (index / 64);
+    fn file_in_full_bucket(&mut self, index: usize, entry: Entry<T>) {
+        if self.buckets[index].is_empty() {
+            self.buckets[index] = self.spare[index / BUCKETS].pop().unwrap_or_default();
+            self.occupied[index / 64] |= 1 << (index % 64);
+            self.occupied_words |= 1 << (index / 64);
+        } else if index >= BUCKETS && self.buckets[index].len() >= CHUNK {
+            let chunk = self.spare_chunks.pop().unwrap_or_else(|| Vec::with_capacity(CHUNK));
+            self.chunks[index].push(std::mem::replace(&mut self.buckets[index], chunk));
+        }
+        self.buckets[index].push(entry);
     }
 
     fn mark_empty(&mut self, index: usize) -> Vec<Entry<T>> {
@@ -245,6 +266,7 @@ impl<T: Default> Queue<T> {
     /// Moves the horizon back as far as it can go, and files what then lies beyond it.
     fn narrow(&mut self) {
         self.buckets.resize_with(LEVELS * BUCKETS, Vec::new);
+        self.chunks.resize_with(LEVELS * BUCKETS, Vec::new);
         self.horizon = self.floor;
         let mut near = std::mem::take(&mut self.near);
         let beyond = near.partition_point(|entry| self.tick(entry.stamp.time) > self.horizon);
@@ -265,11 +287,20 @@ impl<T: Default> Queue<T> {
             }
             let mut bucket = self.mark_empty(index);
             let len = bucket.len();
-            if len <= CROWDED || level == 0 {
+            let chunks = std::mem::take(&mut self.chunks[index]);
+            if chunks.is_empty() && (len <= CROWDED || level == 0) {
                 (self.floor, self.horizon) = (start, start | width);
                 self.sort_into_near(&mut bucket, start, level);
             } else {
-                self.spread(&mut bucket, limit);
+                // A few events may all lie late in their bucket, but so many hardly do.
+                let ticks = bucket.iter().map(|entry| self.tick(entry.stamp.time));
+                self.horizon = if chunks.is_empty() { ticks.fold(limit, u64::min) } else { start };
+                self.floor = self.horizon;
+                for mut chunk in chunks {
+                    self.spread(&mut chunk);
+                    self.spare_chunks.push(chunk);
+                }
+                self.spread(&mut bucket);
                 self.near.sort_unstable_by_key(|entry| Reverse(entry.stamp.rank()));
             }
             // Kept as they are, all buckets would grow to hold the largest burst.
@@ -286,7 +317,7 @@ impl<T: Default> Queue<T> {
     fn sort_into_near(&mut self, bucket: &mut Vec<Entry<T>>, start: u64, level: usize) {
         if level == 0 && bucket.len() > FEW_FOR_RADIX {
             self.radix.sort(bucket.iter().map(|entry| entry.stamp.key), self.node_bits);
-            return take_in_order(bucket, self.radix.places().rev(), &mut self.near);
+            return take_in_order(bucket, self.radix.places(), &mut self.near);
         } else if level > 4 || !(8..=CROWDED).contains(&bucket.len()) {
             std::mem::swap(&mut self.near, bucket);
             return self.near.sort_unstable_by_key(|entry| Reverse(entry.stamp.rank()));
@@ -303,10 +334,7 @@ impl<T: Default> Queue<T> {
         take_in_order(bucket, places, &mut self.near);
     }
 
-    fn spread(&mut self, bucket: &mut Vec<Entry<T>>, limit: u64) {
-        let times = bucket.iter().map(|entry| self.tick(entry.stamp.time));
-        self.horizon = times.fold(limit, u64::min);
-        self.floor = self.horizon;
+    fn spread(&mut self, bucket: &mut Vec<Entry<T>>) {
         for entry in bucket.drain(..) {
             if self.tick(entry.stamp.time) == self.horizon {
                 self.near.push(entry);
@@ -318,10 +346,15 @@ impl<T: Default> Queue<T> {
 }
 
 /// Empties a bucket into the list. Its `places` are nearly in order, latest first.
-fn take_in_order<T: Default>(bucket: &mut Vec<Entry<T>>, places: impl Iterator<Item = usize>, near: &mut Vec<Entry<T>>) {
+fn take_in_order<T: Default>(
+    bucket: &mut Vec<Entry<T>>,
+    places: impl Iterator<Item = usize>,
+    near: &mut Vec<Entry<T>>,
+) {
     let (mut previous, mut is_sorted) = (u128::MAX, true);
+    let entries = &mut bucket[..];
     near.extend(places.map(|place| {
-        let Entry { stamp, event } = &mut bucket[place];
+        let Entry { stamp, event } = &mut entries[place];
         is_sorted &= std::mem::replace(&mut previous, stamp.rank()) >= stamp.rank();
         Entry { stamp: *stamp, event: std::mem::take(event) }
     }));
@@ -389,7 +422,7 @@ mod tests {
 
         /// Bursts, ties, removals and limits, with delays from none to beyond the clock.
         #[test]
-        fn it_agrees_with_a_binary_heap(seed: u64, widest in 0u64..65, burst in 1u64..600, grain in 0u32..8) {
+        fn it_agrees_with_a_binary_heap(seed: u64, widest in 0u64..65, burst in prop_oneof![9 => 1u64..600, 1 => 3000u64..4000], grain in 0u32..8) {
             let mut rng = Seed::new(seed, 0).stream("queue", 0);
             let (mut queue, mut heap) = (Queue::new(300), BinaryHeap::new());
             let grain = Span::from_nanos(10u64.pow(grain));

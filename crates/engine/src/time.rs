@@ -48,7 +48,8 @@ impl Time {
         if grain.0 <= 1 {
             return self;
         }
-        Self(self.0.checked_next_multiple_of(grain.0).unwrap_or(u64::MAX))
+        let past = self.0 % grain.0;
+        Self(self.0.saturating_add(if past == 0 { 0 } else { grain.0 - past }))
     }
 }
 

@@ -6,8 +6,8 @@ use schemars::{JsonSchema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::moment::Moment;
 use crate::faults::FaultSettings;
+use crate::moment::Moment;
 use crate::timeline::{Entry, EntrySettings, Timeline};
 use crate::window::{MAX_BINS, Window};
 use crate::{Assignment, Conditions, Position, Sections, ratio};
@@ -142,10 +142,15 @@ impl Plan {
     /// that the other nodes send each other arrives.
     pub fn has_later_faults(&self) -> bool {
         let is_later = |entry: &Entry| {
-            let is_first = entry.at.is_time() && entry.at.ticks() == 0 && entry.round.is_none() && entry.every.is_none();
+            let is_first = entry.at.is_time()
+                && entry.at.ticks() == 0
+                && entry.round.is_none()
+                && entry.every.is_none();
             entry.faults.iter().any(|fault| !is_first || !matches!(fault, FaultSettings::Crash(_)))
         };
-        self.conditions.crashes.is_some() || self.conditions.file_faults || self.timeline.entries.iter().any(is_later)
+        self.conditions.crashes.is_some()
+            || self.conditions.file_faults
+            || self.timeline.entries.iter().any(is_later)
     }
 
     /// Whether the stop or the timeline waits for a number of blocks or transactions.

@@ -1,6 +1,6 @@
 //! Processor cores, with one queue for each node.
 
-use chainsim_engine::{NodeId, Span, Time, prefetch};
+use chainsim_engine::{NodeId, Span, Time};
 
 use crate::Topology;
 
@@ -43,11 +43,6 @@ impl Cpus {
         cores.others_free.clear();
         cores.all_free = (now + work).round_up(self.grain);
         (now, cores.all_free)
-    }
-
-    #[inline(always)]
-    pub(crate) fn prefetch(&self, node: NodeId) {
-        prefetch(self.nodes.as_ptr().wrapping_add(node.index()));
     }
 
     /// The share of a node's cores that was busy until `end`, if they have a limit.

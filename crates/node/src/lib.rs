@@ -40,7 +40,7 @@ pub use {
 /// The engine, without what the kit builds its services from.
 pub mod engine {
     pub use chainsim_engine::{
-        Context, Distance, Dice, ExternalEvent, Halt, NodeId, Observer, Protocol, Rng, Seed, Simulation,
-        Span, Threads, Time, TimerId, Traffic, prefetch,
+        Context, Dice, Distance, ExternalEvent, Halt, NodeId, Observer, Protocol, Rng, Seed,
+        Simulation, Span, Threads, Time, TimerId, Traffic, prefetch,
     };
 }

@@ -32,6 +32,8 @@ pub(super) struct Endorsers {
     missing: BTreeSet<(TxId, EbId)>,
     /// By EB.
     standings: Vec<Standing>,
+    /// No EB from this id on was forgotten.
+    forgotten_below: u32,
 }
 
 impl Endorsers {
@@ -54,7 +56,7 @@ impl Endorsers {
     }
 
     pub(super) fn was_forgotten(&self, eb: EbId) -> bool {
-        self.standings.get(eb.0 as usize).is_some_and(|standing| standing.was_forgotten)
+        eb.0 < self.forgotten_below && self.standings[eb.0 as usize].was_forgotten
     }
 
     /// For an EB that the node has validated.
@@ -92,6 +94,7 @@ impl Endorsers {
     /// The node stops serving the EB, and never asks for it again.
     pub(super) fn forget(&mut self, eb: EbId, cx: &mut Cx<'_, Linear>) {
         cx.forget(eb.item());
+        self.forgotten_below = self.forgotten_below.max(eb.0 + 1);
         let checked_at = self.of(eb).checked_at;
         *self.of(eb) = Standing { was_forgotten: true, checked_at, ..Standing::default() };
     }

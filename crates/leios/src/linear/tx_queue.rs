@@ -86,7 +86,9 @@ impl TxQueue {
         for &TxId(id) in txs.iter().rev() {
             match after.replace(id).map(|after| (after, step(id, after))) {
                 Some((_, Some(step))) => self.steps.push_front(step),
-                Some((after, None)) => whole(after).rev().for_each(|byte| self.steps.push_front(byte)),
+                Some((after, None)) => {
+                    whole(after).rev().for_each(|byte| self.steps.push_front(byte))
+                }
                 None => {}
             }
         }

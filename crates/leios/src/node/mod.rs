@@ -271,7 +271,9 @@ impl<'a, R: Rules> Protocol for Node<'a, R> {
             _ if is_vote => self.votes.prefetch(distance),
             Distance::Far => {
                 let first = (&raw const self.praos.tip).cast::<[u8; 64]>();
-                (0..4).for_each(|line| prefetch(first.wrapping_add(line)));
+                for line in 0..4 {
+                    prefetch(first.wrapping_add(line));
+                }
             }
             Distance::Near => self.rules.prefetch_tx(TxId(task.id)),
         }

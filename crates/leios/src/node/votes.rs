@@ -144,8 +144,8 @@ impl Votes {
         {
             return;
         }
-        let bundle =
-            namesakes(BundleId(item.id), store).nth(note.into()).unwrap_or(BundleId(item.id));
+        let later = (note > 0).then(|| namesakes(BundleId(item.id), store).nth(note.into()));
+        let bundle = later.flatten().unwrap_or(BundleId(item.id));
         let task = Task { from, ..Task::own(TaskKind::ValVote, bundle.0) };
         // A linear variant's bundle has one vote, and is too frequent for a list of parts.
         match store[bundle].votes.len() {
@@ -164,7 +164,7 @@ impl Votes {
     ) {
         let Shared { parameters, store, .. } = cx.shared();
         let Bundle { namesake: name, ref votes, .. } = store[bundle];
-        let is_of_use = !parameters.sim_rs_quirks || votes.iter().any(|&(eb, _)| !rules.has_forgotten(eb));
+        let is_of_use = votes.iter().any(|&(eb, _)| !rules.has_forgotten(eb));
         let cpu = parameters.vote.validation * votes.len() as u64;
         cx.observe(Seen::TaskDone { task: TaskKind::ValVote, cpu });
         if cx.hold(name.item()) {

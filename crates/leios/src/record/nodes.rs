@@ -64,7 +64,9 @@ pub(super) fn add_node_figures(
     measured: &mut Measurements,
 ) {
     let each = |value: &dyn Fn(&NodeTally) -> f64| nodes.iter().map(value).map(Some).collect();
-    let spent = |value: &dyn Fn([Effort; KINDS]) -> f64| (0..nodes.len()).map(|node| Some(value(efforts.of(node)))).collect();
+    let spent = |value: &dyn Fn([Effort; KINDS]) -> f64| {
+        (0..nodes.len()).map(|node| Some(value(efforts.of(node)))).collect()
+    };
     let stake = topology.sites.iter().map(|site| site.stake).sum();
     measured.nodes = vec![
         (

@@ -36,7 +36,7 @@ pub(super) fn count_effort(node: NodeId, seen: Seen, flow: &mut Flow, efforts: &
         flow.cpu[task as usize] = flow.cpu[task as usize] + cpu;
         flow.vote_validations += u64::from(task == TaskKind::ValVote);
         let effort = efforts.at(node, TASKS[task as usize].item);
-effort.cpu = effort.cpu + cpu;
+        effort.cpu = effort.cpu + cpu;
     } else if let Seen::VoteAccepted = seen {
         flow.accepted_votes += 1;
     }

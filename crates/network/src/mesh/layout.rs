@@ -3,10 +3,12 @@
 use chainsim_engine::NodeId;
 
 use super::Peer;
+use super::unbooked::Unbooked;
 use crate::Pair;
 
 /// A node's outgoing directions. Those to its consumers come first.
 #[derive(Clone, Copy, Default)]
+#[repr(align(64))]
 pub(super) struct Outlets {
     pub(super) start: u32,
     pub(super) consumers_end: u32,
@@ -15,6 +17,7 @@ pub(super) struct Outlets {
     pub(super) rounds: u64,
     /// A bit for each group that has a consumer of it; none in a whole mesh.
     pub(super) groups: u64,
+    pub(super) unbooked: Unbooked,
 }
 
 /// One direction of a pair.
@@ -37,7 +40,7 @@ pub(super) fn lay_out(nodes: usize, pairs: &[Pair]) -> (Vec<Outlets>, Vec<Direct
     let mut start = 0;
     for (outlets, next) in outlets.iter_mut().zip(&mut next) {
         let (consumers_end, end) = (start + next[0], start + next[0] + next[1]);
-        *outlets = Outlets { start, consumers_end, end, rounds: 0, groups: 0 };
+        *outlets = Outlets { start, consumers_end, end, ..Outlets::default() };
         (*next, start) = ([start, consumers_end], end);
     }
     let mut directions = vec![None; start as usize];

@@ -15,12 +15,13 @@ mod serial;
 mod sharing;
 mod tcp;
 mod tickets;
+mod unbooked;
 
 use std::ops::Range;
 
 use chainsim_engine::{
-    Arrival, Crossing, Delivery, Distance, Division, Key, NodeId, Outbox, Seed, Span, Stamp, Threads, Time,
-    Transport, prefetch,
+    Arrival, Crossing, Delivery, Distance, Division, Key, NodeId, Outbox, Seed, Span, Stamp,
+    Threads, Time, Transport, prefetch,
 };
 use chainsim_model::Fault;
 
@@ -33,7 +34,7 @@ use limits::Limits;
 use link::{IN_DOUBT, Link, LinkDetails, WAS_SHARED};
 pub(crate) use parts::Round;
 use parts::Sort;
-pub(crate) use round::Audience;
+pub(crate) use round::{Audience, Reach};
 use serial::Serial;
 pub(crate) use serial::SerialSettings;
 pub use sharing::LANES;
@@ -83,6 +84,8 @@ pub(crate) struct Booking {
 pub struct Mesh {
     links: Vec<Link>,
     details: Vec<LinkDetails>,
+    /// What a round reads of each link, packed close.
+    reaches: Vec<Reach>,
     /// By direction; empty if none follows a model of TCP.
     connections: Vec<Option<Connection>>,
     serial: Option<Box<Serial>>,
@@ -107,7 +110,8 @@ pub struct Mesh {
 impl Mesh {
     /// The nodes that a node can send to, and that its broadcasts reach.
     pub fn peers(&self, node: NodeId) -> impl ExactSizeIterator<Item = NodeId> {
-        self.consumers(node).map(|peer| self.node_of(peer))
+        let range = self.consumer_range(node);
+        self.reaches[range.start as usize..range.end as usize].iter().map(|reach| reach.to)
     }
 
     /// Idle links and cores, for a clock whose `grain` is at most a second. If `plain`, no link
@@ -125,7 +129,7 @@ impl Mesh {
         plain: bool,
     ) -> Self {
         assert!(grain <= Span::SECOND, "the clock's grain is above a second");
-        let (outlets, directions) = layout::lay_out(topology.sites.len(), pairs);
+        let (mut outlets, directions) = layout::lay_out(topology.sites.len(), pairs);
         let (mut connections, count) = (Vec::new(), directions.len());
         let link = |(index, direction): (usize, Direction<'_>)| {
             let (mut pair, to) = (direction.pair.clone(), direction.to);
@@ -137,8 +141,16 @@ impl Mesh {
             }
             Link::new(direction, connections.get(index).and_then(Option::as_ref))
         };
-        let (links, details) = directions.into_iter().enumerate().map(link).unzip();
+        let (links, details): (Vec<Link>, _) = directions.into_iter().enumerate().map(link).unzip();
+        for Outlets { start, consumers_end, unbooked, .. } in &mut outlets {
+            let consumers = &links[*start as usize..*consumers_end as usize];
+            unbooked.small_nanos = consumers.iter().map(|link| link.small_nanos).max().unwrap_or(0);
+        }
         Self {
+            reaches: links
+                .iter()
+                .map(|link| Reach { to: link.to, latency_nanos: link.latency_nanos })
+                .collect(),
             links,
             details,
             connections,
@@ -299,16 +311,22 @@ impl Mesh {
         outlets.start..outlets.consumers_end
     }
 
-    /// Prefetches the links to a node's consumers.
+    /// Prefetches what a node's round reads first, for a usual number of consumers.
     #[inline(always)]
     pub(crate) fn prefetch_round(&self, node: NodeId) {
-        let (range, links) = (self.consumer_range(node), self.links.as_ptr());
-        (range.start..=range.end).step_by(2).for_each(|link| prefetch(links.wrapping_add(link as usize)));
+        let first = self.reaches.as_ptr().wrapping_add(self.outlets[node.index()].start as usize);
+        for line in 0..5 {
+            prefetch(first.cast::<[u8; 64]>().wrapping_add(line));
+        }
     }
 
     /// Prefetches what a packet's receiver needs to answer it. From near, it returns the receiver.
     #[inline(always)]
-    pub(crate) fn prefetch_answer<M>(&self, packet: &Packet<M>, distance: Distance) -> Option<NodeId> {
+    pub(crate) fn prefetch_answer<M>(
+        &self,
+        packet: &Packet<M>,
+        distance: Distance,
+    ) -> Option<NodeId> {
         if distance == Distance::Far {
             prefetch(self.links.as_ptr().wrapping_add(packet.link.0 as usize));
             return None;
@@ -316,7 +334,6 @@ impl Mesh {
         let Link { to, back, .. } = self.links[packet.link.0 as usize];
         prefetch(self.links.as_ptr().wrapping_add(back.0 as usize));
         prefetch(self.details.as_ptr().wrapping_add(back.0 as usize));
-        self.cpus.prefetch(to);
         Some(to)
     }
 
@@ -402,16 +419,38 @@ impl Mesh {
         duration: Span,
         bytes: Option<u64>,
     ) -> Booking {
+        let Outlets { start, unbooked, .. } = &mut self.outlets[key.origin().index()];
+        unbooked.settle(
+            &mut self.links,
+            *start as usize,
+            1 << ((peer.0 - *start) % u64::BITS),
+            now,
+        );
         let link = &mut self.links[peer.0 as usize];
         if !self.always_tickets && link.try_queue(lane, now, duration) {
             return link.booking(now);
         }
-        std::hint::cold_path();
+        self.book_otherwise((key, peer), lane, now, duration, bytes)
+    }
+
+    #[inline(never)]
+    fn book_otherwise(
+        &mut self,
+        (key, peer): (Key, Peer),
+        lane: u8,
+        now: Time,
+        duration: Span,
+        bytes: Option<u64>,
+    ) -> Booking {
         if self.serial.is_some() {
             return self.book_serial((key, peer), lane, now, bytes.map(|_| duration));
         }
-        let paired = bytes.is_none().then(|| self.book_paired(peer, lane, [now, self.instant_after(now)], |_| true));
-        paired.flatten().unwrap_or_else(|| self.book_shared(peer, lane, now, bytes.unwrap_or(SMALL_BYTES), true))
+        let paired = bytes
+            .is_none()
+            .then(|| self.book_paired(peer, lane, [now, self.instant_after(now)], |_| true));
+        paired.flatten().unwrap_or_else(|| {
+            self.book_shared(peer, lane, now, bytes.unwrap_or(SMALL_BYTES), true)
+        })
     }
 
     /// It is `now` itself if no lanes may pair then.
@@ -423,10 +462,17 @@ impl Mesh {
     /// Queues a small message beside another lane, if it is certain or if nobody `heeds` a copy
     /// that arrives when it may.
     #[inline(always)]
-    fn book_paired(&mut self, peer: Peer, lane: u8, instants: [Time; 2], heeds: impl Fn(Time) -> bool) -> Option<Booking> {
+    fn book_paired(
+        &mut self,
+        peer: Peer,
+        lane: u8,
+        instants: [Time; 2],
+        heeds: impl Fn(Time) -> bool,
+    ) -> Option<Booking> {
         let link = &mut self.links[peer.0 as usize];
         let (paired, booking) = link.paired(lane, instants).filter(|_| !self.always_tickets)?;
-        let is_harmless = !heeds(booking.earliest) || booking.latest() <= booking.earliest.round_up(self.grain);
+        let is_harmless =
+            !heeds(booking.earliest) || booking.is_surely_by(booking.earliest.round_up(self.grain));
         is_harmless.then(|| *link = paired).and(Some(booking))
     }
 
@@ -440,7 +486,7 @@ impl Mesh {
         message: M,
     ) {
         let time = booking.earliest.round_up(self.grain);
-        let is_certain = booking.latest() <= time;
+        let is_certain = booking.is_surely_by(time);
         let timing = if booking.has_ticket && (self.always_tickets || !is_certain) {
             self.issue_booked(key, link, message.kind())
         } else {
@@ -452,6 +498,12 @@ impl Mesh {
 }
 
 impl Booking {
+    /// Whether a time that is not before its earliest arrival is after its latest.
+    #[inline(always)]
+    fn is_surely_by(&self, time: Time) -> bool {
+        self.backlog.nanos() < (time.nanos() - self.earliest.nanos()) / (LANES as u64 - 1)
+    }
+
     /// Its latest possible arrival, before rounding: a lane gets at least its equal part.
     #[inline(always)]
     pub(crate) fn latest(&self) -> Time {

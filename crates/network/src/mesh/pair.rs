@@ -18,7 +18,8 @@ impl Link {
     /// The lane that was busy first, and the one beside it.
     #[inline(always)]
     fn pair(&self) -> Option<[u8; 2]> {
-        (self.lane != SHARED && self.lane & PAIR != 0).then_some([self.lane >> 3 & 7, self.lane & 7])
+        (self.lane != SHARED && self.lane & PAIR != 0)
+            .then_some([self.lane >> 3 & 7, self.lane & 7])
     }
 
     #[inline(always)]
@@ -44,7 +45,10 @@ impl Link {
             true => link.backlog_beside(),
             false => link.free_at - (now + link.backlog_beside()),
         };
-        Some((link, Booking { earliest: now + backlog + self.latency(), backlog, has_ticket: false }))
+        Some((
+            link,
+            Booking { earliest: now + backlog + self.latency(), backlog, has_ticket: false },
+        ))
     }
 
     /// Hands a link that is busy at `now`, and not shared yet, to its idle `Sharing`.

@@ -2,7 +2,8 @@
 
 use chainsim_engine::{NodeId, Outbox, Stamp, Time};
 
-use super::{Booking, Link, Mesh, Packet, Peer, Round, SMALL_BYTES, Sort};
+use super::unbooked::members;
+use super::{Booking, Mesh, Packet, Peer, Round, SMALL_BYTES, Sort};
 use crate::Carried;
 
 /// Says which copies of a message can matter. The others are spared their event, but still take
@@ -11,55 +12,28 @@ pub(crate) trait Audience {
     /// Whether a copy that arrives no sooner than `earliest` can matter.
     fn heeds(&self, node: NodeId, earliest: Time) -> bool;
 
+    /// The same at a glance, for copies that are sent `now`. In doubt it says yes.
+    fn may_heed(&self, now: Time) -> impl Fn(Reach) -> bool;
+
     /// A copy that can matter is on its way.
     #[inline(always)]
     fn await_copy(&mut self, _node: NodeId, _booking: Booking) {}
 }
 
-/// A bit for each of up to 64 links.
-struct Sifted {
-    /// The copy is queued, and can matter.
-    heeded: u64,
-    /// Another lane is busy, so the copy is not queued yet.
-    shared: u64,
+/// Where a link leads, and how soon.
+#[derive(Clone, Copy)]
+pub(crate) struct Reach {
+    pub(crate) to: NodeId,
+    pub(crate) latency_nanos: u32,
 }
 
-/// The loop has no call and no unpredictable branch, and is kept apart to stay in registers.
+/// A bit for each of up to 64 links whose copy may matter. The loop has no call and no
+/// unpredictable branch, and is kept apart to stay in registers.
 #[inline(never)]
-fn sift(links: &mut [Link], lane: u8, now: Time, audience: &impl Audience) -> Sifted {
-    let (mut heeded, mut shared) = (0, 0);
-    for (index, link) in links.iter_mut().enumerate().rev() {
-        heeded <<= 1;
-        if link.try_queue(lane, now, link.small_time()) {
-            heeded |= u64::from(audience.heeds(link.to, link.free_at + link.latency()));
-        } else {
-            shared |= 1 << index;
-        }
-    }
-    Sifted { heeded, shared }
-}
-
-/// The same for some of the links.
-#[inline(never)]
-fn sift_some(
-    links: &mut [Link],
-    mut some: u64,
-    lane: u8,
-    now: Time,
-    audience: &impl Audience,
-) -> Sifted {
-    let (mut heeded, mut shared) = (0, 0);
-    while some != 0 {
-        let index = some.trailing_zeros();
-        some &= some - 1;
-        let link = &mut links[index as usize];
-        if link.try_queue(lane, now, link.small_time()) {
-            heeded |= u64::from(audience.heeds(link.to, link.free_at + link.latency())) << index;
-        } else {
-            shared |= 1 << index;
-        }
-    }
-    Sifted { heeded, shared }
+fn sift(reaches: &[Reach], may_heed: impl Fn(Reach) -> bool) -> u64 {
+    let (rest, fours) = reaches.as_rchunks::<4>();
+    let add = |set: u64, &reach: &Reach| 2 * set + u64::from(may_heed(reach));
+    rest.iter().rfold(fours.iter().rfold(0, |set, four| four.iter().rfold(set, add)), add)
 }
 
 impl Mesh {
@@ -105,46 +79,53 @@ impl Mesh {
         let mut start = range.start;
         while start < range.end {
             let end = range.end.min(start + u64::BITS);
-            let all = u64::MAX >> (u64::BITS - (end - start));
-            let owned = all & self.owned_from(start);
+            let mut left = u64::MAX >> (u64::BITS - (end - start)) & self.owned_from(start);
             let links = &mut self.links[start as usize..end as usize];
-            // Putting the sender's link back afterwards costs less than looking out for it.
             let place = except.0.wrapping_sub(start) as usize;
-            let untouched = links.get(place).copied().filter(|link| link.owner == self.group);
-            let Sifted { heeded, shared } = match self.always_tickets {
-                true => Sifted { heeded: 0, shared: owned },
-                false if owned == all => sift(links, lane, now, &audience),
-                false => sift_some(links, owned, lane, now, &audience),
-            };
-            let mut left = heeded | shared;
-            if let Some(link) = untouched {
-                links[place] = Link { extra_smalls: link.extra_smalls.wrapping_sub(1), ..link };
+            if let Some(link) = links.get_mut(place).filter(|_| left >> place & 1 == 1) {
+                link.extra_smalls = link.extra_smalls.wrapping_sub(1);
                 left &= !(1 << place);
             }
-            let next = if shared == 0 { now } else { self.instant_after(now) };
-            while left != 0 {
-                let (index, is_shared) =
-                    (left.trailing_zeros(), shared & left & left.wrapping_neg() != 0);
-                left &= left - 1;
-                let peer = Peer(start + index);
-                let link = &self.links[peer.0 as usize];
-                let (to, mut booking) = (link.to, link.booking(now));
-                if is_shared {
-                    if let Some(limits) = &mut self.limits {
-                        limits.copies_to_come = left.count_ones();
-                    }
-                    let matters = audience.heeds(to, now + link.latency());
-                    let heeds = |earliest| matters && audience.heeds(to, earliest);
-                    booking = match self.book_paired(peer, lane, [now, next], heeds) {
-                        Some(booking) => booking,
-                        None => self.book_shared(peer, lane, now, SMALL_BYTES, matters),
+            let heeded = sift(&self.reaches[start as usize..end as usize], audience.may_heed(now));
+            if start == range.start {
+                let unbooked = &mut self.outlets[key.origin().index()].unbooked;
+                left &= !unbooked.count(
+                    links,
+                    if self.always_tickets { 0 } else { left & !heeded },
+                    lane,
+                    now,
+                );
+                unbooked.settle(links, 0, left, now);
+            }
+            let mut next = None;
+            for index in members(left) {
+                let (peer, is_heeded) = (Peer(start + index as u32), heeded >> index & 1 == 1);
+                let link = &mut self.links[peer.0 as usize];
+                let to = link.to;
+                let booking =
+                    if !self.always_tickets && link.try_queue(lane, now, link.small_time()) {
+                        link.booking(now)
+                    } else {
+                        if let Some(limits) = &mut self.limits {
+                            limits.copies_to_come = (left >> index).count_ones() - 1;
+                        }
+                        let next = *next.get_or_insert_with(|| self.instant_after(now));
+                        let heeds = |earliest| is_heeded && audience.heeds(to, earliest);
+                        let paired = self.book_paired(peer, lane, [now, next], heeds);
+                        paired.unwrap_or_else(|| {
+                            self.book_shared(peer, lane, now, SMALL_BYTES, is_heeded)
+                        })
                     };
-                    if !matters || !audience.heeds(to, booking.earliest) {
-                        continue;
-                    }
+                if is_heeded && audience.heeds(to, booking.earliest) {
+                    audience.await_copy(to, booking);
+                    self.dispatch(
+                        out,
+                        peer,
+                        booking,
+                        key.plus(peer.0 - range.start),
+                        message.clone(),
+                    );
                 }
-                audience.await_copy(to, booking);
-                self.dispatch(out, peer, booking, key.plus(peer.0 - range.start), message.clone());
             }
             start = end;
         }

@@ -114,7 +114,8 @@ impl Mesh {
         let mut sharing = self.details[peer.0 as usize].sharing.as_deref_mut();
         if let Some(sharing) = &mut sharing {
             sharing.advance(known);
-            link.flags = link.flags & !WAS_SHARED | if sharing.is_recent(known) { WAS_SHARED } else { 0 };
+            link.flags =
+                link.flags & !WAS_SHARED | if sharing.is_recent(known) { WAS_SHARED } else { 0 };
         }
         if timing & TICKET == 0 {
             let departure =

@@ -7,8 +7,8 @@ mod recovery;
 mod table;
 
 use chainsim_engine::{
-    Arrival, Context, Crossing, Delivery, Distance, Division, NodeId, Outbox, Privileged, Protocol, Span,
-    Stamp, Threads, Time, Transport, prefetch,
+    Arrival, Context, Crossing, Delivery, Distance, Division, NodeId, Outbox, Privileged, Protocol,
+    Span, Stamp, Threads, Time, Transport, prefetch,
 };
 
 use crate::mesh::{Packet, Round, SMALL_BYTES};
@@ -145,8 +145,11 @@ impl Relay {
         match distance {
             Distance::Far => self.mesh.prefetch_round(node),
             Distance::Near => {
-                let nodes = self.mesh.peers(node).chain([node]);
-                self.channels[usize::from(item.channel)].1.prefetch(item.id, nodes);
+                let table = &self.channels[usize::from(item.channel)].1;
+                if table.is_large() {
+                    table.prefetch(item.id, [node]);
+                    table.prefetch(item.id, self.mesh.peers(node));
+                }
             }
         }
     }

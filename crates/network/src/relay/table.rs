@@ -6,7 +6,7 @@
 use chainsim_engine::{NodeId, Span, Time, prefetch};
 
 use super::Spare;
-use crate::mesh::{Audience, Booking};
+use crate::mesh::{Audience, Booking, Reach};
 
 const REQUESTED: u16 = 1;
 const HELD: u16 = 2;
@@ -19,6 +19,8 @@ const TICK_BITS: u32 = 19;
 const UNHEARD: u16 = u16::MAX;
 /// A row that is this many ticks old counts them afresh, so that they stay within a cell.
 const OLD: u64 = 1 << 13;
+
+const CACHED_CELLS: usize = 300_000;
 
 /// The rows that stand for every item on which all nodes agree.
 const UNIFORM: [u16; 3] = [UNHEARD, HELD | MET, MET];
@@ -94,6 +96,16 @@ impl Audience for Race<'_> {
     }
 
     #[inline(always)]
+    fn may_heed(&self, now: Time) -> impl Fn(Reach) -> bool {
+        // What another part has sent may be older than the row.
+        let (cells, now) =
+            (&*self.cells, (self.tick(now) as i64).clamp(i32::MIN.into(), 2 * OLD as i64) as i32);
+        move |Reach { to, latency_nanos }| {
+            now + (latency_nanos >> TICK_BITS) as i32 <= cells[to.index()].into()
+        }
+    }
+
+    #[inline(always)]
     fn await_copy(&mut self, node: NodeId, booking: Booking) {
         let latest = self.tick(booking.latest().round_up(self.grain));
         let cell = &mut self.cells[node.index()];
@@ -111,6 +123,11 @@ impl Audience for Unsettled<'_> {
     #[inline(always)]
     fn heeds(&self, node: NodeId, _: Time) -> bool {
         !Standing(self.cells[node.index()]).has(self.flags)
+    }
+
+    #[inline(always)]
+    fn may_heed(&self, now: Time) -> impl Fn(Reach) -> bool {
+        move |reach| self.heeds(reach.to, now)
     }
 }
 
@@ -144,6 +161,12 @@ impl Table {
     pub(super) fn prefetch(&self, item: u32, nodes: impl IntoIterator<Item = NodeId>) {
         let row = self.cells.as_ptr().wrapping_add(self.row(item) * self.nodes);
         nodes.into_iter().for_each(|node| prefetch(row.wrapping_add(node.index())));
+    }
+
+    /// Whether the rows in use are too many for the processor's cache.
+    #[inline(always)]
+    pub(super) fn is_large(&self) -> bool {
+        (self.rows.len() - self.free_rows.len()) * self.nodes > CACHED_CELLS
     }
 
     /// For an item that some node holds, on a channel where none is ever forgotten.
@@ -180,19 +203,33 @@ impl Table {
 
     #[inline(always)]
     pub(super) fn request(&mut self, item: u32, node: NodeId, now: Time) {
-        self.update(item, node, now, |flags| flags | REQUESTED);
+        match self.cell(item, node) {
+            (row, cell) if *cell >= FIRST_TICK && row >= UNIFORM.len() => *cell = REQUESTED,
+            _ => _ = self.update(item, node, now, |flags| flags | REQUESTED),
+        }
     }
 
     /// Returns whether the node meets the item for the first time.
     #[inline(always)]
     pub(super) fn meet(&mut self, item: u32, node: NodeId, now: Time) -> bool {
+        if let (_, cell @ &mut REQUESTED) = self.cell(item, node) {
+            *cell |= MET;
+            return true;
+        }
         !self.update(item, node, now, |flags| flags | MET).has(MET)
     }
 
     /// Returns whether the node did not hold it before.
     #[inline(always)]
     pub(super) fn hold(&mut self, item: u32, node: NodeId, now: Time) -> bool {
-        !self.update(item, node, now, |_| HELD | MET).is_held()
+        let (row, cell) = self.cell(item, node);
+        if *cell != REQUESTED | MET {
+            return !self.update(item, node, now, |_| HELD | MET).is_held();
+        }
+        *cell = HELD | MET;
+        self.rows[row].holders += 1;
+        self.release_if_uniform(item, row);
+        true
     }
 
     pub(super) fn forget(&mut self, item: u32, node: NodeId, now: Time) {
@@ -206,8 +243,15 @@ impl Table {
         }
     }
 
-    /// Returns the standing before.
+    /// With its row. The usual changes of a cell are made at once, and the others by `update`.
     #[inline(always)]
+    fn cell(&mut self, item: u32, node: NodeId) -> (usize, &mut u16) {
+        let row = self.row(item);
+        (row, &mut self.cells[row * self.nodes + node.index()])
+    }
+
+    /// Returns the standing before.
+    #[inline(never)]
     fn update(
         &mut self,
         item: u32,
@@ -230,11 +274,17 @@ impl Table {
             state.holders + u32::from(new == UNIFORM[1]) - u32::from(old.0 == UNIFORM[1]);
         state.forgetters =
             state.forgetters + u32::from(new == UNIFORM[2]) - u32::from(old.0 == UNIFORM[2]);
+        self.release_if_uniform(item, row);
+        old
+    }
+
+    #[inline(always)]
+    fn release_if_uniform(&mut self, item: u32, row: usize) {
+        let state = &self.rows[row];
         if state.holders.max(state.forgetters) as usize == self.own {
             self.row_of[item as usize] = if state.holders > 0 { 1 } else { 2 };
             self.free_rows.push(row as u32);
         }
-        old
     }
 
     #[cold]
