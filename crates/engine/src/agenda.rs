@@ -8,6 +8,8 @@ use crate::{Crossing, Key, NodeId, Outbox, Span, Stamp, Time};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct TimerId {
     slot: u32,
+    /// That of the agenda that set it.
+    group: u8,
     key: Key,
 }
 
@@ -40,6 +42,9 @@ pub(crate) struct Agenda<Packet, Timer> {
     slots: Vec<Option<(Key, Timer)>>,
     free_slots: Vec<u32>,
     cancelled: usize,
+    pub(crate) group: u8,
+    /// For each later group that it has taken over, where that one's slots start.
+    first_slots: Vec<u32>,
 }
 
 impl<Packet, Timer> Agenda<Packet, Timer> {
@@ -53,7 +58,29 @@ impl<Packet, Timer> Agenda<Packet, Timer> {
             slots: Vec::new(),
             free_slots: Vec::new(),
             cancelled: 0,
+            group: 0,
+            first_slots: Vec::new(),
         }
+    }
+
+    pub(crate) fn take_counter(&mut self, other: &Self, node: NodeId) {
+        self.counters[node.index()] = other.counters[node.index()];
+    }
+
+    /// Takes over the timers of the next group, and returns all its events, to be queued here.
+    pub(crate) fn take_timers(&mut self, other: &mut Self) -> Vec<Entry<Event<Packet, Timer>>> {
+        let first = self.slots.len() as u32;
+        self.first_slots.push(first);
+        self.slots.append(&mut other.slots);
+        self.free_slots.extend(other.free_slots.iter().map(|slot| first + slot));
+        self.cancelled += other.cancelled;
+        let mut entries = std::mem::replace(&mut other.queue, Queue::new(0)).into_entries();
+        for entry in &mut entries {
+            if let Event::Timer(slot) = &mut entry.event {
+                *slot += first;
+            }
+        }
+        entries
     }
 
     pub(crate) fn live_events(&self) -> usize {
@@ -93,10 +120,13 @@ impl<Packet, Timer> Agenda<Packet, Timer> {
         });
         self.slots[slot as usize] = Some((stamp.key, timer));
         self.queue.push(stamp, Event::Timer(slot));
-        TimerId { slot, key: stamp.key }
+        TimerId { slot, group: self.group, key: stamp.key }
     }
 
-    pub(crate) fn cancel(&mut self, TimerId { slot, key }: TimerId) {
+    pub(crate) fn cancel(&mut self, TimerId { mut slot, group, key }: TimerId) {
+        if group != self.group {
+            slot += self.first_slots[usize::from(group) - 1];
+        }
         if self.release(slot, key).is_none() {
             return;
         }

@@ -9,11 +9,14 @@ use std::mem::{swap, take};
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::Instant;
 
 use crate::gate::{Abandoned, Access, Gate, Next, WindowResult, lock};
 use crate::group::Group;
 use crate::protocol::{Log, Packet};
-use crate::{Context, Crossing, Halt, Key, NodeId, Observer, Protocol, Simulation, Stamp, Time};
+use crate::{
+    Context, Crossing, Halt, Key, NodeId, Observer, Protocol, Simulation, Stamp, Time, Transport,
+};
 
 /// A stretch with fewer events is not worth starting threads for.
 const FEW_EVENTS: u64 = 200;
@@ -192,10 +195,17 @@ where
         perform: impl Fn(&mut P, T, &mut Context<P>) + Sync,
     ) -> Halt {
         self.hold(0);
+        let start = Instant::now();
         let (now, groups, first) = (self.now(), self.groups.len(), &mut self.groups[0].cx);
         let mut observer = first.observer.take().expect("the holder has the observer");
-        let gate =
-            Arc::new(Gate::new(first.shared.take(), groups, self.lookahead, [now, limit], allowed));
+        let gate = Arc::new(Gate::new(
+            first.shared.take(),
+            groups,
+            self.lookahead,
+            [now, limit],
+            allowed,
+            self.patience.clone(),
+        ));
         let mut shares: Vec<VecDeque<_>> = (0..groups).map(|_| VecDeque::new()).collect();
         for (external, rank) in externals.into_iter().zip(0..) {
             shares[self.group_of(external.node)].push_back((Key::default().plus(rank), external));
@@ -254,6 +264,10 @@ where
             gauge.windows.fetch_add(work.windows, Relaxed);
             gauge.events.fetch_add(work.events, Relaxed);
             gauge.longest.fetch_add(work.longest, Relaxed);
+        }
+        self.patience.add_stretch(start.elapsed());
+        if self.threads.give_up(self.patience.is_crowded()) && self.network().can_unite() {
+            self.unite();
         }
         self.halt(has_arrived)
     }

@@ -5,13 +5,9 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
-use std::time::{Duration, Instant};
 
+use crate::patience::Patience;
 use crate::{Span, Stamp, Time};
-
-/// A waiting thread spins this often, then yields its core for this long, and then sleeps.
-const SPINS: u32 = 200;
-const LONGEST_SPIN: Duration = Duration::from_millis(2);
 
 /// A panic is passed on by other means.
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -102,6 +98,7 @@ pub(crate) struct Gate<S> {
     woken: Condvar,
     /// Counts the times that all threads have stopped, for the waiting to watch without the lock.
     meetings: AtomicU64,
+    patience: Arc<Patience>,
     groups: usize,
     lookahead: Span,
     limit: Time,
@@ -116,6 +113,7 @@ impl<S> Gate<S> {
         lookahead: Span,
         [now, limit]: [Time; 2],
         allowed: u64,
+        patience: Arc<Patience>,
     ) -> Self {
         let state = State {
             shared: Some(Arc::new(shared)),
@@ -130,7 +128,16 @@ impl<S> Gate<S> {
             has_failed: false,
         };
         let (woken, meetings) = Default::default();
-        Self { state: Mutex::new(state), woken, meetings, groups, lookahead, limit, allowed }
+        Self {
+            state: Mutex::new(state),
+            woken,
+            meetings,
+            patience,
+            groups,
+            lookahead,
+            limit,
+            allowed,
+        }
     }
 
     fn lock(&self) -> MutexGuard<'_, State<S>> {
@@ -227,7 +234,7 @@ impl<S> Gate<S> {
             let seen = self.meetings.load(Ordering::Relaxed);
             let is_quiet = || self.meetings.load(Ordering::Acquire) == seen;
             drop(state);
-            wait_a_little(is_quiet);
+            self.patience.wait(is_quiet);
             state = self.lock();
             state.sleeping += 1;
             state = self
@@ -241,17 +248,5 @@ impl<S> Gate<S> {
             std::panic::resume_unwind(Box::new(Abandoned));
         }
         state
-    }
-}
-
-/// A window is often shorter than it takes to wake a thread. Yielding lets a thread that has no
-/// core of its own get on.
-fn wait_a_little(is_quiet: impl Fn() -> bool) {
-    let start = Instant::now();
-    for turn in 0.. {
-        if !is_quiet() || turn >= SPINS && start.elapsed() > LONGEST_SPIN {
-            return;
-        }
-        if turn < SPINS { std::hint::spin_loop() } else { std::thread::yield_now() }
     }
 }

@@ -97,7 +97,12 @@ impl<P: Protocol> Group<P> {
     fn prefetch(&self, entry: &Entry<Event<Packet<P>, P::Timer>>, distance: Distance) {
         let node = entry.stamp.key.origin();
         match &entry.event {
-            Event::Packet(packet) => self.cx.network.prefetch(packet, distance),
+            Event::Packet(packet) => {
+                self.cx.network.prefetch(packet, distance);
+                if distance == Distance::Near {
+                    P::prefetch_message(self.cx.network.message(packet), &self.cx);
+                }
+            }
             Event::Work(done) => {
                 self.nodes[self.place(node)].prefetch(node, done, distance, &self.cx)
             }

@@ -21,6 +21,7 @@ mod agenda;
 mod apart;
 mod gate;
 mod group;
+mod patience;
 mod prefetch;
 mod protocol;
 mod queue;
@@ -31,6 +32,7 @@ mod stamp;
 mod threads;
 mod time;
 mod transport;
+mod unite;
 
 pub use agenda::TimerId;
 pub use apart::ExternalEvent;
@@ -41,4 +43,6 @@ pub use simulation::{Halt, Simulation};
 pub use stamp::{Key, NodeId, Stamp};
 pub use threads::{Gauge, Threads};
 pub use time::{Span, Time};
-pub use transport::{Arrival, Crossing, Delivery, Division, Outbox, Traffic, Transport, Wrapping};
+pub use transport::{
+    Arrival, Crossing, Delivery, Division, Outbox, Part, Traffic, Transport, Wrapping,
+};

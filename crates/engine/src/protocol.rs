@@ -41,6 +41,10 @@ pub trait Protocol: Sized {
     ) {
     }
 
+    /// The same for a message that will soon arrive at some node.
+    #[inline(always)]
+    fn prefetch_message(_message: &Self::Message, _cx: &Context<Self>) {}
+
     /// A message would have arrived now, but the network lost it or the node is offline. This is
     /// for book-keeping: the node must not act on it.
     fn on_lost(&mut self, _from: NodeId, _message: Self::Message, _cx: &mut Context<Self>) {}

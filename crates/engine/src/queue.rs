@@ -186,6 +186,12 @@ impl<T: Default> Queue<T> {
         self.near.iter().chain(&self.overflow).chain(filed)
     }
 
+    /// All events, in no order.
+    pub(crate) fn into_entries(self) -> Vec<Entry<T>> {
+        let filed = self.chunks.into_iter().flatten().chain(self.buckets).flatten();
+        filed.chain(self.overflow).chain(self.near).collect()
+    }
+
     pub(crate) fn retain(&mut self, mut keep: impl FnMut(&Entry<T>) -> bool) {
         self.near.retain(&mut keep);
         self.overflow.retain(&mut keep);

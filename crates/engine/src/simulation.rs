@@ -1,11 +1,13 @@
 //! One run, as seen from outside its nodes.
 
 use std::mem::{swap, take};
+use std::sync::Arc;
 
 use rayon_core::{ThreadPool, ThreadPoolBuilder};
 
 use crate::agenda::{Agenda, Event};
 use crate::group::{Group, Seat};
+use crate::patience::Patience;
 use crate::stamp::MAX_NODES;
 use crate::{Context, Division, NodeId, Protocol, Seed, Span, Stamp, Threads, Time, Transport};
 
@@ -26,9 +28,10 @@ pub struct Simulation<P: Protocol> {
     /// The group that has the shared state, the observer and the true time.
     holder: usize,
     /// By node; empty if there is one group.
-    group_of: Vec<u8>,
+    pub(crate) group_of: Vec<u8>,
     pub(crate) lookahead: Span,
     pub(crate) threads: Threads,
+    pub(crate) patience: Arc<Patience>,
     /// A thread for each group but the first.
     pub(crate) pool: Option<ThreadPool>,
 }
@@ -53,6 +56,7 @@ impl<P: Protocol> Simulation<P> {
             group_of: Vec::new(),
             lookahead: Span::FOREVER,
             threads: Threads::ONE,
+            patience: Arc::default(),
             pool: None,
         }
     }
@@ -84,7 +88,8 @@ impl<P: Protocol> Simulation<P> {
         // Without its threads, a divided run still works in turns.
         let pool = ThreadPoolBuilder::new().num_threads(others.len()).build().ok();
         for network in others {
-            let cx = Context::new(Agenda::new(nodes.len()), network, streams.clone(), None);
+            let mut cx = Context::new(Agenda::new(nodes.len()), network, streams.clone(), None);
+            cx.agenda.group = self.groups.len() as u8;
             self.groups.push(Group { nodes: Vec::new(), seats: Vec::new(), cx });
         }
         for ((node, seat), &group) in nodes.into_iter().zip(&mut seats).zip(&group_of) {

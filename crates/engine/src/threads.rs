@@ -1,7 +1,7 @@
 //! How many threads a run may use.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 /// The threads that one run may use.
 #[derive(Clone, Debug)]
@@ -35,6 +35,13 @@ impl Threads {
         self.most
     }
 
+    /// Whether to go on without them. While their work is gauged, only the gauge decides.
+    pub(crate) fn give_up(&self, are_cores_crowded: bool) -> bool {
+        self.gauge.as_ref().map_or(are_cores_crowded, |gauge| {
+            (1..=gauge.windows.load(Relaxed)).contains(&gauge.most_windows.load(Relaxed))
+        })
+    }
+
     /// Whether to use them even where they do not pay.
     pub fn is_eager(&self) -> bool {
         self.is_eager
@@ -51,4 +58,6 @@ pub struct Gauge {
     /// The events in those windows, and the sum of each window's busiest group.
     pub events: AtomicU64,
     pub longest: AtomicU64,
+    /// If it is set, a run goes on with one thread once so many windows are counted.
+    pub most_windows: AtomicU64,
 }

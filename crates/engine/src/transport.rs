@@ -19,6 +19,18 @@ pub trait Transport<M> {
         None
     }
 
+    /// Whether it can [`unite`](Self::unite).
+    fn can_unite(&self) -> bool {
+        false
+    }
+
+    /// Undoes a division: the first part takes over the others, and may change their packets.
+    fn unite(&mut self, _others: Vec<Part<'_, Self, Self::Packet>>, _group_of: &[u8], _now: Time)
+    where
+        Self: Sized,
+    {
+    }
+
     /// Takes what another group has sent, in the order of sending, at most a lookahead ago.
     fn take_in(&mut self, _out: &mut impl Outbox<Self::Packet>, _sent: &[Crossing<Self::Packet>]) {}
 
@@ -66,6 +78,9 @@ pub trait Transport<M> {
         now + work
     }
 }
+
+/// One group's part of a network, and the packets that wait there.
+pub type Part<'a, N, Packet> = (N, Vec<&'a mut Packet>);
 
 /// How a network has divided its nodes.
 pub struct Division<N> {

@@ -45,6 +45,10 @@ impl Cpus {
         (now, cores.all_free)
     }
 
+    pub(crate) fn take_over(&mut self, node: NodeId, from: &Self) {
+        self.nodes[node.index()] = from.nodes[node.index()].clone();
+    }
+
     /// The share of a node's cores that was busy until `end`, if they have a limit.
     pub(crate) fn utilisation(&self, node: NodeId, end: Time) -> Option<f64> {
         let Cores { count, all_free, ref others_free, work } = self.nodes[node.index()];

@@ -20,7 +20,7 @@ use crate::leios_shortcuts::{parameters, timeline, topology};
 use crate::shortcuts::{assert_same, files, files_in};
 use crate::*;
 
-/// Compares every file on 1, 2, 3 and 8 threads. Without a trace, threads keep their own tallies,
+/// Compares every file on 1, 2, 3, 4 and 8 threads. Without a trace, threads keep their own tallies,
 /// so that is compared too. Returns the most groups that ran windows side by side.
 fn compare(scenario: &Scenario, is_eager: bool) -> u64 {
     let (mut most, gauge) = (0, Arc::<Gauge>::default());
@@ -30,16 +30,19 @@ fn compare(scenario: &Scenario, is_eager: bool) -> u64 {
     };
     let mut alone = files(on(1));
     assert_eq!(gauge.windows.load(Relaxed), 0);
-    for threads in [2, 3, 8] {
+    for threads in [3, 8] {
         assert_same(&alone, &files(on(threads)));
         if gauge.events.swap(0, Relaxed) > gauge.longest.swap(0, Relaxed) {
             most = most.max(gauge.groups.load(Relaxed));
         }
     }
     alone.remove("trace");
-    for threads in [2, 8] {
-        assert_same(&alone, &files_in(on(threads), tempfile::tempdir().unwrap()));
-    }
+    let windows = gauge.windows.swap(0, Relaxed) / 2;
+    assert_same(&alone, &files_in(on(2), tempfile::tempdir().unwrap()));
+    // As beside a busy process, this run goes on with one thread from about its middle.
+    gauge.windows.store(0, Relaxed);
+    gauge.most_windows.store(windows / 2, Relaxed);
+    assert_same(&alone, &files_in(on(4), tempfile::tempdir().unwrap()));
     most
 }
 

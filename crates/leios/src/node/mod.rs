@@ -262,6 +262,12 @@ impl<'a, R: Rules> Protocol for Node<'a, R> {
         }
     }
 
+    /// Nearly all are about transactions, and a wrong guess does no harm.
+    #[inline(always)]
+    fn prefetch_message(wire: &Wire, cx: &Context<Self>) {
+        prefetch(cx.shared().store.txs.as_ptr().wrapping_add(wire.item().id as usize));
+    }
+
     #[inline(always)]
     fn prefetch(&self, node: NodeId, task: &Task, distance: Distance, cx: &Context<Self>) {
         let is_vote = task.kind == Some(TaskKind::ValVote);
@@ -275,7 +281,10 @@ impl<'a, R: Rules> Protocol for Node<'a, R> {
                     prefetch(first.wrapping_add(line));
                 }
             }
-            Distance::Near => self.rules.prefetch_tx(TxId(task.id)),
+            Distance::Near => {
+                self.rules.prefetch_tx(TxId(task.id));
+                prefetch(cx.shared().store.txs.as_ptr().wrapping_add(task.id as usize));
+            }
         }
     }
 }

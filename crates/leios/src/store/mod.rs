@@ -27,15 +27,17 @@ impl Kind {
     pub(crate) const ALL: [Self; 5] = [Self::Tx, Self::Rb, Self::Ib, Self::Eb, Self::Vote];
 }
 
+/// What each delivery reads comes first, and lies in one cache line.
 #[derive(Clone, Copy, Debug)]
+#[repr(C, align(16))]
 pub(crate) struct Tx {
+    pub(crate) born: Time,
     pub(crate) bytes: u32,
     /// The first transaction that spends the same input; usually this one.
     pub(crate) input: TxId,
     /// The id and the input's id that users see.
     pub(crate) number: u64,
     pub(crate) input_number: u64,
-    pub(crate) born: Time,
     pub(crate) shard: u32,
     /// The overcollateralization factor: how many further shards it may use.
     pub(crate) extra_shards: u32,

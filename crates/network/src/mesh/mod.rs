@@ -329,6 +329,9 @@ impl Mesh {
     ) -> Option<NodeId> {
         if distance == Distance::Far {
             prefetch(self.links.as_ptr().wrapping_add(packet.link.0 as usize));
+            if packet.timing & TICKET != 0 {
+                prefetch(self.tickets.as_ptr().wrapping_add((packet.timing & !TICKET) as usize));
+            }
             return None;
         }
         let Link { to, back, .. } = self.links[packet.link.0 as usize];

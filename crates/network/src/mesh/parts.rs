@@ -4,11 +4,13 @@
 //! it sent and when, and the owner queues that within a lookahead. No message can have arrived by
 //! then. A round of announcements crosses as one note to each part.
 
+use std::mem::swap;
+
 use chainsim_engine::{
-    Crossing, Division, Key, NodeId, Outbox, Span, Stamp, Threads, Time, prefetch,
+    Crossing, Division, Key, NodeId, Outbox, Part, Span, Stamp, Threads, Time, prefetch,
 };
 
-use super::{Booking, Link, Mesh, Packet, Peer, groups};
+use super::{Booking, Link, Mesh, Packet, Peer, TICKET, groups};
 use crate::usage::LinkUse;
 use crate::{Carried, Usage};
 
@@ -58,6 +60,57 @@ impl Mesh {
         let others = (1..=last).map(|group| self.clone().serving(group)).collect();
         self.serve(0);
         Some(Division { group_of, lookahead, others })
+    }
+
+    /// Takes over the other parts.
+    pub(crate) fn join<M>(
+        &mut self,
+        others: Vec<Part<'_, Self, Packet<M>>>,
+        group_of: &[u8],
+        now: Time,
+    ) {
+        self.write_rounds(now);
+        for (mut part, packets) in others {
+            part.write_rounds(now);
+            for index in 0..self.links.len() {
+                if self.links[index].owner == part.group {
+                    swap(&mut self.links[index], &mut part.links[index]);
+                    swap(&mut self.details[index], &mut part.details[index]);
+                    self.connections
+                        .get_mut(index)
+                        .into_iter()
+                        .for_each(|own| *own = part.connections[index].take());
+                }
+                let (link, details) = (&mut self.links[index], &mut self.details[index]);
+                link.extra_smalls = link.extra_smalls.wrapping_add(part.links[index].extra_smalls);
+                details.bytes = details.bytes.saturating_add(part.details[index].bytes);
+            }
+            for node in
+                NodeId::all(self.nodes()).filter(|node| group_of[node.index()] == part.group)
+            {
+                self.outlets[node.index()].rounds += part.outlets[node.index()].rounds;
+                self.cpus.take_over(node, &part.cpus);
+                if let (Some(own), Some(other)) = (&mut self.serial, &part.serial) {
+                    own.busy_until[node.index()] = other.busy_until[node.index()];
+                }
+            }
+            let first = self.tickets.len() as u32;
+            self.tickets.append(&mut part.tickets);
+            self.free_tickets.extend(part.free_tickets.iter().map(|ticket| first + ticket));
+            packets
+                .into_iter()
+                .filter(|packet| packet.timing & TICKET != 0)
+                .for_each(|packet| packet.timing += first);
+        }
+        self.links.iter_mut().for_each(|link| link.owner = 0);
+        self.outlets.iter_mut().for_each(|outlets| outlets.groups = 0);
+        self.owned.clear();
+    }
+
+    fn write_rounds(&mut self, now: Time) {
+        for outlets in &mut self.outlets {
+            outlets.unbooked.settle(&mut self.links, outlets.start as usize, u64::MAX, now);
+        }
     }
 
     fn serving(mut self, group: u8) -> Self {

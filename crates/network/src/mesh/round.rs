@@ -36,6 +36,12 @@ fn sift(reaches: &[Reach], may_heed: impl Fn(Reach) -> bool) -> u64 {
     rest.iter().rfold(fours.iter().rfold(0, |set, four| four.iter().rfold(set, add)), add)
 }
 
+/// The same for some of the links.
+#[inline(never)]
+fn sift_some(reaches: &[Reach], some: u64, may_heed: impl Fn(Reach) -> bool) -> u64 {
+    members(some).fold(0, |set, index| set | u64::from(may_heed(reaches[index])) << index)
+}
+
 impl Mesh {
     /// Starts a small message to every consumer but one, and tells the other parts of it. This
     /// part's copies are then for [`carry_round`](Self::carry_round).
@@ -86,7 +92,13 @@ impl Mesh {
                 link.extra_smalls = link.extra_smalls.wrapping_sub(1);
                 left &= !(1 << place);
             }
-            let heeded = sift(&self.reaches[start as usize..end as usize], audience.may_heed(now));
+            let (reaches, may_heed) =
+                (&self.reaches[start as usize..end as usize], audience.may_heed(now));
+            let heeded = if self.owned.is_empty() {
+                sift(reaches, may_heed)
+            } else {
+                sift_some(reaches, left, may_heed)
+            };
             if start == range.start {
                 let unbooked = &mut self.outlets[key.origin().index()].unbooked;
                 left &= !unbooked.count(

@@ -59,7 +59,7 @@ pub(super) struct Serial {
     settings: SerialSettings,
     dice: Dice,
     /// By sender: when its last block arrives.
-    busy_until: Vec<Time>,
+    pub(super) busy_until: Vec<Time>,
 }
 
 impl Serial {

@@ -7,8 +7,8 @@ mod recovery;
 mod table;
 
 use chainsim_engine::{
-    Arrival, Context, Crossing, Delivery, Distance, Division, NodeId, Outbox, Privileged, Protocol,
-    Span, Stamp, Threads, Time, Transport, prefetch,
+    Arrival, Context, Crossing, Delivery, Distance, Division, NodeId, Outbox, Part, Privileged,
+    Protocol, Span, Stamp, Threads, Time, Transport, prefetch,
 };
 
 use crate::mesh::{Packet, Round, SMALL_BYTES};
@@ -147,6 +147,7 @@ impl Relay {
             Distance::Near => {
                 let table = &self.channels[usize::from(item.channel)].1;
                 if table.is_large() {
+                    table.prefetch_counts(item.id);
                     table.prefetch(item.id, [node]);
                     table.prefetch(item.id, self.mesh.peers(node));
                 }
@@ -458,6 +459,27 @@ impl Transport<Wire> for Relay {
         let others = others.into_iter().zip(1..).map(part).collect();
         self.channels = channels(0);
         Some(Division { group_of, lookahead, others })
+    }
+
+    fn can_unite(&self) -> bool {
+        true
+    }
+
+    fn unite(&mut self, mut others: Vec<Part<'_, Self, Self::Packet>>, group_of: &[u8], now: Time) {
+        for (index, (_, table)) in self.channels.iter_mut().enumerate() {
+            let later = others.iter().map(|(part, _)| &part.channels[index].1);
+            *table = Table::of_parts(
+                &Vec::from_iter(std::iter::once(&*table).chain(later)),
+                group_of,
+                now,
+            );
+        }
+        others.iter_mut().for_each(|(part, _)| self.losses.take_over(&mut part.losses));
+        self.mesh.join(
+            others.into_iter().map(|(part, packets)| (part.mesh, packets)).collect(),
+            group_of,
+            now,
+        );
     }
 
     fn take_in(&mut self, out: &mut impl Outbox<Self::Packet>, sent: &[Crossing<Self::Packet>]) {

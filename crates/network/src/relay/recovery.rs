@@ -18,6 +18,16 @@ pub(super) struct Losses {
     waiting: BTreeMap<NodeId, Missed>,
 }
 
+impl Losses {
+    pub(super) fn take_over(&mut self, other: &mut Self) {
+        for (node, mut more) in std::mem::take(&mut other.by_node) {
+            let missed = self.by_node.entry(node).or_default();
+            missed.unanswered.append(&mut more.unanswered);
+            missed.recent.append(&mut more.recent);
+        }
+    }
+}
+
 #[derive(Default)]
 struct Missed {
     /// The requests that will get no answer, with the peer that was asked.

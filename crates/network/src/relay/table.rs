@@ -147,6 +147,25 @@ impl Table {
         }
     }
 
+    /// The table of all nodes. It forgets when announcements are due, which only spares fewer.
+    pub(super) fn of_parts(parts: &[&Self], group_of: &[u8], now: Time) -> Self {
+        let mut whole = Self::new(group_of.len(), group_of.len());
+        whole.overhead_bytes = parts.iter().map(|part| part.overhead_bytes).sum();
+        whole.row_of.resize(parts.iter().map(|part| part.row_of.len()).max().unwrap_or(0), 0);
+        for item in 0..whole.row_of.len() as u32 {
+            let row = parts[0].row(item);
+            if row < UNIFORM.len() && parts.iter().all(|part| part.row(item) == row) {
+                whole.row_of[item as usize] = row as u32;
+                continue;
+            }
+            for (node, &group) in NodeId::all(group_of.len()).zip(group_of) {
+                whole
+                    .update(item, node, now, |_| parts[usize::from(group)].get(item, node).flags());
+            }
+        }
+        whole
+    }
+
     #[inline(always)]
     fn row(&self, item: u32) -> usize {
         self.row_of.get(item as usize).map_or(0, |&row| row as usize)
@@ -161,6 +180,11 @@ impl Table {
     pub(super) fn prefetch(&self, item: u32, nodes: impl IntoIterator<Item = NodeId>) {
         let row = self.cells.as_ptr().wrapping_add(self.row(item) * self.nodes);
         nodes.into_iter().for_each(|node| prefetch(row.wrapping_add(node.index())));
+    }
+
+    #[inline(always)]
+    pub(super) fn prefetch_counts(&self, item: u32) {
+        prefetch(self.rows.as_ptr().wrapping_add(self.row(item)));
     }
 
     /// Whether the rows in use are too many for the processor's cache.
