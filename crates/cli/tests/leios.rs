@@ -255,3 +255,56 @@ fn a_failed_write_leaves_no_trace() {
     assert!(error.contains("cannot write t.jsonl"), "{error}");
     assert_eq!(folder.names(), ["net.yaml", "p.yaml"]);
 }
+
+#[test]
+fn a_trace_keeps_only_the_kinds_that_are_asked_for() {
+    let folder = Folder::new();
+    let bft = "run pbft --runs 1 --set stop.time=9s --trace";
+    let leios = "leios net.yaml -p p.yaml -s 40";
+    for (command, kinds) in
+        [(leios, "RBGenerated,TXSent"), (leios, "Cpu"), (bft, "Committed"), (bft, "Sent")]
+    {
+        let whole = folder.expect(0, &format!("{command} all.jsonl --force"));
+        let events = kinds.to_lowercase();
+        assert_eq!(
+            folder.expect(0, &format!("{command} some.jsonl --force --events {events}")),
+            whole
+        );
+        let mut wanted = folder.records("all.jsonl");
+        let is_of = |record: &Json, kinds: &str| {
+            kinds.split(',').any(|kind| record["message"]["type"] == kind)
+        };
+        wanted.retain(|record| is_of(record, kinds) || is_of(record, "TraceStarted,RunEnded"));
+        assert!(wanted.len() > 9 && folder.records("some.jsonl") == wanted, "{kinds}");
+    }
+    let (_, refusal) = folder.expect(2, &format!("{leios} other.jsonl --events TXSend"));
+    assert!(refusal.contains("did you mean `TXSent`"), "{refusal}");
+}
+
+#[test]
+fn one_run_ends_with_the_log_of_sim_cli() {
+    let folder = Folder::new();
+    let command = "leios net.yaml -p p.yaml -s 60";
+    let (text, _) = folder.expect(0, command);
+    let blocks =
+        &json(&folder.expect(0, &format!("{command} --json")).0)["metrics"]["slots_with_rb"];
+    let log: Vec<_> = text.lines().skip_while(|line| !line.starts_with(" INFO ")).collect();
+    assert_eq!(
+        log[0],
+        " INFO praos: sim_cli::events: 200 transactions(s) were generated in total."
+    );
+    for line in [
+        &format!(
+            " INFO praos: sim_cli::events: Pool 0 published {} naive praos block(s)",
+            blocks["mean"].as_f64().unwrap()
+        ),
+        " INFO network: sim_cli::events: 200 TX message(s) were sent. 200 of them were received (100.000%).",
+    ] {
+        assert!(log.contains(&line), "{text}");
+    }
+    assert!(!log.concat().contains(" IB"));
+    let (short, _) = folder.expect(0, "leios net.yaml -s 1");
+    assert!(short.contains(" INFO leios: sim_cli::events: Each transaction took an average of NaNs (stddev NaN) to be included in an EB.\n"));
+    assert!(short.contains(" IB message(s) were sent."));
+    assert!(!folder.expect(0, &format!("{command} --runs 2")).0.contains(" INFO "));
+}

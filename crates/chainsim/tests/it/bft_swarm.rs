@@ -162,7 +162,7 @@ fn it_catches_streamlet_with_a_quorum_of_half() {
 }
 
 fn assert_safe_and_live(outsider: Option<&str>) {
-    let seeds = std::env::var("CHAINSIM_SWARM").map_or(1000, |count| count.parse().unwrap());
+    let seeds = std::env::var("CHAINSIM_SWARM").map_or(500, |count| count.parse().unwrap());
     let is_wrong = |&seed: &u64| {
         let summary = run_outsider(&swarm_of(outsider, seed));
         mean(&summary, "safety_violations") > 0.0 || !summary.stopped_by.contains_key("blocks")

@@ -60,14 +60,19 @@ const CHANGES: &[(&str, &str)] = &[
       vote-validation-cpu-time-ms: 2, vote-bundle-size-bytes-per-eb: 9,
       late-eb-attack: {attackers: {stake-fraction: 0.5}, propagation-delay-ms: 9},
       late-tx-attack: {attackers: {stake-fraction: 0.5}, attack-probability: 1, tx-generation-distribution: {value: 2}}"),
+    (LINEAR, "vote-transport: push, vote-announcement-size-bytes: 9, vote-request-size-bytes: 9,
+      partition-scenarios: [{name: p, selector: {kind: isolate, nodes: [node-1]}, start-time-s: 9}]"),
+    ("leios-variant: linear, vote-transport: push", "vote-transport-echo-to-source: true, vote-push-fanout: 1"),
+    ("committee-selection-algorithm: top-stake-seats", "committee-seat-count: 1"),
     (REFERENCES, "linear-tx-max-age-slots: 0"),
     (CAPPED, "leios-tx-generated-backlog-max-size: 1, leios-tx-peer-backlog-max-size: 1"),
     ("leios-variant: linear, simulate-transactions: false", "eb-body-avg-size-bytes: 9"),
     ("committee-selection-algorithm: top-stake-fraction", "committee-stake-fraction-threshold: 0.61"),
 ];
 
-/// They change the trace alone, and the command's tests cover them.
-const OF_THE_TRACE: [&str; 2] = ["conformance-events", "aggregate-events"];
+/// They change the trace alone or need a marked topology, and have tests of their own.
+const TESTED_APART: [&str; 3] =
+    ["conformance-events", "aggregate-events", "vote-push-fanout-protects-producers"];
 
 fn entries(yaml: &str) -> serde_json::Map<String, Json> {
     let place = Place::text("test");
@@ -138,7 +143,7 @@ fn assert_tested_or_listed(parameters: &serde_json::Value) {
     let tested: Vec<String> =
         CHANGES.iter().flat_map(|(_, changes)| entries(changes)).map(|(key, _)| key).collect();
     for key in parameters.as_object().unwrap().keys() {
-        let is_tested = tested.contains(key) || OF_THE_TRACE.contains(&key.as_str());
+        let is_tested = tested.contains(key) || TESTED_APART.contains(&key.as_str());
         assert!(is_tested || listed.contains(&format!("`{key}`")), "{key}");
     }
 }
@@ -153,6 +158,13 @@ fn every_other_key_is_listed_as_having_no_effect() {
 #[test]
 #[ignore = "needs ../shared"]
 fn so_is_every_key_of_the_defaults_of_sim_rs() {
-    let defaults = Value::read(&outside_data().join("leios/config.default.yaml")).unwrap();
-    assert_tested_or_listed(&defaults.to_json());
+    for name in ["config.default", "today/config.default", "today/config.default.0769c073"] {
+        let path = outside_data().join(format!("leios/{name}.yaml"));
+        assert_tested_or_listed(&Value::read(&path).unwrap().to_json());
+        let layered = format!(
+            "{{stop: {{time: 1s}}, nodes: 10, protocol: {{leios: {{parameter-files: {}}}}}}}",
+            json!(path)
+        );
+        assert_eq!(study(&scenario(&layered)).notices(), [""; 0]);
+    }
 }

@@ -40,7 +40,7 @@ impl Log {
 }
 
 /// Nodes `a`, `b`, … in a line, 10 ms and 1 MB/s apart. `a` has the stake and the transactions.
-pub(crate) struct Line(tempfile::TempDir, Json);
+pub(crate) struct Line(tempfile::TempDir, pub(crate) Json);
 
 impl Line {
     pub(crate) fn new(count: usize) -> Self {

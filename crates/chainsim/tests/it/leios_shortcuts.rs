@@ -47,11 +47,12 @@ pub(crate) fn parameters() -> impl Strategy<Value = String> {
         "full",
         "full-with-tx-references",
         "full-without-ibs",
+        "linear, vote-transport: push, vote-push-fanout: 2",
+        "linear-with-tx-references, vote-transport: push-late-dedupe, vote-transport-echo-to-source: true",
         "linear-with-tx-references, late-eb-attack: {attackers: {stake-fraction: 0.6}, propagation-delay-ms: 1500}",
         "linear-with-tx-references, late-tx-attack: {attackers: {nodes: n0}, attack-probability: 0.5, tx-generation-distribution: {value: 3}}",
     ]);
     let options = vec![
-        "timestamp-resolution-ms: 1",
         "sim-rs-quirks: true",
         "tx-conflict-fraction: 0.2",
         "leios-mempool-size-bytes: 20000",
@@ -73,16 +74,20 @@ pub(crate) fn parameters() -> impl Strategy<Value = String> {
         "relay-strategy: request-from-all",
         "leios-tx-peer-backlog-max-size: 3",
         "linear-tx-max-age-slots: 4",
+        "vote-announcement-size-bytes: 40, vote-request-size-bytes: 3",
+        "partition-scenarios: [{name: p, selector: {kind: isolate, nodes: [n0]}, start-time-s: 6, stop-time-s: 13.5}]",
         "tcp-congestion-control: true",
         "tcp-envelope: {loss-prob-per-segment: 0.02}",
         "simulate-transactions: false, eb-body-avg-size-bytes: 40000",
     ]);
-    (variant, select(vec![1, 5, 20]), subsequence(options, 0..=5), rare).prop_map(
-        |(variant, load, options, rare)| {
+    // The coarser the clock, the more often two lanes meet at an instant.
+    let grain = select(vec![0.000_001, 0.000_001, 0.1, 1.0, 10.0, 40.0]);
+    (variant, select(vec![1, 5, 20]), grain, subsequence(options, 0..=5), rare).prop_map(
+        |(variant, load, grain, options, rare)| {
             format!(
                 "{{leios-variant: {variant}, tx-load: {load} kB/s, rb-generation-probability: 0.3,
                   leios-stage-length-slots: 3, ib-generation-probability: 1.5, ib-body-avg-size-bytes: 9000,
-                  ib-shards: 2, ib-shard-group-count: 1,
+                  ib-shards: 2, ib-shard-group-count: 1, timestamp-resolution-ms: {grain},
                   rb-body-max-size-bytes: 3000, leios-header-diffusion-time-ms: 700,
                   linear-vote-stage-length-slots: 1, linear-diffuse-stage-length-slots: 1, {} {rare}}}",
                 options.iter().map(|option| format!("{option},")).collect::<String>()
@@ -91,7 +96,7 @@ pub(crate) fn parameters() -> impl Strategy<Value = String> {
     )
 }
 
-/// Half the timelines are empty, as a fault turns some shortcuts off for the whole run.
+/// Most timelines have no fault after time zero, as one turns some shortcuts off for the whole run.
 pub(crate) fn timeline() -> impl Strategy<Value = String> {
     let faults = vec![
         "{at: 3.02s, every: 11s, crash: n2}",
@@ -103,11 +108,11 @@ pub(crate) fn timeline() -> impl Strategy<Value = String> {
         "{at: 4s, every: 7s, delay: {from: all, to: n0, by: 1.2s}}",
         "{at: 9s, every: 8s, heal: all}",
     ];
-    prop_oneof![Just(Vec::new()), subsequence(faults, 1..=8)].prop_map(|faults| faults.join(", "))
+    prop_oneof![2 => Just(Vec::new()), 1 => Just(vec!["{at: 0s, crash: n2}"]), 2 => subsequence(faults, 1..=8)].prop_map(|faults| faults.join(", "))
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 256, rng_seed: RngSeed::Fixed(1), max_shrink_iters: 50, ..Default::default() })]
+    #![proptest_config(ProptestConfig { cases: seeds(0..256).end as u32, rng_seed: RngSeed::Fixed(1), max_shrink_iters: 50, ..Default::default() })]
 
     /// The plain path makes an event of every announcement, and shares every link all the time.
     #[test]

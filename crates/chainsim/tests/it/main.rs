@@ -20,6 +20,7 @@ mod leios_model;
 mod leios_pipelined;
 mod leios_reference;
 mod leios_shortcuts;
+mod leios_today;
 mod one_world;
 mod pow_attacks;
 mod pow_gossip;

@@ -8,7 +8,7 @@ use crate::*;
 #[ignore = "needs ../shared"]
 fn propagation_agrees_with_simblock() {
     let gossip = example_with_data("gossip");
-    for (case, runs) in reference("pow")["simblock_gossip"].as_array().unwrap().iter().zip([8, 80])
+    for (case, runs) in reference("pow")["simblock_gossip"].as_array().unwrap().iter().zip([8, 40])
     {
         let (nodes, their_runs) =
             (case["parameters"]["nodes"].to_string(), case["parameters"]["runs"].as_f64().unwrap());

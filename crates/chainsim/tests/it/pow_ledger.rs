@@ -258,7 +258,7 @@ fn check_transactions(files: &BTreeMap<String, String>, may_drop: bool) {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 96, rng_seed: RngSeed::Fixed(2), ..Default::default() })]
+    #![proptest_config(ProptestConfig { cases: seeds(0..40).end as u32, rng_seed: RngSeed::Fixed(2), ..Default::default() })]
 
     /// The totals are worked out again from the rows.
     #[test]

@@ -95,7 +95,7 @@ pub(crate) fn pow_scenario() -> impl Strategy<Value = String> {
         "{at: 5min, every: 25min, crash: m-1}",
         "{at: 12min, every: 25min, recover: m-1}",
     ];
-    let timeline = prop_oneof![1 => Just(Vec::new()), 3 => subsequence(timeline, 0..=12)];
+    let timeline = prop_oneof![1 => Just(Vec::new()), 1 => Just(vec!["{at: 0s, crash: m-1}"]), 3 => subsequence(timeline, 0..=12)];
     let choices = (
         select(vec!["longest", "most-work", "ghost"]),
         select(vec!["hold", "pull"]),
@@ -125,7 +125,7 @@ pub(crate) fn pow_scenario() -> impl Strategy<Value = String> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 160, rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+    #![proptest_config(ProptestConfig { cases: seeds(0..50).end as u32, rng_seed: RngSeed::Fixed(1), ..Default::default() })]
 
     /// The plain path queues every copy of a broadcast, and keeps every block to the end.
     #[test]

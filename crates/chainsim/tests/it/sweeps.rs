@@ -37,7 +37,10 @@ fn crossing(scenario: &Scenario, vary: (&str, &str), scope: Scope, figures: [&st
 #[test]
 fn a_sweep_follows_eyal_and_sirers_curve() {
     let folder = tempfile::tempdir().unwrap();
-    let results = finish(sweep(&example("selfish"), POWER, "10..50:10"), folder.path());
+    let results = finish(
+        sweep(&with(example("selfish"), &[("stop.blocks", "20000")]), POWER, "10..50:10"),
+        folder.path(),
+    );
     assert_eq!(results.points.len(), 5);
     for point in results.points {
         let power: f64 = point.labels[0].parse().unwrap();

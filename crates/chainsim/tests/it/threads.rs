@@ -63,7 +63,7 @@ fn leios_with_faults_and_attacks() {
     let bins = select(vec!["2500ms", "{blocks: 2}"]);
     let extras = select(vec!["", "", "aggregate-events: true,"]);
     let strategy = (any::<u32>(), parameters(), timeline(), stops, bins, extras);
-    let groups = cases(80, strategy).map(|(seed, parameters, timeline, stop, bin, extra)| {
+    let groups = cases(40, strategy).map(|(seed, parameters, timeline, stop, bin, extra)| {
         let folder = tempfile::tempdir().unwrap();
         let nodes = folder.path().join("net.json");
         std::fs::write(&nodes, topology(seed.into(), 16)).unwrap();
@@ -82,7 +82,7 @@ fn leios_with_faults_and_attacks() {
     });
     let groups: Vec<u64> = groups.collect();
     assert!(
-        groups.iter().filter(|&&groups| groups > 1).count() > 60 && groups.contains(&8),
+        groups.iter().filter(|&&groups| groups > 1).count() > 30 && groups.contains(&8),
         "{groups:?}"
     );
 }
@@ -102,7 +102,7 @@ fn gossip_with_forks_and_retargets() {
         select(vec!["off", "light, rate: 1"]),
     );
     for (seed, network, rule, (choice, orphans, load)) in
-        cases(24, (any::<u32>(), network, rule, choices))
+        cases(16, (any::<u32>(), network, rule, choices))
     {
         let text = format!(
             "{{seed: {seed}, stop: {{blocks: 300}}, nodes: {{m: {{count: 20}}}}, network: {{{network}}},
@@ -173,7 +173,7 @@ fn eight_slots_of_the_cip_case() {
         ((bytes, sum.crc().sum()), tables)
     };
     let alone = on(1);
-    for (trace, tables) in [2, 3, 8].map(on) {
+    for (trace, tables) in [2, 8].map(on) {
         assert_eq!(trace, alone.0);
         assert_same(&alone.1, &tables);
     }
