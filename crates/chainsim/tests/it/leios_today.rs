@@ -141,7 +141,8 @@ fn a_link_is_open_only_when_no_partition_cuts_it() {
     let partitions = "[
         {name: one, selector: {kind: isolate, nodes: [b]}, start-time-s: 1, stop-time-s: 3.5},
         {name: two, selector: {kind: set-to-set, from: [b], to: [a], direction: to-from}, start-time-s: 2, stop-time-s: 4.5}]";
-    let cut = Line::new(3).scenario(6, &[("partition-scenarios", partitions)]);
+    let line = Line::new(3);
+    let cut = line.scenario(6, &[("partition-scenarios", partitions)]);
     let log = Log::of(&with(cut, &[("timeline", "{at: 2.5s, heal: all}")]));
     assert_eq!(log.pick("PartitionStarted", json!({}), "link_count"), [4, 1]);
     assert_eq!(log.times("PartitionStarted", json!({})), [1_000_000, 2_000_000]);

@@ -104,9 +104,10 @@ fn gossip_with_forks_and_retargets() {
     for (seed, network, rule, (choice, orphans, load)) in
         cases(16, (any::<u32>(), network, rule, choices))
     {
+        let crash = if seed % 3 == 0 { "{at: 0s, crash: m-7}," } else { "" };
         let text = format!(
             "{{seed: {seed}, stop: {{blocks: 300}}, nodes: {{m: {{count: 20}}}}, network: {{{network}}},
-              transactions: {{model: {load}}}, timeline: [{{at: {{height: 90}}, set: {{nodes.m.hash-power: 3}}}}],
+              transactions: {{model: {load}}}, timeline: [{crash} {{at: {{height: 90}}, set: {{nodes.m.hash-power: 3}}}}],
               protocol: {{pow: {{block-interval: 15s, {rule}, fork-choice: {choice}, missing-parent: {orphans},
                                  max-block-size: 3 kB}}}}}}"
         );

@@ -38,7 +38,7 @@ pub(super) struct Flow {
 impl Flow {
     pub(super) fn is_empty(&self) -> bool {
         let is_quiet = |traffic: &Traffic| traffic.sent + traffic.received == 0;
-        self.vote_validations == 0
+        self.vote_validations + self.accepted_votes == 0
             && self.traffic.iter().all(is_quiet)
             && self.cpu.iter().all(|&time| time == Span::ZERO)
     }
