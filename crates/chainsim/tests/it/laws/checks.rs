@@ -247,7 +247,7 @@ pub(super) fn units_do_not_matter(subject: &Subject, rng: &mut Rng) -> Verdict {
     other.require_same(
         &case.run(),
         &other.run(),
-        &["final_difficulty", "final_hash_rate_hs", "vote_weight"],
+        &["final_difficulty", "final_hash_rate_hs", "vote_weight", "quorum_weight"],
     )
 }
 
