@@ -75,7 +75,8 @@ impl<'a> Protocol for Replica<'a> {
             }
             Timer::Task { .. } => return,
             Timer::Sync(timer) => {
-                let step = self.state.catch_up.on_timer(timer, &self.state.tip, cx);
+                let holds = |block: &Block| self.consensus.has_uncommitted(block);
+                let step = self.state.catch_up.on_timer(timer, &self.state.tip, holds, cx);
                 self.sync(step, cx);
             }
         }
@@ -351,6 +352,7 @@ impl<'a> Replica<'a> {
                     self.commit_up_to(&block, Path::Sync, cx);
                     step = self.state.catch_up.go_on(&self.state.tip, cx);
                 }
+                SyncStep::Hold(blocks) => self.consensus.keep_uncommitted(&blocks),
                 SyncStep::Resume => {
                     cx.observe(Sighting::Rejoined);
                     self.rejoin(cx);

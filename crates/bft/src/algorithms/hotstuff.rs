@@ -4,7 +4,7 @@
 //! here as that block. A NEW-VIEW also holds its author's last vote: without that, a commit
 //! would need four live leaders in a row.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use chainsim_node::engine::NodeId;
@@ -62,8 +62,8 @@ pub(crate) struct HotStuff {
     pub(super) last_vote: Option<Arc<Block>>,
     votes: BTreeMap<u32, Votes<Digest>>,
     new_views: HighestRounds,
-    /// The uncommitted proposals that reached it, with their heights.
-    received: Vec<(u64, Digest)>,
+    /// The uncommitted blocks that reached it, with their heights.
+    received: BTreeSet<(u64, Digest)>,
 }
 
 impl HotStuff {
@@ -81,12 +81,20 @@ impl HotStuff {
             last_vote: None,
             votes: BTreeMap::new(),
             new_views: HighestRounds::default(),
-            received: Vec::new(),
+            received: BTreeSet::new(),
         }
     }
 
     pub(super) fn round(&self) -> u32 {
         self.cur_view
+    }
+
+    pub(super) fn receive(&mut self, block: &Block) {
+        self.received.insert((block.height, block.digest));
+    }
+
+    pub(super) fn has_received(&self, block: &Block) -> bool {
+        self.received.contains(&(block.height, block.digest))
     }
 
     pub(super) fn leader(&self, view: u32, host: &impl Host) -> NodeId {
@@ -172,7 +180,7 @@ impl HotStuff {
             }
             return;
         }
-        self.received.push((block.height, block.digest));
+        self.receive(block);
         let is_safe = self.safe_node(&qc);
         self.update(&qc, block.proposer, host);
         self.backoff.late_proposals +=
@@ -208,8 +216,7 @@ impl HotStuff {
             && let Some(chain) = b0.chain_above(host.tip())
         {
             let path = Path::of_round(self.backoff.since_commit);
-            let is_missed =
-                |block: &Arc<Block>| !self.received.contains(&(block.height, block.digest));
+            let is_missed = |block: &Arc<Block>| !self.has_received(block);
             host.decide_chain(&b0, chain.into_iter().filter(is_missed).collect(), leader, path);
         }
     }

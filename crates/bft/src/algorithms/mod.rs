@@ -115,6 +115,17 @@ impl Consensus {
         }
     }
 
+    /// Only a chained algorithm can have decided blocks that it has not committed.
+    pub(crate) fn has_uncommitted(&self, block: &Block) -> bool {
+        matches!(self, Self::HotStuff(state, _) if state.has_received(block))
+    }
+
+    pub(crate) fn keep_uncommitted(&mut self, blocks: &[Arc<Block>]) {
+        if let Self::HotStuff(state, _) = self {
+            blocks.iter().for_each(|block| state.receive(block));
+        }
+    }
+
     pub(crate) fn round(&self) -> u32 {
         match self {
             Self::Pbft(state) => state.round(),

@@ -117,6 +117,19 @@ fn nothing_is_fetched_from_a_dead_peer() {
 }
 
 #[test]
+fn hotstuff_commits_again_when_each_node_lacks_another_block() {
+    let losses = "{at: 0s, drop: {kind: proposal, share: 0.3}}, {at: 200s, heal: all}";
+    let keys =
+        [("runs", "40"), ("measure.late.from", "400s"), ("protocol.bft.round-timeout", "1s")];
+    let late = |timeline| {
+        run(&with(ideal("hotstuff", 4, 500.0, timeline), &keys)).windows["late"]["main_blocks"]
+            .mean
+            .unwrap()
+    };
+    assert_within(late(losses), late(""), 0.02);
+}
+
+#[test]
 fn nodes_that_join_later_do_not_act_on_the_past() {
     let base = preset("pbft", &[("network.contention", "node"), ("stop.time", "30s")]);
     let later = with(base.clone(), &[("timeline", "[{at: 1h, set: {nodes: 1000}}]")]);

@@ -136,7 +136,7 @@ fn swarm_of(outsider: Option<&str>, seed: u64) -> Scenario {
         rng,
     );
     let drawn = scenario(&format!(
-        "{{seed: {seed}, stop: {{blocks: 50}}, nodes: {{{}}}, network: {{latency: {latency}, {network}}}, timeline: [{}],
+        "{{seed: {seed}, stop: {{blocks: 50, time: 2h}}, nodes: {{{}}}, network: {{latency: {latency}, {network}}}, timeline: [{}],
           transactions: {{rate: {}, size: 100, pool: {}}},
           protocol: {{bft: {{algorithm: {}, block-interval: 1s, round-timeout: {}s, max-block-size: 5 kB, {more}}}}}}}",
         groups.join(", "), timeline.join(", "), one_of(&["0.3", "3"], rng), one_of(&["local", "shared"], rng), one_of(&ALGORITHMS, rng), 1 + rng.below(3),

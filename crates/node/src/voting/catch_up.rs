@@ -64,6 +64,8 @@ enum Content {
     Fetch(Batch),
     /// A batch, with the last commit of the peer that sends it.
     Blocks(Batch, Arc<Block>),
+    /// Those of the blocks that a peer holds, if it has not committed the batch either.
+    Uncommitted(u32, Vec<Arc<Block>>),
     /// The answer to that request, from a peer that lacks the blocks or sends bad ones.
     Failure {
         request: u32,
@@ -79,6 +81,8 @@ struct Batch {
     last: Arc<Block>,
     /// Their size, and the time to check them.
     parcel: Parcel,
+    /// The blocks, if the node knows them to be decided and so can take any of them.
+    decided: Vec<Arc<Block>>,
 }
 
 /// What a node that catches up reminds itself of.
@@ -98,6 +102,8 @@ pub enum SyncStep {
     Stop(NodeId),
     /// Commit up to this block, and then call [`CatchUp::go_on`].
     Commit(Arc<Block>),
+    /// Keep these decided blocks, which may not be all that it lacks.
+    Hold(Vec<Arc<Block>>),
     /// Vote again.
     Resume,
 }
@@ -269,20 +275,28 @@ impl CatchUp {
         }
     }
 
+    fn with_block(&self, parcel: Parcel, block: &Block) -> Parcel {
+        let work = parcel.work + self.block_check + block.check_time;
+        Parcel { bytes: parcel.bytes.saturating_add(block.bytes), work, ..parcel }
+    }
+
     /// In the closed form a batch is one block, whose transfer starts after `delay`.
     fn fetch_batch<P: Syncing>(&mut self, delay: Span, cx: &mut Context<P>) {
         let (request, settings) = (self.next_request(), self.settings);
-        let Some(Transfer { peer, missing, target, .. }) = self.transfer.as_deref() else { return };
+        let Some(Transfer { peer, missing, target, is_aside, .. }) = self.transfer.as_deref()
+        else {
+            return;
+        };
         let (mut parcel, mut count) = (Parcel::default(), 0);
         for block in missing.iter().take(if settings.closed_form { 1 } else { BATCH_BLOCKS }) {
             if parcel.bytes < BATCH_BYTES {
-                parcel.bytes = parcel.bytes.saturating_add(block.bytes);
-                parcel.work = parcel.work + self.block_check + block.check_time;
+                parcel = self.with_block(parcel, block);
                 count += 1;
             }
         }
         let last = if count == missing.len() { target } else { &missing[count - 1] };
-        let batch = Batch { request, last: last.clone(), parcel };
+        let decided = missing.iter().take(if *is_aside { count } else { 0 }).cloned().collect();
+        let batch = Batch { request, last: last.clone(), parcel, decided };
         let served = parcel.work + settings.request_delay.0;
         if settings.closed_form {
             let mut rng = cx.rng().clone();
@@ -382,6 +396,12 @@ impl CatchUp {
                 }
                 return Some(SyncStep::Commit(batch.last.clone()));
             }
+            Content::Uncommitted(request, blocks) => {
+                if *request == self.request {
+                    self.end();
+                }
+                return Some(SyncStep::Hold(blocks.clone()));
+            }
             &Content::Failure { request, is_bad } if request == self.request => {
                 let lost = if is_bad { self.settings.bad_data.0 } else { Span::ZERO };
                 Self::wait(lost, Alarm::Failed(self.next_request()), cx);
@@ -391,11 +411,12 @@ impl CatchUp {
         None
     }
 
-    /// One of its timers has expired.
+    /// One of its timers has expired. It may ask whether the node `holds` an uncommitted block.
     pub fn on_timer<P: Syncing>(
         &mut self,
         SyncTimer(alarm): SyncTimer,
         tip: &Arc<Block>,
+        holds: impl Fn(&Block) -> bool,
         cx: &mut Context<P>,
     ) -> Option<SyncStep> {
         match alarm {
@@ -406,7 +427,16 @@ impl CatchUp {
                         (Content::Failure { request, is_bad: true }, Parcel::of(parcel.bytes))
                     }
                     None if batch.last.height > tip.height => {
-                        (Content::Failure { request, is_bad: false }, Parcel::default())
+                        // If each node lacks another block, none could commit without these.
+                        let mut held = batch.decided;
+                        held.retain(|block| block.height <= tip.height || holds(block));
+                        let parcel = held
+                            .iter()
+                            .fold(Parcel::default(), |all, block| self.with_block(all, block));
+                        match held.is_empty() {
+                            true => (Content::Failure { request, is_bad: false }, parcel),
+                            false => (Content::Uncommitted(request, held), parcel),
+                        }
                     }
                     None => (Content::Blocks(batch, tip.clone()), parcel),
                 };
