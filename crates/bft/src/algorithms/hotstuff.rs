@@ -320,6 +320,11 @@ impl HotStuff {
             certificate.iter().for_each(|certificate| self.raise_qc(&certificate.block));
             vote.iter().for_each(|block| self.on_vote(message.author, block, host));
         }
+        if self.view_after(&self.generic_qc) > self.next_view {
+            // Such QCs keep its timer from expiring, so a node that gets no proposals would never
+            // learn that it is behind.
+            self.update(&self.generic_qc.clone(), message.author, host);
+        }
         self.new_views.note(message.author, message.round, host.stake(message.author));
         let honest_view = self.new_views.reached_by(host.faults() + 1);
         if honest_view > self.next_view {

@@ -161,6 +161,12 @@ fn it_catches_streamlet_with_a_quorum_of_half() {
     assert!((0..1000).any(|seed| mean(&found(seed), "safety_violations") > 0.0));
 }
 
+#[test]
+fn a_stable_leader_cannot_keep_a_node_from_its_blocks() {
+    let summary = run(&with(swarm_of(None, 2834), &[("runs", "40")]));
+    assert_eq!(summary.stopped_by["blocks"], 40);
+}
+
 fn assert_safe_and_live(outsider: Option<&str>) {
     let seeds = std::env::var("CHAINSIM_SWARM").map_or(500, |count| count.parse().unwrap());
     let is_wrong = |&seed: &u64| {

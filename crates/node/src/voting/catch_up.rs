@@ -137,6 +137,8 @@ pub struct CatchUp {
     transfer: Option<Box<Transfer>>,
     request: u32,
     failures: u32,
+    /// Whether a fetch on the side has failed since the last commit.
+    has_failed_aside: bool,
     /// After a failure the node lets some timeouts pass, and twice as many the next time.
     timeouts_to_pass: u64,
 }
@@ -144,13 +146,22 @@ pub struct CatchUp {
 impl CatchUp {
     /// For a node that is not behind.
     pub fn new(settings: SyncSettings, block_check: Span) -> Self {
-        Self { settings, block_check, transfer: None, request: 0, failures: 0, timeouts_to_pass: 0 }
+        Self {
+            settings,
+            block_check,
+            transfer: None,
+            request: 0,
+            failures: 0,
+            has_failed_aside: false,
+            timeouts_to_pass: 0,
+        }
     }
 
     /// The node has committed a block.
     #[inline]
     pub fn on_commit(&mut self) {
         self.failures = 0;
+        self.has_failed_aside = false;
         self.timeouts_to_pass = 0;
     }
 
@@ -224,6 +235,9 @@ impl CatchUp {
         cx: &mut Context<P>,
     ) {
         if self.transfer.is_none() {
+            // The peer may be a leader that stays, and never serves this node.
+            let other = self.has_failed_aside.then(|| Self::any_neighbour(tip, cx));
+            let peer = other.flatten().unwrap_or(peer);
             self.begin(peer, missing, target, true);
             self.request_from(peer, tip, cx);
         }
@@ -351,6 +365,7 @@ impl CatchUp {
 
     fn retry<P: Syncing>(&mut self, tip: &Block, cx: &mut Context<P>) -> Option<SyncStep> {
         if self.transfer.as_ref()?.is_aside {
+            self.has_failed_aside = true;
             return self.end();
         }
         self.failures += 1;
