@@ -143,6 +143,7 @@ def draw(results: list[tuple[Job, Figures]], path: Path) -> None:
             axes.plot(across, up, marker, alpha=0.7, label=f"{int(nodes):,} nodes")
         axes.set(title=title, xlabel="sim-rs, as published", ylabel="chainsim")
         axes.set(xlim=(0, None), ylim=(0, None))
+        axes.locator_params(nbins=5)
     cost.axline((0, 0), slope=1 / 200, color="grey", label="200 times less")
     latency.axline((0, 0), slope=1, color="grey", label="Equal")
     cost.legend()

@@ -308,3 +308,14 @@ fn one_run_ends_with_the_log_of_sim_cli() {
     assert!(short.contains(" IB message(s) were sent."));
     assert!(!folder.expect(0, &format!("{command} --runs 2")).0.contains(" INFO "));
 }
+
+#[cfg(unix)]
+#[test]
+fn a_parameter_file_may_be_a_pipe() {
+    let folder = Folder::new();
+    let (reader, mut writer) = std::io::pipe().unwrap();
+    std::io::Write::write_all(&mut writer, PARAMETERS.as_bytes()).unwrap();
+    drop(writer);
+    let piped = folder.command("leios net.yaml -p /dev/stdin -s 9").stdin(reader).output().unwrap();
+    assert_eq!(texts(0, piped), folder.expect(0, "leios net.yaml -p p.yaml -s 9"));
+}

@@ -11,7 +11,7 @@ use serde_json::json;
 use crate::director::LeiosDirector;
 use crate::linear::Linear;
 use crate::model::LeiosModel;
-use crate::parameters::{Parameters, Resolved};
+use crate::parameters::{Parameters, Resolved, layers};
 use crate::pipelined::Pipelined;
 use crate::record::{self, events::Event};
 
@@ -48,7 +48,8 @@ impl Family for Leios {
         assignments
             .iter()
             .try_for_each(|change| check_change(change, Workload::is_given(input)))?;
-        let customs = Customs { seed: Parameters::seed(tree)?, ..Customs::of(Overlay::Always) };
+        let layered = layers::read(tree)?;
+        let customs = Customs { seed: layered.seed(tree), ..Customs::of(Overlay::Always) };
         let load = LoadRules { is_optional: true, ..LoadRules::default() };
         let mut environment = Environment::read(input, customs, Some(load))?;
         environment
@@ -68,7 +69,7 @@ impl Family for Leios {
         let Environment { nodes, network, workload, .. } = &mut environment;
         network.topology.roster = nodes.roster.clone();
         let Resolved { parameters, section, notices } =
-            Parameters::read(tree, &mut network.topology, workload.as_ref())?;
+            Parameters::read(layered, tree, &mut network.topology, workload.as_ref())?;
         environment.add_section("protocol", json!({"leios": section}));
         environment.notices.extend(notices);
         environment.default_seed = parameters.seed;

@@ -17,7 +17,7 @@ const SECTION: &str = "protocol.leios";
 const FILES: &str = "parameter-files";
 
 /// The outcome of all layers.
-pub(super) struct Layered {
+pub(crate) struct Layered {
     pub(super) keys: Keys,
     /// Where each key was last given.
     pub(super) written: Value,
@@ -26,13 +26,21 @@ pub(super) struct Layered {
     pub(super) notices: Vec<String>,
 }
 
+impl Layered {
+    /// The `seed` key, if the scenario itself has none.
+    pub(crate) fn seed(&self, tree: &Value) -> Option<u64> {
+        self.keys.seed.filter(|_| tree.get("seed").is_none())
+    }
+}
+
 pub(super) fn to_tree(defaults: &impl Serialize) -> Value {
     Value::from_yaml(&json!(defaults).to_string(), &Place::text("the defaults"))
         .expect("JSON is YAML")
         .without_positions()
 }
 
-pub(super) fn read(tree: &Value) -> Result<Layered> {
+/// Reads `protocol.leios` and the parameter files that it names, each once, as one may be a pipe.
+pub(crate) fn read(tree: &Value) -> Result<Layered> {
     let defaults = to_tree(&Keys::default());
     let mut stack = Stack::on(defaults)?;
     if let Some(section) = tree.get(SECTION) {

@@ -4,7 +4,7 @@ mod attacks;
 mod committee;
 mod keys;
 mod law;
-mod layers;
+pub(crate) mod layers;
 mod load;
 mod notices;
 mod numbers;

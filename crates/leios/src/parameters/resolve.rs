@@ -10,7 +10,7 @@ use serde_json::json;
 use super::attacks::{LATE_EB, LATE_TX};
 use super::keys::{Keys, RelayStrategy, Sampling, Selection, VariantName};
 use super::law::LawKeys;
-use super::layers::{self, Layered};
+use super::layers::Layered;
 use super::load::{GAP, LOAD, Load};
 use super::numbers::Millis;
 use super::old_votes::{QUORUM, THRESHOLD};
@@ -29,14 +29,13 @@ pub(crate) struct Resolved {
 }
 
 impl Parameters {
-    /// Reads `protocol.leios` of a scenario, and the parameter files that it names. Their model of
-    /// TCP goes to the topology.
+    /// Checks the layers of a scenario. Their model of TCP goes to the topology.
     pub(crate) fn read(
+        layered: Layered,
         tree: &Value,
         topology: &mut Topology,
         workload: Option<&Workload>,
     ) -> Result<Resolved> {
-        let layered = layers::read(tree)?;
         let Layered { keys, written, .. } = &layered;
         let at = |key| move |cause| written.error_at(key, cause);
         if keys.tcp_congestion_control {
@@ -55,11 +54,6 @@ impl Parameters {
             replaced.into_iter().for_each(|key| resolved.section[key] = serde_json::Value::Null);
         }
         Ok(resolved)
-    }
-
-    /// The `seed` key, if the scenario itself has none.
-    pub(crate) fn seed(tree: &Value) -> Result<Option<u64>> {
-        Ok(layers::read(tree)?.keys.seed.filter(|_| tree.get("seed").is_none()))
     }
 }
 
