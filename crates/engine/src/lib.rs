@@ -19,6 +19,7 @@
 
 mod agenda;
 mod apart;
+mod bits;
 mod gate;
 mod group;
 mod patience;
@@ -36,6 +37,7 @@ mod unite;
 
 pub use agenda::TimerId;
 pub use apart::ExternalEvent;
+pub use bits::set_bits;
 pub use prefetch::{Distance, prefetch};
 pub use protocol::{Context, Observer, Privileged, Protocol};
 pub use random::{Dice, Rng, Seed};

@@ -12,7 +12,7 @@ use std::cmp::{Ordering, Reverse};
 use std::collections::BinaryHeap;
 
 use crate::radix::RadixSort;
-use crate::{Span, Stamp, Time, prefetch};
+use crate::{Span, Stamp, Time, prefetch, set_bits};
 
 const LEVELS: usize = 8;
 const BUCKETS: usize = 256;
@@ -383,14 +383,6 @@ fn sort_nearly_sorted<T>(near: &mut [Entry<T>]) {
             (place, swaps_left) = (place - 1, swaps_left - 1);
         }
     }
-}
-
-fn set_bits(mut word: u64) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let bit = (word != 0).then(|| word.trailing_zeros() as usize)?;
-        word &= word - 1;
-        Some(bit)
-    })
 }
 
 /// Earliest is greatest, to suit `BinaryHeap`.

@@ -109,7 +109,7 @@ impl<'a> Trace<'a> {
 
     /// Whether it keeps a kind of event.
     #[inline]
-    pub fn keeps(&self, kind: &str) -> bool {
+    pub(crate) fn keeps(&self, kind: &str) -> bool {
         self.kinds.as_ref().is_none_or(|kinds| kinds.contains(&kind))
     }
 

@@ -1,8 +1,7 @@
 //! One small message to all of a node's consumers. Most of a large run's time is spent here.
 
-use chainsim_engine::{NodeId, Outbox, Stamp, Time};
+use chainsim_engine::{NodeId, Outbox, Stamp, Time, set_bits};
 
-use super::unbooked::members;
 use super::{Booking, Mesh, Packet, Peer, Round, SMALL_BYTES, Sort};
 use crate::Carried;
 
@@ -39,7 +38,7 @@ fn sift(reaches: &[Reach], may_heed: impl Fn(Reach) -> bool) -> u64 {
 /// The same for some of the links.
 #[inline(never)]
 fn sift_some(reaches: &[Reach], some: u64, may_heed: impl Fn(Reach) -> bool) -> u64 {
-    members(some).fold(0, |set, index| set | u64::from(may_heed(reaches[index])) << index)
+    set_bits(some).fold(0, |set, index| set | u64::from(may_heed(reaches[index])) << index)
 }
 
 impl Mesh {
@@ -110,7 +109,7 @@ impl Mesh {
                 unbooked.settle(links, 0, left, now);
             }
             let mut next = None;
-            for index in members(left) {
+            for index in set_bits(left) {
                 let (peer, is_heeded) = (Peer(start + index as u32), heeded >> index & 1 == 1);
                 let link = &mut self.links[peer.0 as usize];
                 let to = link.to;

@@ -3,7 +3,7 @@
 //! Most copies of a round go over idle links, cannot matter, and have left before anything else is
 //! sent there. So the sender only counts them. A link gets its copies if something joins them.
 
-use chainsim_engine::{Span, Time};
+use chainsim_engine::{Span, Time, set_bits};
 
 use super::link::{IN_DOUBT, Link};
 
@@ -27,15 +27,6 @@ impl Default for Unbooked {
     }
 }
 
-#[inline(always)]
-pub(super) fn members(mut set: u64) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let member = (set != 0).then(|| set.trailing_zeros() as usize)?;
-        set &= set - 1;
-        Some(member)
-    })
-}
-
 impl Unbooked {
     #[inline(always)]
     fn is_sending(&self, now: Time) -> bool {
@@ -53,7 +44,7 @@ impl Unbooked {
 
     #[inline(never)]
     fn write(&mut self, links: &mut [Link], some: u64) {
-        for index in members(self.owed & some) {
+        for index in set_bits(self.owed & some) {
             let link = &mut links[index];
             link.free_at =
                 self.at + Span::from_nanos(u64::from(link.small_nanos) * u64::from(self.count));
@@ -68,7 +59,7 @@ impl Unbooked {
     #[inline(always)]
     pub(super) fn count(&mut self, links: &mut [Link], wanted: u64, lane: u8, now: Time) -> u64 {
         if !self.is_sending(now) {
-            let busy = members(self.busy & wanted)
+            let busy = set_bits(self.busy & wanted)
                 .map(|index| u64::from(links[index].free_at > now) << index);
             self.busy = busy.fold(self.busy & !wanted, |all, link| all | link);
             (self.owed, self.at, self.count, self.lane) = (wanted & !self.busy, now, 1, lane);

@@ -3,17 +3,21 @@
 //! A protocol implements [`Relayer`], passes its messages to [`Relayer::relay`], and acts
 //! through [`RelayContext`].
 
+mod context;
 mod recovery;
+mod relayer;
 mod table;
 
 use chainsim_engine::{
-    Arrival, Context, Crossing, Delivery, Distance, Division, NodeId, Outbox, Part, Privileged,
-    Protocol, Span, Stamp, Threads, Time, Transport, prefetch,
+    Arrival, Crossing, Delivery, Distance, Division, NodeId, Outbox, Part, Span, Stamp, Threads,
+    Time, Transport, prefetch,
 };
 
 use crate::mesh::{Packet, Round, SMALL_BYTES};
-use crate::{Carried, Mesh, Parcel, Peer};
+use crate::{Carried, Mesh};
+pub use context::RelayContext;
 use recovery::Losses;
+pub use relayer::{Receipt, Relayer, Reply};
 use table::Table;
 
 /// How one kind of item is relayed.
@@ -181,259 +185,6 @@ impl Relay {
     #[inline(always)]
     fn wire(&self, Item { channel, id }: Item, step: Step, note: u8) -> Wire {
         Wire { id, channel, lane: self.channels[usize::from(channel)].0.lane, note, step }
-    }
-}
-
-/// What a node sends in answer to a request.
-#[derive(Clone, Copy, Debug)]
-pub struct Reply {
-    /// The item's size.
-    pub bytes: u64,
-    /// A few bits that travel with it.
-    pub note: u8,
-}
-
-/// An item that has arrived.
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub struct Receipt {
-    /// The item.
-    pub item: Item,
-    /// The sender's [`Reply::note`].
-    pub note: u8,
-    /// The sender.
-    pub from: Peer,
-    /// Whether the node had neither made nor received it before.
-    pub is_first: bool,
-}
-
-/// A protocol whose items move by announce → request → item.
-pub trait Relayer {
-    /// The node: usually the relayer itself.
-    type Node: Protocol<Message = Wire, Network = Relay>;
-
-    /// Whether to request an announced item now. It is asked only if the channel's strategy
-    /// would request it.
-    #[inline(always)]
-    fn wants(&mut self, _item: Item, _from: Peer, _cx: &mut Context<Self::Node>) -> bool {
-        true
-    }
-
-    /// A peer has asked for an item that the node holds. Other requests get no answer. The `note`
-    /// is 0 in a first request.
-    fn serve(&mut self, item: Item, note: u8, to: Peer, cx: &mut Context<Self::Node>) -> Reply;
-
-    /// The CPU time that its receiver needs before it gets an item. With any, the mesh must take
-    /// parcels.
-    #[inline(always)]
-    fn check_time(_item: Item, _note: u8, _cx: &Context<Self::Node>) -> Span {
-        Span::ZERO
-    }
-
-    /// An item has arrived. The node holds it only once it says so.
-    fn receive(&mut self, receipt: Receipt, cx: &mut Context<Self::Node>);
-
-    /// A request to a peer, or its answer, was lost. The item will be announced again.
-    fn give_up(&mut self, _item: Item, _asked: Peer, _cx: &mut Context<Self::Node>) {}
-
-    /// Whether a request for an item that the peer lacks counts as lost, and so is given up.
-    fn times_out(_item: Item, _note: u8) -> bool {
-        false
-    }
-
-    /// Takes the next step of an exchange. Call it from [`Protocol::on_message`].
-    #[inline(always)]
-    fn relay(&mut self, wire: Wire, cx: &mut Context<Self::Node>) {
-        let (item, me, now, from) = (wire.item(), cx.node(), cx.now(), cx.network().mesh.sender());
-        match wire.step {
-            Step::Announce => {
-                let (channel, table) = &cx.network().channels[usize::from(item.channel)];
-                let standing = table.get(item.id, me);
-                let is_open = !standing.is_held() && (channel.asks_all || !standing.is_requested());
-                if is_open && self.wants(item, from, cx) {
-                    cx.request(item, from);
-                }
-            }
-            Step::Request if cx.holds(item) => {
-                let Reply { bytes, note } = self.serve(item, wire.note, from, cx);
-                let (work, wire) =
-                    (Self::check_time(item, note, cx), Wire { step: Step::Item, note, ..wire });
-                let (relay, out) = cx.network_mut();
-                match work {
-                    Span::ZERO => relay.mesh.send_to(out, (me, from), wire, bytes),
-                    _ => relay.mesh.send_parcel(
-                        out,
-                        (me, from),
-                        wire,
-                        Parcel { work, ..Parcel::of(bytes) },
-                    ),
-                }
-            }
-            Step::Request if Self::times_out(item, wire.note) => {
-                cx.network_mut().0.note_lost(me, wire);
-            }
-            Step::Request => {}
-            Step::Item => {
-                let is_first = cx.network_mut().0.table(item).meet(item.id, me, now);
-                self.receive(Receipt { item, note: wire.note, from, is_first }, cx);
-            }
-        }
-    }
-}
-
-/// What a [`Relayer`]'s node can do.
-pub trait RelayContext {
-    /// Whether the node holds an item.
-    fn holds(&self, item: Item) -> bool;
-
-    /// From now on the node serves an item, and does not ask for it. Returns whether that is new.
-    fn hold(&mut self, item: Item) -> bool;
-
-    /// The node no longer serves an item, and would ask for it again.
-    fn forget(&mut self, item: Item);
-
-    /// Announces an item that the node holds to all its consumers but one, or [`Peer::NONE`].
-    fn announce(&mut self, item: Item, except: Peer);
-
-    /// Announces an item to one peer.
-    fn announce_to(&mut self, item: Item, peer: Peer);
-
-    /// Sends an item to a peer that has not asked for it.
-    fn push(&mut self, item: Item, reply: Reply, peer: Peer);
-    /// Asks a peer for an item.
-    fn request(&mut self, item: Item, peer: Peer);
-
-    /// Asks a peer for an item, with a few bits for it to read, and does not note having asked.
-    fn request_forgetfully(&mut self, item: Item, note: u8, peer: Peer);
-
-    /// Asks a peer for a part of an item that the node holds, in a request of any size.
-    fn request_part(&mut self, item: Item, note: u8, bytes: u64, peer: Peer);
-
-    /// An item that the node does not hold has come within another, so it will not ask for it.
-    /// Returns whether it had neither made nor received it before.
-    fn receive_within(&mut self, item: Item) -> bool;
-
-    /// Whether the node has asked for an item that it does not hold yet.
-    fn awaits(&self, item: Item) -> bool;
-
-    /// Lets [`Relay::announce_lost`] time a lost message out. Call it from `Protocol::on_lost`.
-    fn time_out_later(&mut self, lost: Wire);
-}
-
-impl<P: Protocol<Message = Wire, Network = Relay>> RelayContext for Context<P> {
-    #[inline(always)]
-    fn holds(&self, item: Item) -> bool {
-        self.network().holds(self.node(), item)
-    }
-
-    #[inline(always)]
-    fn hold(&mut self, item: Item) -> bool {
-        let (me, now) = (self.node(), self.now());
-        self.network_mut().0.table(item).hold(item.id, me, now)
-    }
-
-    fn forget(&mut self, item: Item) {
-        let (me, now) = (self.node(), self.now());
-        let (channel, table) = &mut self.network_mut().0.channels[usize::from(item.channel)];
-        assert!(channel.spare == Spare::Nobody, "this channel promised that nothing is forgotten");
-        table.forget(item.id, me, now);
-    }
-
-    fn announce(&mut self, item: Item, except: Peer) {
-        let me = self.node();
-        let (relay, out) = self.network_mut();
-        let wire = relay.wire(item, Step::Announce, 0);
-        let (channel, table) = &mut relay.channels[usize::from(item.channel)];
-        if channel.announcement_bytes != SMALL_BYTES {
-            return announce_in_turn(self, item, except);
-        }
-        table.overhead_bytes += SMALL_BYTES * relay.mesh.consumers_but(me, except);
-        let round = relay.mesh.start_round(out, (me, except), wire);
-        relay.carry_round(out, round, wire);
-    }
-
-    fn announce_to(&mut self, item: Item, peer: Peer) {
-        send_small(self, item, Step::Announce, 0, peer);
-    }
-
-    #[inline(always)]
-    fn request(&mut self, item: Item, peer: Peer) {
-        let (me, now) = (self.node(), self.now());
-        self.network_mut().0.table(item).request(item.id, me, now);
-        send_small(self, item, Step::Request, 0, peer);
-    }
-
-    fn push(&mut self, item: Item, Reply { bytes, note }: Reply, peer: Peer) {
-        let me = self.node();
-        let (relay, out) = self.network_mut();
-        let wire = relay.wire(item, Step::Item, note);
-        relay.mesh.send_to(out, (me, peer), wire, bytes);
-    }
-
-    fn request_forgetfully(&mut self, item: Item, note: u8, peer: Peer) {
-        send_small(self, item, Step::Request, note, peer);
-    }
-
-    fn request_part(&mut self, item: Item, note: u8, bytes: u64, peer: Peer) {
-        let me = self.node();
-        let (relay, out) = self.network_mut();
-        let wire = relay.wire(item, Step::Request, note);
-        relay.mesh.send_to(out, (me, peer), wire, bytes);
-    }
-
-    fn receive_within(&mut self, item: Item) -> bool {
-        let (me, now) = (self.node(), self.now());
-        let table = self.network_mut().0.table(item);
-        table.request(item.id, me, now);
-        table.meet(item.id, me, now)
-    }
-
-    fn time_out_later(&mut self, lost: Wire) {
-        let me = self.node();
-        self.network_mut().0.note_lost(me, lost);
-    }
-
-    fn awaits(&self, item: Item) -> bool {
-        self.network().channels[usize::from(item.channel)]
-            .1
-            .get(item.id, self.node())
-            .is_requested()
-    }
-}
-
-#[inline(always)]
-fn send_small<P: Protocol<Message = Wire, Network = Relay>>(
-    cx: &mut Context<P>,
-    item: Item,
-    step: Step,
-    note: u8,
-    peer: Peer,
-) {
-    let me = cx.node();
-    let (relay, out) = cx.network_mut();
-    let wire = relay.wire(item, step, note);
-    let (channel, table) = &mut relay.channels[usize::from(item.channel)];
-    let bytes =
-        if step == Step::Request { channel.request_bytes } else { channel.announcement_bytes };
-    table.overhead_bytes += bytes;
-    if bytes == SMALL_BYTES {
-        relay.mesh.send_small(out, (me, peer), wire);
-    } else {
-        std::hint::cold_path();
-        relay.mesh.send_to(out, (me, peer), wire, bytes);
-    }
-}
-
-/// Only announcements of the usual size can go as one round.
-#[cold]
-#[inline(never)]
-fn announce_in_turn<P: Protocol<Message = Wire, Network = Relay>>(
-    cx: &mut Context<P>,
-    item: Item,
-    except: Peer,
-) {
-    for peer in cx.network().mesh.consumers(cx.node()).filter(|&peer| peer != except) {
-        cx.announce_to(item, peer);
     }
 }
 
