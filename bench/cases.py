@@ -49,6 +49,11 @@ def bft(name: str, arguments: str) -> Case:
     return Case(name, f"run scenarios/pbft.yaml {arguments}", ("messages",), "message")
 
 
+def mysticeti(nodes: int, length: str = "1min") -> Case:
+    arguments = f"run bench/mysticeti.yaml --set nodes={nodes} --set stop.time={length}"
+    return Case(f"mysticeti, {nodes} nodes, {length}", arguments, ("messages",), "message")
+
+
 CASES = [
     Case("nine-miners", "run scenarios/nine-miners.yaml"),
     Case(
@@ -82,6 +87,11 @@ CASES = [
         f"{THOUSAND} --set network.latency.exponential.mean=50ms",
     ),
     bft("pbft, 1,000 nodes, uplinks", f"{THOUSAND} --set network.contention=node"),
+    bft("simplex, 64 nodes", "--set nodes=64 --set protocol.bft.algorithm=simplex"),
+    mysticeti(50),
+    mysticeti(100),
+    mysticeti(500, "10s"),
+    mysticeti(50, "1h"),
     leios("cip, short", "topology-v2-cip", f"{CIP} -s 8"),
     leios("cip, short, traced", "topology-v2-cip", f"SCRATCH/trace.jsonl --force {CIP} -s 8"),
     leios("cip, whole", "topology-v2-cip", "-p bench/cip.yaml -s 1500"),

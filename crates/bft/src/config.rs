@@ -17,14 +17,30 @@ pub enum Algorithm {
     Tendermint,
     /// Chained HotStuff.
     HotStuff,
+    /// Simplex, which goes on to the next view before a block is final.
+    Simplex,
+    /// Minimmit, which needs one round of votes, and tolerates under a fifth of the stake.
+    Minimmit,
 }
 
 impl Algorithm {
-    pub(crate) const ALL: [Self; 4] = [Self::Pbft, Self::BigFoot, Self::Tendermint, Self::HotStuff];
+    pub(crate) const ALL: [Self; 6] = [
+        Self::Pbft,
+        Self::BigFoot,
+        Self::Tendermint,
+        Self::HotStuff,
+        Self::Simplex,
+        Self::Minimmit,
+    ];
+
+    /// Whether its views fail by nullifications.
+    pub(crate) fn nullifies(self) -> bool {
+        matches!(self, Self::Simplex | Self::Minimmit)
+    }
 
     /// Its name in scenarios.
     pub fn name(self) -> &'static str {
-        ["pbft", "bigfoot", "tendermint", "hotstuff"][self as usize]
+        ["pbft", "bigfoot", "tendermint", "hotstuff", "simplex", "minimmit"][self as usize]
     }
 }
 

@@ -41,6 +41,8 @@ pub(crate) enum Task {
     Built(Arc<Block>),
     /// A proposal that was held back is due.
     Release(Box<Message>),
+    /// The node has checked certificates that were new to it.
+    Checked(Box<Message>),
     /// A node that is about to be a member asks the others how far they are.
     Poll,
 }
@@ -137,7 +139,9 @@ pub(crate) fn transmit<'a, P>(
 {
     let World { model, ledger, is_watched, .. } = cx.shared();
     let bytes = parcel.bytes.saturating_add(model.settings.message_base_size.0 as u64);
-    let work = parcel.work + model.settings.cpu.message_check.0;
+    // Most certificates are stale when they arrive, so their receiver decides whether to check them.
+    let is_checked = message.kind != Kind::Certificate;
+    let work = parcel.work + model.settings.cpu.message_check.0 * is_checked.into();
     if *is_watched && ledger.conduct[message.author.index()] != Conduct::Silent {
         cx.observe(Sighting::Sent { gist: message.gist(), to, bytes });
     }
@@ -197,6 +201,9 @@ impl<'x, 'a, P: BftNode<'a>> RunHost<'x, 'a, P> {
                 });
                 Parcel::of(blocks.map(|block| block.bytes).sum())
             }
+            (Kind::Certificate, _) => {
+                Parcel::of(DIGEST_BYTES * message.proofs().len().max(1) as u64)
+            }
             (Kind::Config, _) if !message.is_bare => {
                 Parcel::of(settings.switching.spread.map_or(0, |spread| spread.size.0 as u64))
             }
@@ -211,8 +218,13 @@ impl<'x, 'a, P: BftNode<'a>> RunHost<'x, 'a, P> {
         }
         let message =
             Message { author: *author, epoch: tip.next_epoch, height: tip.height + 1, ..message };
-        if message.kind == Kind::Proposal && *proposal_delay > Span::ZERO {
-            self.set_timer(self.cx.now() + *proposal_delay, Task::Release(Box::new(message)));
+        let mut delay = Span::ZERO;
+        if message.kind == Kind::Proposal {
+            let conduct = self.cx.shared().ledger.conduct[author.index()];
+            delay = *proposal_delay + conduct.leader_delay(self.cx.rng());
+        }
+        if delay > Span::ZERO {
+            self.set_timer(self.cx.now() + delay, Task::Release(Box::new(message)));
         } else {
             transmit(to, message, parcel, self.cx);
         }
@@ -227,6 +239,10 @@ impl<'x, 'a, P: BftNode<'a>> RunHost<'x, 'a, P> {
 impl<'a, P: BftNode<'a>> Host for RunHost<'_, 'a, P> {
     fn me(&self) -> NodeId {
         self.state.me
+    }
+
+    fn now(&self) -> Time {
+        self.cx.now()
     }
 
     fn settings(&self) -> &BftSettings {
@@ -269,10 +285,16 @@ impl<'a, P: BftNode<'a>> Host for RunHost<'_, 'a, P> {
             height: self.state.tip.height + 1,
             round,
             attempt,
+            is_change: attempt > 0 && !self.state.config.algorithm.nullifies(),
         });
         if self.cx.shared().model.watches_rounds {
             self.cx.pause();
         }
+    }
+
+    fn leave_nullified(&mut self, view: u32) {
+        self.cx.observe(Sighting::Nullified { epoch: self.state.tip.next_epoch, view });
+        self.cx.offer_pause();
     }
 
     fn time_out(&mut self) {
@@ -303,7 +325,7 @@ impl<'a, P: BftNode<'a>> Host for RunHost<'_, 'a, P> {
         let (settings, epoch) = (&self.cx.shared().model.settings, self.state.tip.next_epoch);
         // A chained algorithm counts its views from the start of its epoch.
         let views_before = parent.filter(|parent| parent.height > 0 && parent.epoch == epoch);
-        let turns = match self.has_stable_proposer() {
+        let turns = match self.has_stable_proposer() && !self.state.config.algorithm.nullifies() {
             true if parent.is_some() => 0,
             true => round,
             false => round + 1 - views_before.map_or(0, |parent| parent.round + 1),

@@ -2,7 +2,7 @@
 
 use chainsim_node::engine::{Halt, NodeId, Threads, Time};
 use chainsim_node::ledger::LoadChange;
-use chainsim_node::model::{Finding, Goal, Measurements, Position, Progress, Run, RunSetup};
+use chainsim_node::model::{Goal, Measurements, Position, Progress, Run, RunSetup};
 use chainsim_node::network::Usage;
 use chainsim_node::voting::{Ledger, NIL, Voting, block_name};
 use chainsim_node::{Director, Runner};
@@ -31,7 +31,7 @@ struct BftDirector<'a> {
     has_stop_time: bool,
     /// Whether the stop or the timeline waits for a number of blocks or transactions.
     is_counting: bool,
-    /// When the clock last moved, and the height then.
+    /// When the clock last moved, and the blocks and failed rounds until then.
     instant: (Time, u64),
 }
 
@@ -104,7 +104,8 @@ impl<'a> Director for BftDirector<'a> {
             let may_mend = goal.before < Time::NEVER || self.operator.may_wake();
             recorder.most_timeouts = nodes * each * if may_mend { 100 } else { 1 };
         }
-        let height = recorder.commits.front.height;
+        // Minimmit's views go on even where it cannot commit.
+        let height = recorder.commits.front.height + recorder.commits.periods.whole().round_changes;
         if now > self.instant.0 {
             self.instant = (now, height);
         }
@@ -224,18 +225,7 @@ impl<'a> Director for BftDirector<'a> {
         let (shown, broken) = (Shown::new(sim.shared()), self.model.settings.r#unsafe);
         let mut measured =
             self.voting.finish(&mut sim, usage, |tally, figures| shown.add_figures(tally, figures));
-        let breaks = [
-            broken.quorum.map(|quorum| format!("a quorum is {quorum} votes")),
-            broken.no_locks.then(|| "nodes keep no locks".to_owned()),
-        ];
-        let breaks = Vec::from_iter(breaks.into_iter().flatten()).join(", and ");
-        if !breaks.is_empty() {
-            // It stands next to the violation that it may explain.
-            let findings = &mut measured.findings;
-            let at = findings.iter().take_while(|found| found.kind == "safety-violation").count();
-            let text = format!("Unsafe settings were on: {breaks}.");
-            findings.insert(at, Finding::new("unsafe-settings", text));
-        }
+        broken.breaks().report(&mut measured);
         measured
     }
 }

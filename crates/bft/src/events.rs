@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use crate::config::Algorithm;
 
-/// One event. In HotStuff a round is a view.
+/// One event. In HotStuff, Simplex and Minimmit a round is a view.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(tag = "type")]
 #[non_exhaustive]

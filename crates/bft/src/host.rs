@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use chainsim_node::engine::{NodeId, Span};
+use chainsim_node::engine::{NodeId, Span, Time};
 use chainsim_node::voting::{Block, Committee, Path};
 
 use crate::message::{Kind, Message};
@@ -17,13 +17,15 @@ pub(crate) enum Alarm {
     Propose,
     Prevote,
     Precommit,
-    /// HotStuff's leader has waited the block interval.
+    /// The leader of a chained algorithm has waited the block interval.
     Lead,
 }
 
 /// The node that an algorithm runs on.
 pub(crate) trait Host {
     fn me(&self) -> NodeId;
+
+    fn now(&self) -> Time;
 
     fn settings(&self) -> &BftSettings;
 
@@ -48,6 +50,9 @@ pub(crate) trait Host {
 
     /// `attempt` counts the rounds that have failed since the last commit.
     fn start_round(&mut self, round: u32, attempt: u32);
+
+    /// The node leaves a view by a nullification.
+    fn leave_nullified(&mut self, view: u32);
 
     /// A timer has run out. The node then asks whether it is behind.
     fn time_out(&mut self);
@@ -95,10 +100,15 @@ pub(crate) trait Host {
         self.committee().quorum
     }
 
-    /// Whether it is an author's vote that has taken a tally to the quorum, which it may jump past.
+    /// Whether it is an author's vote that has taken a tally to a threshold, which it may jump past.
+    #[inline(always)]
+    fn completes(&self, threshold: u64, tally: u64, author: NodeId) -> bool {
+        tally >= threshold && tally - self.stake(author) < threshold
+    }
+
     #[inline(always)]
     fn completes_quorum(&self, tally: u64, author: NodeId) -> bool {
-        tally >= self.quorum() && tally - self.stake(author) < self.quorum()
+        self.completes(self.quorum(), tally, author)
     }
 
     /// About how many turns in a row may fall to faulty nodes.

@@ -1,4 +1,5 @@
-//! Vote-based consensus, message by message: PBFT, BigFoot, Tendermint and chained HotStuff.
+//! Vote-based consensus, message by message: PBFT, BigFoot, Tendermint, chained HotStuff, Simplex
+//! and Minimmit.
 //!
 //! [`Bft`] is the family. Add a [`Policy`] to it to let scenarios switch protocols by your rule.
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use chainsim_node::engine::NodeId;
 use chainsim_node::network::Carried;
-use chainsim_node::voting::{Block, Digest, Gist, SyncMessage};
+use chainsim_node::voting::{Block, Digest, Gist, NIL, SyncMessage};
 
 /// By `Kind`.
 pub(crate) const KINDS: &[&str] = &[
@@ -17,6 +17,10 @@ pub(crate) const KINDS: &[&str] = &[
     "vote",
     "round-change",
     "decided",
+    "notarize",
+    "nullify",
+    "finalize",
+    "certificate",
     "config",
     "sync",
 ];
@@ -33,6 +37,11 @@ pub(crate) enum Kind {
     /// Also HotStuff's NEW-VIEW.
     RoundChange,
     Decided,
+    Notarize,
+    Nullify,
+    Finalize,
+    /// It holds `proofs` or, if it is bare, asks for those below its round.
+    Certificate,
     /// Its `round` is the version of a new configuration.
     Config,
     /// Any message of catching up.
@@ -52,6 +61,23 @@ pub(crate) struct Certificate {
     pub(crate) block: Arc<Block>,
 }
 
+/// A certificate of Simplex or Minimmit: enough votes of one kind.
+#[derive(Clone)]
+pub(crate) enum Proof {
+    Notarisation(Arc<Block>),
+    Nullification(u32),
+    Finalisation(Arc<Block>),
+}
+
+impl Proof {
+    pub(crate) fn view(&self) -> u32 {
+        match self {
+            Self::Notarisation(block) | Self::Finalisation(block) => block.round,
+            Self::Nullification(view) => *view,
+        }
+    }
+}
+
 /// What a node says in a VIEW-CHANGE, or in HotStuff's NEW-VIEW.
 #[derive(Clone, Default)]
 pub(crate) struct Report {
@@ -69,6 +95,7 @@ pub(crate) struct Payload {
     pub(crate) block: Option<Arc<Block>>,
     /// A round change has its author's. A proposal of a later round has those that justify it.
     pub(crate) reports: Vec<Report>,
+    pub(crate) proofs: Vec<Proof>,
     pub(crate) sync: Option<SyncMessage>,
 }
 
@@ -100,13 +127,28 @@ impl Message {
         block: &Arc<Block>,
         reports: Vec<Report>,
     ) -> Self {
-        let payload = Some(Arc::new(Payload { block: Some(block.clone()), reports, sync: None }));
-        Self { payload, ..Self::new(kind, round, block.digest) }
+        let payload = Payload { block: Some(block.clone()), reports, ..Payload::default() };
+        Self { payload: Some(Arc::new(payload)), ..Self::new(kind, round, block.digest) }
     }
 
     pub(crate) fn round_change(round: u32, report: Report) -> Self {
         let payload = Some(Arc::new(Payload { reports: vec![report], ..Payload::default() }));
         Self { kind: Kind::RoundChange, round, payload, wants_decision: true, ..Self::default() }
+    }
+
+    pub(crate) fn certificates(proofs: Vec<Proof>) -> Self {
+        let (round, digest) = match proofs.last() {
+            Some(Proof::Notarisation(block) | Proof::Finalisation(block)) => {
+                (block.round, block.digest)
+            }
+            last => (last.map_or(0, Proof::view), NIL),
+        };
+        let payload = Some(Arc::new(Payload { proofs, ..Payload::default() }));
+        Self { payload, ..Self::new(Kind::Certificate, round, digest) }
+    }
+
+    pub(crate) fn proofs(&self) -> &[Proof] {
+        self.payload.as_ref().map_or(&[], |payload| &payload.proofs)
     }
 
     pub(crate) fn sync(author: NodeId, sync: SyncMessage) -> Self {

@@ -80,8 +80,12 @@ impl BftModel {
 
     pub(crate) fn check(&self, tree: &Value) -> Result<()> {
         let (settings, members) = (&self.settings, &self.environment.members().founders);
+        let simplex = settings.simplex;
         let periods = [
             ("protocol.bft.round-timeout", Some(settings.round_timeout.0.secs())),
+            ("protocol.bft.simplex.leader-timeout", Some(simplex.leader_timeout.0.secs())),
+            ("protocol.bft.simplex.advance-timeout", Some(simplex.advance_timeout.0.secs())),
+            ("protocol.bft.simplex.skip-after", Some(simplex.skip_after.0.secs())),
             ("protocol.bft.snapshots", settings.snapshots.map(|every| every.0.secs())),
             ("protocol.bft.switching.every", settings.switching.every.map(|every| every.mean())),
         ];

@@ -8,9 +8,9 @@ use chainsim_node::model::Plan;
 use chainsim_node::voting::Conduct;
 use serde_json::json;
 
-use crate::config::Algorithm::{self, BigFoot, HotStuff, Pbft, Tendermint};
+use crate::config::Algorithm::{self, BigFoot, HotStuff, Minimmit, Pbft, Simplex, Tendermint};
 use crate::model::BftModel;
-use crate::settings::{BftSettings, usual_load};
+use crate::settings::{BftSettings, Proposer, usual_load};
 
 /// Whether some keys of a section have no effect, the keys, and why.
 type Rule<'a> = (bool, &'a [&'a str], &'a str);
@@ -37,8 +37,8 @@ fn protocol_rules(model: &BftModel, plan: &Plan) -> Vec<Rule<'static>> {
     let settings = &model.settings;
     let runs_none = |some: &[Algorithm]| !some.iter().any(|&algorithm| model.may_run(algorithm));
     let has_bad_peers = model.conduct.iter().any(|conduct| matches!(conduct, Conduct::BadSync(_)));
-    let may_not_answer =
-        has_bad_peers || plan.has_faults() || model.conduct.contains(&Conduct::Silent);
+    let is_mute = |own: &Conduct| *own == Conduct::Silent || !own.serves_blocks();
+    let may_not_answer = has_bad_peers || plan.has_faults() || model.conduct.iter().any(is_mute);
     let reconfigures =
         settings.switching.every.is_some() || model.changes.iter().any(Option::is_some);
     let checks_are_free = settings.cpu.message_check.0 + settings.cpu.block_check.0 == Span::ZERO;
@@ -48,6 +48,12 @@ fn protocol_rules(model: &BftModel, plan: &Plan) -> Vec<Rule<'static>> {
         "tendermint.precommit",
         "tendermint.increment",
     ];
+    let of_simplex = &[
+        "simplex.leader-timeout",
+        "simplex.skip-after",
+        "simplex.forward-certificates",
+        "unsafe.early-commit",
+    ];
     vec![
         (runs_none(&[BigFoot]), &["fast-path-timeout"], "only BigFoot has a fast path"),
         (runs_none(&[Tendermint]), timers, "Tendermint does not run"),
@@ -55,7 +61,15 @@ fn protocol_rules(model: &BftModel, plan: &Plan) -> Vec<Rule<'static>> {
         (
             runs_none(&[Pbft, BigFoot, HotStuff]),
             &["max-doublings"],
-            "Tendermint's timers grow by `tendermint.increment`",
+            "only the timers of PBFT, BigFoot and HotStuff double",
+        ),
+        (runs_none(&[Simplex, Minimmit]), of_simplex, "it is for Simplex and Minimmit"),
+        (runs_none(&[Simplex]), &["simplex.advance-timeout"], "only Simplex has that timer"),
+        (
+            runs_none(&[Pbft, BigFoot, Tendermint, HotStuff])
+                && settings.proposer == Proposer::Stable,
+            &["proposer"],
+            "each view of Simplex and Minimmit has another leader",
         ),
         (!has_bad_peers, &["sync.bad-data"], "no node has the behaviour `bad-sync`"),
         (!may_not_answer, &["sync.no-response"], "no fault keeps a peer from answering"),

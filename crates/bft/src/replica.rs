@@ -208,7 +208,11 @@ impl<'a> Replica<'a> {
             && self.phase == Phase::Running
         {
             self.consult(cx, |consensus, host| consensus.on_message(message, host));
-        } else if !is_plain || message.height >= self.current.0 || message.wants_decision {
+        } else if !is_plain
+            || message.height >= self.current.0
+            || message.wants_decision
+            || self.consensus.is_chained()
+        {
             self.handle_unusual(message, cx);
         }
     }
@@ -254,7 +258,13 @@ impl<'a> Replica<'a> {
                 if self.phase == Phase::Idle {
                     self.run(cx);
                 }
-                self.consult(cx, |consensus, host| consensus.on_message(message, host));
+                let check = cx.shared().model.settings.cpu.message_check.0;
+                if check > Span::ZERO && self.consensus.has_news_in(message) {
+                    let task = Task::Checked(Box::new(message.clone()));
+                    cx.work([check], Timer::Task { generation: self.state.generation, task });
+                } else {
+                    self.consult(cx, |consensus, host| consensus.on_message(message, host));
+                }
             }
         }
     }
@@ -302,7 +312,7 @@ impl<'a> Replica<'a> {
         }
     }
 
-    /// Nothing announces HotStuff's blocks, so a joiner has to ask.
+    /// Nothing announces the blocks of a chained algorithm, so a joiner has to ask.
     fn poll_later(&mut self, cx: &mut Cx<'a>) {
         if self.takes_part(cx) {
             let time = cx.now() + cx.shared().model.settings.round_timeout.0;
@@ -327,6 +337,9 @@ impl<'a> Replica<'a> {
                 self.consult(cx, |consensus, host| consensus.on_built(block, host));
             }
             Task::Release(proposal) => self.host(cx).release(*proposal),
+            Task::Checked(message) => {
+                self.consult(cx, |consensus, host| consensus.on_message(&message, host))
+            }
             Task::Poll => {
                 let mut peers = cx.shared().ledger.latest_epoch().members.clone();
                 peers.retain(|&peer| peer != self.state.me);

@@ -2,17 +2,13 @@
 
 use chainsim_node::engine::Span;
 use chainsim_node::ledger::UsualLoad;
-use chainsim_node::settings::{Bytes, Distribution, Duration};
-use chainsim_node::voting::SyncSettings;
+use chainsim_node::settings::{Bytes, Distribution, Duration, TimeLimit};
+use chainsim_node::voting::{Breaks, SyncSettings};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::config::Algorithm;
 use crate::switching::SwitchingSettings;
-
-const fn millis(millis: u64) -> Duration {
-    Duration(Span::from_millis(millis))
-}
 
 /// Vote-based consensus.
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -34,6 +30,8 @@ pub(crate) struct BftSettings {
     pub(crate) fast_path_timeout: Option<Duration>,
     /// Tendermint's timers.
     pub(crate) tendermint: TendermintTimers,
+    /// The timers of Simplex and Minimmit, and what they pass on.
+    pub(crate) simplex: SimplexSettings,
     /// Whether blocks are made while there are no transactions.
     pub(crate) empty_blocks: bool,
     /// The most bytes in a block.
@@ -64,11 +62,12 @@ impl Default for BftSettings {
         Self {
             algorithm: Algorithm::Pbft,
             proposer: Proposer::RoundRobin,
-            block_interval: millis(100),
-            round_timeout: millis(10_000),
+            block_interval: Duration::from_millis(100),
+            round_timeout: Duration::from_millis(10_000),
             max_doublings: 3,
             fast_path_timeout: None,
             tendermint: TendermintTimers::default(),
+            simplex: SimplexSettings::default(),
             empty_blocks: false,
             max_block_size: Bytes(1e6),
             block_base_size: Bytes(2e3),
@@ -121,10 +120,34 @@ pub(crate) struct TendermintTimers {
 impl Default for TendermintTimers {
     fn default() -> Self {
         Self {
-            propose: millis(3000),
-            prevote: millis(1000),
-            precommit: millis(1000),
-            increment: millis(500),
+            propose: Duration::from_millis(3000),
+            prevote: Duration::from_millis(1000),
+            precommit: Duration::from_millis(1000),
+            increment: Duration::from_millis(500),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub(crate) struct SimplexSettings {
+    /// The wait for a proposal, after the block interval.
+    pub(crate) leader_timeout: Duration,
+    /// Simplex's wait for a notarisation, after the block interval.
+    pub(crate) advance_timeout: Duration,
+    /// Nobody waits for a leader that has been silent for this long.
+    pub(crate) skip_after: TimeLimit,
+    /// Whether a node broadcasts each certificate when it first holds it.
+    pub(crate) forward_certificates: bool,
+}
+
+impl Default for SimplexSettings {
+    fn default() -> Self {
+        Self {
+            leader_timeout: Duration::from_secs(1),
+            advance_timeout: Duration::from_secs(2),
+            skip_after: TimeLimit(Span::from_secs(5)),
+            forward_certificates: true,
         }
     }
 }
@@ -147,10 +170,10 @@ pub(crate) struct Costs {
 impl Default for Costs {
     fn default() -> Self {
         Self {
-            message_check: millis(1),
-            block_check: millis(10),
-            block_build: millis(20),
-            block_build_per_tx: millis(0),
+            message_check: Duration::from_millis(1),
+            block_check: Duration::from_millis(10),
+            block_build: Duration::from_millis(20),
+            block_build_per_tx: Duration::from_millis(0),
             cores: None,
         }
     }
@@ -163,6 +186,18 @@ pub(crate) struct Unsafe {
     pub(crate) quorum: Option<u32>,
     /// A new round forgets what was locked or prepared.
     pub(crate) no_locks: bool,
+    /// Simplex and Minimmit commit a block as soon as it is notarised.
+    pub(crate) early_commit: bool,
+}
+
+impl Unsafe {
+    pub(crate) fn breaks(self) -> Breaks {
+        let rules = vec![
+            (self.no_locks, "nodes keep no locks"),
+            (self.early_commit, "a notarised block is committed at once"),
+        ];
+        Breaks { quorum: self.quorum, rules }
+    }
 }
 
 /// SymBChainSim's.

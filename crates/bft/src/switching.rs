@@ -55,7 +55,8 @@ impl Default for Spread {
     }
 }
 
-/// Draws each value from its list. With no list at all, it draws another algorithm.
+/// Draws each value from its list. With no list at all, it draws another of PBFT, BigFoot,
+/// Tendermint and HotStuff.
 #[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 struct Random {
@@ -75,8 +76,8 @@ impl Policy for Random {
         fn any<T: Copy>(list: &[T], rng: &mut Rng) -> Option<T> {
             list.get(rng.below(list.len() as u64) as usize).copied()
         }
-        let others: Vec<_> =
-            Algorithm::ALL.into_iter().filter(|&other| other != snapshot.algorithm).collect();
+        let mut others = Algorithm::ALL.to_vec();
+        others.retain(|&other| other != snapshot.algorithm && !other.nullifies());
         Reconfiguration {
             algorithm: any(if self.has_lists() { &self.algorithms } else { &others }, rng),
             max_block_bytes: any(&self.max_block_sizes, rng).map(|size| size.0 as u64),

@@ -71,8 +71,13 @@ pub use {chainsim_bft as bft, chainsim_leios as leios, chainsim_pow as pow};
 /// [`Registry::with_protocol`] gives it scenarios, faults, sweeps, figures, a trace and the report.
 /// The manual's tutorial builds one.
 pub mod custom {
-    pub use chainsim_node::custom::{Custom, Event, Measure, Recorder, Recording, Seen, World};
-    pub use chainsim_node::voting::{Block, Chain, Committee, Digest, Draft, Votes, Wiring};
+    pub use chainsim_node::custom::{
+        Custom, Event, Measure, Recorder, Recording, Seen, Verdict, World,
+    };
+    pub use chainsim_node::voting::{
+        Block, Breaks, Bundle, Chain, Committee, Conduct, Digest, Draft, Ordering, Vertex, Votes,
+        Wiring,
+    };
 }
 
 /// Time, random draws, and what a node of [your own protocol](custom) acts through.
@@ -95,7 +100,7 @@ pub mod network {
 pub mod settings {
     pub use chainsim_settings::{
         Amount, Bandwidth, Bytes, Distribution, Duration, Error, Fraction, HashRate, Hashes,
-        InputFile, Quantity, Rate,
+        InputFile, Quantity, Rate, TimeLimit,
     };
 }
 

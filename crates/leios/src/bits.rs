@@ -18,10 +18,7 @@ impl<const N: usize> Bits<N> {
     /// The members of a set, in order.
     pub(crate) fn ids(&self, set: usize) -> impl Iterator<Item = u32> {
         (0..).zip(&self.0).flat_map(move |(index, words)| {
-            let rest = |word: &u64| Some(word & (word - 1)).filter(|&rest| rest != 0);
-            let remainders =
-                std::iter::successors(Some(words[set]).filter(|&word| word != 0), rest);
-            remainders.map(move |word| index * 64 + word.trailing_zeros())
+            chainsim_node::engine::set_bits(words[set]).map(move |bit| index * 64 + bit as u32)
         })
     }
 

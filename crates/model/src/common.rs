@@ -83,6 +83,15 @@ impl CommonTally {
         }
     }
 
+    /// One node has come to hold some blocks final. Both sums are of the times of creation.
+    #[inline]
+    pub fn add_commit(&mut self, now: Time, blocks: Sum, txs: Sum) {
+        for (waits, made) in [(&mut self.finality, blocks), (&mut self.final_latency, txs)] {
+            let ends = u128::from(now.nanos()) * u128::from(made.count());
+            waits.add_many(ends - made.nanos(), made.count());
+        }
+    }
+
     /// The transactions that were made, and those left of them.
     pub fn load(&self) -> Load {
         Load { generated: self.generated, pending: self.pending }

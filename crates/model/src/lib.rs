@@ -61,7 +61,7 @@ pub use position::Position;
 pub use roster::{Label, Name, Roster};
 pub use run::{Goal, Input, PendingMessage, Progress, Run, RunSetup};
 pub use scale::Scale;
-pub use scene::{Focus, Mark, Marks, Replay, Scene, Step};
+pub use scene::{DagCell, Focus, Mark, Marks, Replay, Scene, Step};
 pub use selector::Selector;
 pub use stakes::whole_stakes;
 pub use tables::{Cell, TableLayout, TableWriter};

@@ -132,6 +132,19 @@ impl Marks {
     }
 }
 
+/// A place in the picture of a DAG.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct DagCell {
+    /// Its round.
+    pub round: u32,
+    /// Its author.
+    pub node: NodeId,
+    /// The authors whose blocks of the round before it cites. None if no block was made.
+    pub parents: Option<Vec<NodeId>>,
+    /// For a leader: how its slot was decided.
+    pub verdict: Option<&'static str>,
+}
+
 /// A close look at one run. A report shows that of the first run with the greatest `concern`.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
@@ -142,6 +155,8 @@ pub struct Scene {
     pub replay: Replay,
     /// A height, and its messages.
     pub sequence: Option<(u64, Vec<Step>)>,
+    /// Some rounds of a DAG.
+    pub dag: Vec<DagCell>,
     /// What the model itself marks.
     pub marks: Marks,
     /// The entries of the timeline that fired. The driver fills it in.

@@ -41,6 +41,6 @@ pub use {
 pub mod engine {
     pub use chainsim_engine::{
         Context, Dice, Distance, ExternalEvent, Halt, NodeId, Observer, Protocol, Rng, Seed,
-        Simulation, Span, Threads, Time, TimerId, Traffic, prefetch,
+        Simulation, Span, Threads, Time, TimerId, Traffic, prefetch, set_bits,
     };
 }

@@ -97,6 +97,7 @@ impl Scenario {
             let study = Study::new(&self.0)?.interrupt_on(flag.clone());
             match study.protocol() {
                 "bft" => events::<bft::Event>(&study, run, &kinds),
+                "dag" => events::<chainsim::custom::Event>(&study, run, &kinds),
                 "leios" => events::<leios::Event>(&study, run, &kinds),
                 _ => events::<pow::Event>(&study, run, &kinds),
             }

@@ -32,6 +32,14 @@ function votingCharts(run) {
   sequenceChart(section("One height"), run);
 }
 
+function dagCharts(run) {
+  dagChart(section("The DAG"), run);
+  const parent = section("Over time");
+  ["throughput_tps", "latency_s", "round_time_s", "round_timeouts"].forEach((figure) => seriesChart(parent, run, figure));
+  seriesChart(parent, run, "waiting_txs", "Those sent, less those confirmed");
+  nodeChart(parent, run, "main_share", "Leader shares", "Share of the leaders", "Each node's share of the committed leaders");
+}
+
 function fateChart(parent, { summary: { metrics } }) {
   if (!metrics.tx_generated?.mean) return;
   const fates = { leios_txs: "Ledger, by EB", praos_txs: "Ledger, in RB", pending_txs: "Pending" };
@@ -87,7 +95,7 @@ function runReport(run) {
   const hint = run.summary.runs > 1 ? "Ranges, bands and whiskers are 95\u00a0% intervals across runs." : "One run has no intervals; add --runs for them.";
   opening(subjectOf(run.protocol, run.scenario), `${aboutRun(run)}. ${hint}`, findingsOf(run));
   tiles(run);
-  const families = new Map([["pow", forkingCharts], ["bft", votingCharts], ["leios", leiosCharts]]);
+  const families = new Map([["pow", forkingCharts], ["bft", votingCharts], ["dag", dagCharts], ["leios", leiosCharts]]);
   (families.get(run.protocol) ?? commonCharts)(run);
   if (families.has(run.protocol) || run.scene.replay.length) replayChart(section("Replay"), run);
   const more = section("Explore");

@@ -1,9 +1,10 @@
 // The first screen, the tables, and how to repeat the study.
 
-const PROTOCOLS = { pow: "A chain that forks", bft: "Vote-based consensus", leios: "Praos and Leios" };
+const PROTOCOLS = { dag: "DAG consensus", pow: "A chain that forks", bft: "Vote-based consensus", leios: "Praos and Leios" };
 const HEADLINES = {
   pow: ["block_time_s", "stale_rate", "main_blocks", "attacker_share", "throughput_tps", "latency_s", "propagation_p90_s", "deepest_reorg"],
   bft: ["throughput_tps", "latency_s", "block_time_s", "main_blocks", "safety_violations", "stalls"],
+  dag: ["throughput_tps", "latency_s", "leader_finality_s", "round_time_s", "safety_violations", "stalls"],
   leios: ["throughput_tps", "tx_to_eb_s", "tx_to_ledger_s", "main_blocks", "link_utilisation_max", "cpu_utilisation_max"],
 };
 const CALM_FINDINGS = ["busiest-resource", "threshold"];

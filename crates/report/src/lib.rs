@@ -74,6 +74,7 @@ pub fn page(folders: &[Json], meanings: &Json) -> String {
             "nodes.js",
             "tree.js",
             "steps.js",
+            "dag.js",
             "families.js",
             "sweep.js",
             "compare.js",

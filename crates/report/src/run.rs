@@ -47,6 +47,9 @@ pub(crate) struct Summary {
 /// Seconds, node, sender, kind and item.
 type Step = (f64, u32, Option<u32>, String, String);
 
+/// Round, author, the authors of its parents, and a leader's verdict.
+type DagCell = (u32, u32, Option<Vec<u32>>, Option<String>);
+
 #[derive(Serialize, Deserialize)]
 struct Scene {
     run: u32,
@@ -57,13 +60,15 @@ struct Scene {
     replay_is_cut: bool,
     height: Option<u64>,
     sequence: Vec<Step>,
+    #[serde(default)]
+    dag: Vec<DagCell>,
 }
 
 pub(crate) fn read(folder: &Path) -> Result<Json> {
     let mut summary: Summary = files::versioned(&folder.join("summary.json"))?;
     let scene: Scene = files::versioned(&folder.join("scene.json"))?;
-    let mut nodes =
-        scene.replay.iter().chain(&scene.sequence).flat_map(|s| [Some(s.1), s.2]).flatten();
+    let actors = scene.replay.iter().chain(&scene.sequence).flat_map(|s| [Some(s.1), s.2]);
+    let mut nodes = actors.flatten().chain(scene.dag.iter().map(|cell| cell.1));
     if let Some(node) = nodes.find(|node| !scene.nodes.contains_key(node)) {
         return Err(files::damaged(&folder.join("scene.json"), format!("it has no node {node}")));
     }

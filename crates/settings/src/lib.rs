@@ -10,6 +10,7 @@ mod convert;
 mod distribution;
 mod error;
 mod file;
+mod limit;
 mod path;
 mod share;
 mod shorthand;
@@ -22,6 +23,7 @@ pub use catalog::Catalog;
 pub use distribution::Distribution;
 pub use error::{Error, Place, Result, closest, unknown};
 pub use file::{InputFile, ending, read_text};
+pub use limit::TimeLimit;
 pub use shorthand::Shorthand;
 pub use table::{DateOrder, Row, Table};
 pub use units::{

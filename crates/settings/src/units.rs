@@ -56,6 +56,11 @@ impl Duration {
         Self(Span::from_secs(secs))
     }
 
+    /// That many milliseconds.
+    pub const fn from_millis(millis: u64) -> Self {
+        Self(Span::from_millis(millis))
+    }
+
     /// The instant this long after the start of the run.
     pub fn time(self) -> Time {
         Time::ZERO + self.0

@@ -1,13 +1,17 @@
 //! The algorithms. Each holds only its own rules, and acts through a [`Host`].
 
 mod bigfoot;
+mod certificates;
 mod collusion;
 mod hotstuff;
+mod minimmit;
 mod pbft;
 mod rounds;
+mod simplex;
 #[cfg(test)]
 mod steps;
 mod tendermint;
+mod views;
 
 use std::sync::Arc;
 
@@ -20,8 +24,11 @@ use crate::message::Message;
 use bigfoot::BigFoot;
 use collusion::Colluder;
 use hotstuff::HotStuff;
+use minimmit::Minimmit;
 use pbft::Pbft;
+use simplex::Simplex;
 use tendermint::Tendermint;
+use views::Views;
 
 /// One height of an algorithm or, for a chained one, one epoch.
 pub(crate) enum Consensus {
@@ -29,6 +36,8 @@ pub(crate) enum Consensus {
     BigFoot(Pbft<BigFoot>),
     Tendermint(Tendermint),
     HotStuff(Box<HotStuff>, Option<Colluder>),
+    Simplex(Box<Views<Simplex>>),
+    Minimmit(Box<Views<Minimmit>>),
 }
 
 macro_rules! each {
@@ -37,12 +46,26 @@ macro_rules! each {
             Self::Pbft(state) => state.$method($($argument,)* $host),
             Self::BigFoot(state) => state.$method($($argument,)* $host),
             Self::Tendermint(state) => state.$method($($argument,)* $host),
+            Self::Simplex(state) => state.$method($($argument,)* $host),
+            Self::Minimmit(state) => state.$method($($argument,)* $host),
             Self::HotStuff(state, colluder) => {
                 state.$method($($argument,)* $host);
                 if let Some(colluder) = colluder {
                     colluder.steer(state, $host);
                 }
             }
+        }
+    };
+}
+
+/// Evaluates an expression for the state of a chained algorithm, and else gives the default.
+macro_rules! if_chained {
+    ($self:ident, $state:ident => $action:expr) => {
+        match $self {
+            Self::HotStuff($state, _) => $action,
+            Self::Simplex($state) => $action,
+            Self::Minimmit($state) => $action,
+            _ => Default::default(),
         }
     };
 }
@@ -59,6 +82,8 @@ impl Consensus {
             Algorithm::Pbft => Self::Pbft(Pbft::default()),
             Algorithm::BigFoot => Self::BigFoot(Pbft::default()),
             Algorithm::Tendermint => Self::Tendermint(Tendermint::default()),
+            Algorithm::Simplex => Self::Simplex(Views::new(tip)),
+            Algorithm::Minimmit => Self::Minimmit(Views::new(tip)),
             Algorithm::HotStuff => {
                 let colluder =
                     Colluder::new(face, &ledger.epochs[tip.next_epoch as usize], &ledger.sides);
@@ -69,14 +94,12 @@ impl Consensus {
 
     /// Whether it works on several heights at once.
     pub(crate) fn is_chained(&self) -> bool {
-        matches!(self, Self::HotStuff(..))
+        if_chained!(self, _state => true)
     }
 
     /// The node has committed a block, by whatever way. Returns whether this state still holds.
     pub(crate) fn goes_on_after(&mut self, block: &Arc<Block>) -> bool {
-        if let Self::HotStuff(state, _) = self {
-            state.on_commit(block);
-        }
+        if_chained!(self, state => state.on_commit(block));
         self.is_chained()
     }
 
@@ -105,24 +128,31 @@ impl Consensus {
         each!(self.on_built(block; host))
     }
 
-    /// Whether a proposal has brought that block. HotStuff announces none.
+    /// Whether a proposal has brought that block. Chained algorithms announce none.
     pub(crate) fn holds(&self, digest: Digest) -> bool {
         match self {
             Self::Pbft(state) => state.proposal_of(digest).is_some(),
             Self::BigFoot(state) => state.proposal_of(digest).is_some(),
             Self::Tendermint(state) => state.holds(digest),
-            Self::HotStuff(..) => false,
+            _ => false,
         }
     }
 
     /// Only a chained algorithm can have decided blocks that it has not committed.
     pub(crate) fn has_uncommitted(&self, block: &Block) -> bool {
-        matches!(self, Self::HotStuff(state, _) if state.has_received(block))
+        if_chained!(self, state => state.has_received(block))
     }
 
     pub(crate) fn keep_uncommitted(&mut self, blocks: &[Arc<Block>]) {
-        if let Self::HotStuff(state, _) = self {
-            blocks.iter().for_each(|block| state.receive(block));
+        if_chained!(self, state => blocks.iter().for_each(|block| state.receive(block)));
+    }
+
+    /// Whether a message has certificates that the node lacks.
+    pub(crate) fn has_news_in(&self, message: &Message) -> bool {
+        match self {
+            Self::Simplex(state) => state.has_news_in(message),
+            Self::Minimmit(state) => state.has_news_in(message),
+            _ => false,
         }
     }
 
@@ -132,12 +162,16 @@ impl Consensus {
             Self::BigFoot(state) => state.round(),
             Self::Tendermint(state) => state.round(),
             Self::HotStuff(state, _) => state.round(),
+            Self::Simplex(state) => state.current,
+            Self::Minimmit(state) => state.current,
         }
     }
 
     pub(crate) fn proposer(&self, host: &impl Host) -> NodeId {
         match self {
             Self::HotStuff(state, _) => state.leader(state.round(), host),
+            Self::Simplex(state) => state.leader(state.current, host),
+            Self::Minimmit(state) => state.leader(state.current, host),
             _ => host.proposer(self.round()),
         }
     }

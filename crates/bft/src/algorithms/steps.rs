@@ -6,10 +6,10 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use chainsim_node::engine::{NodeId, Span};
+use chainsim_node::engine::{NodeId, Span, Time};
 use chainsim_node::voting::{Block, Committee, Path};
 
-use super::{Consensus, HotStuff};
+use super::{Consensus, HotStuff, Views};
 use crate::host::{Alarm, Host};
 use crate::message::{Certificate, Kind, Message, Report};
 use crate::settings::BftSettings;
@@ -30,6 +30,12 @@ impl Host for Bench {
     fn me(&self) -> NodeId {
         NodeId(3)
     }
+
+    fn now(&self) -> Time {
+        Time::ZERO
+    }
+
+    fn leave_nullified(&mut self, _: u32) {}
 
     fn settings(&self) -> &BftSettings {
         &self.settings
@@ -86,6 +92,7 @@ impl Host for Bench {
 
     fn decide_chain(&mut self, last: &Arc<Block>, _: Vec<Arc<Block>>, _: NodeId, path: Path) {
         self.decide(last, 0, path);
+        self.tip = last.clone();
     }
 }
 
@@ -100,14 +107,22 @@ impl Bench {
         Some(
             self.blocks
                 .entry(digest)
-                .or_insert_with(|| Block::sample(&parent, digest, round).into())
+                .or_insert_with(|| {
+                    let mut block = Block::sample(&parent, digest, round);
+                    block.proposer = self.committee.in_turn(round.into());
+                    block.into()
+                })
                 .clone(),
         )
     }
 
     fn message(&mut self, [kind, author, round, block]: [&str; 4]) -> Message {
-        use Kind::*;
+        use Kind::{
+            Commit, Finalize, Notarize, Nullify, Precommit, Prepare, Prevote, Proposal,
+            RoundChange, Vote,
+        };
         let kinds = [Proposal, Prepare, Commit, Prevote, Precommit, Vote, RoundChange];
+        let kinds = [&kinds[..], &[Notarize, Nullify, Finalize]].concat();
         let kind = kinds.into_iter().find(|known| known.name() == kind).unwrap();
         let round = round.parse().unwrap();
         let message = match (kind, self.block(block, round)) {
@@ -115,7 +130,7 @@ impl Bench {
                 let certificate = block.map(|block| Certificate { round: block.round, block });
                 Message::round_change(round, Report { stake: 1, certificate, vote: None })
             }
-            (Proposal | Vote, Some(block)) => {
+            (Proposal | Vote | Notarize | Finalize, Some(block)) => {
                 Message::with_block(kind, round, &block, vec![Report::default()])
             }
             (_, block) => Message::new(kind, round, block.map_or(0, |block| block.digest)),
@@ -126,9 +141,14 @@ impl Bench {
 
 #[track_caller]
 fn follow(make: impl Fn(&Arc<Block>) -> Consensus, steps: &[(&str, &str)]) {
+    follow_among(4, make, steps);
+}
+
+#[track_caller]
+fn follow_among(nodes: usize, make: impl Fn(&Arc<Block>) -> Consensus, steps: &[(&str, &str)]) {
     let mut bench = Bench {
         settings: BftSettings::default().resolved(),
-        committee: Committee::new(&Vec::from_iter(NodeId::all(4)), &[1; 4], None),
+        committee: Committee::new(&Vec::from_iter(NodeId::all(nodes)), &vec![1; nodes], None),
         tip: Arc::default(),
         blocks: HashMap::new(),
         done: Vec::new(),
@@ -237,6 +257,50 @@ fn hotstuff_decides_on_a_three_chain_and_keeps_its_lock() {
             ("proposal 0 4 X", ""), // It is locked on A.
             ("proposal 0 4 D<C", "decide A slow, vote 4 D to 1"),
             ("alarm Round 5", "round-change 6 C"),
+        ],
+    );
+}
+
+#[test]
+fn simplex_finalizes_only_views_that_it_has_not_nullified() {
+    follow(
+        |root| Consensus::Simplex(Views::new(root)),
+        &[
+            ("start", ""),
+            ("proposal 0 0 A", "notarize 0 A"),
+            ("notarize 1 0 A", "certificate 0 A, finalize 0 A"),
+            ("finalize 0 0 A", ""),
+            ("finalize 1 0 A", "certificate 0 A, decide A slow"),
+            ("proposal 1 1 B<A", "notarize 1 B"),
+            ("alarm Propose 1", ""), // It has voted.
+            ("alarm Round 1", "nullify 1 -"),
+            ("notarize 0 1 B", "certificate 1 B"),
+            ("proposal 2 2 C<A", "certificate 2 - to 2"), // It asks for the nullification of view 1.
+            ("nullify 0 1 -", ""),
+            ("nullify 2 1 -", "certificate 1 -, notarize 2 C"),
+        ],
+    );
+}
+
+#[test]
+fn minimmit_nullifies_after_its_vote_only_on_contradictions() {
+    follow_among(
+        6,
+        |root| Consensus::Minimmit(Views::new(root)),
+        &[
+            ("start", ""),
+            ("proposal 0 0 A", "notarize 0 A"),
+            ("notarize 1 0 A", "certificate 0 A"), // Three of six.
+            ("notarize 2 0 A", ""),
+            ("notarize 4 0 A", "decide A slow"), // Five of six, after it has left the view.
+            ("nullify 0 1 -", ""),
+            ("proposal 1 1 B<A", "notarize 1 B"),
+            ("notarize 0 1 X<A", ""), // An author counts once.
+            ("notarize 2 1 X", ""),
+            ("nullify 4 1 -", "nullify 1 -, certificate 1 -"),
+            ("notarize 0 2 C<A", ""),
+            ("notarize 1 2 C", ""),
+            ("notarize 4 2 C", "certificate 2 C, notarize 2 C, build 3"), // It votes, then leaves.
         ],
     );
 }

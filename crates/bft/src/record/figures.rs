@@ -9,7 +9,7 @@ use crate::message::KINDS;
 use crate::world::World;
 
 pub(crate) const FIGURES: &[Figure] = chainsim_node::model::figures! {
-    round_changes: "Rounds that were started because one had failed",
+    round_changes: "Rounds that were started because one had failed; in Simplex and Minimmit, views that were left by a nullification",
     switches: "Changes of configuration that took effect",
     fast_share: "The share of the honest nodes' commits that took BigFoot's fast path" => Scale::among("main_blocks"),
     slow_share: "The share that took all phases of a first round" => Scale::among("main_blocks"),
@@ -24,12 +24,18 @@ pub(crate) const FIGURES: &[Figure] = chainsim_node::model::figures! {
     vote_messages: "HotStuff's votes",
     round_change_messages: "Copies of round changes, or of HotStuff's new views",
     decided_messages: "Copies of announcements of a decided block",
+    notarize_messages: "Copies of the votes of Simplex and Minimmit for a block",
+    nullify_messages: "Copies of their votes to skip a view",
+    finalize_messages: "Copies of Simplex's second votes",
+    certificate_messages: "Copies of the certificates of both, and requests for those",
     config_messages: "Copies of new configurations, which `messages` leaves out",
     sync_messages: "Messages of catching up, which it leaves out too",
     pbft_blocks: "Blocks that PBFT committed",
     bigfoot_blocks: "Blocks that BigFoot committed",
     tendermint_blocks: "Blocks that Tendermint committed",
     hotstuff_blocks: "Blocks that HotStuff committed",
+    simplex_blocks: "Blocks that Simplex committed",
+    minimmit_blocks: "Blocks that Minimmit committed",
     trapezoid_gini: "`block_gini` in SymBChainSim's form",
 };
 
@@ -67,10 +73,12 @@ impl Shown {
     }
 
     fn has(&self, kind: usize) -> bool {
-        let [pbft, bigfoot, tendermint, hotstuff] = self.algorithms;
+        let [pbft, bigfoot, tendermint, hotstuff, simplex, minimmit] = self.algorithms;
         let votes = [pbft || bigfoot, pbft || bigfoot, tendermint, tendermint, hotstuff];
         let round_changes = pbft || bigfoot || hotstuff;
-        [&[true][..], &votes, &[round_changes, true, self.spreads_configs, true]].concat()[kind]
+        let (decided, nullifies) = (round_changes || tendermint, simplex || minimmit);
+        let later = [round_changes, decided, nullifies, nullifies, simplex, nullifies];
+        [&[true][..], &votes, &later, &[self.spreads_configs, true]].concat()[kind]
     }
 
     pub(crate) fn add_figures(&self, tally: &Tally<OwnTally>, figures: &mut Figures) {

@@ -68,6 +68,6 @@ pub(super) fn emit(
         Sighting::Rejoined => events.emit("Rejoined", now, || Event::Rejoined { node: me() }),
         Sighting::Crashed => events.emit("Crashed", now, || Event::Crashed { node: me() }),
         Sighting::Recovered => events.emit("Recovered", now, || Event::Recovered { node: me() }),
-        Sighting::Traffic(_) | Sighting::TimedOut => {}
+        _ => {}
     }
 }

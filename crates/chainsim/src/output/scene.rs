@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use chainsim_engine::NodeId;
-use chainsim_model::{Mark, Roster, Scene, Step};
+use chainsim_model::{DagCell, Mark, Roster, Scene, Step};
 use serde_json::{Value as Json, json};
 
 use crate::summary::FORMAT;
@@ -17,6 +17,7 @@ pub(crate) fn scene_json(run: u32, scene: &Scene, roster: &Roster) -> Json {
     let (replay, sequence) = (scene.replay.steps(), sequence.unwrap_or_default());
     let actors =
         replay.iter().chain(sequence).flat_map(|step| step.from.into_iter().chain([step.node]));
+    let actors = actors.chain(scene.dag.iter().map(|cell| cell.node));
     let everyone = NodeId::all(if roster.len() <= FEW_NODES { roster.len() } else { 0 });
     let place = |node: NodeId| scene.locations.get(node.index()).copied().flatten();
     let nodes: BTreeMap<_, _> =
@@ -38,5 +39,12 @@ pub(crate) fn scene_json(run: u32, scene: &Scene, roster: &Roster) -> Json {
     // The macro would copy these.
     (saved["replay"], saved["sequence"]) =
         (replay.iter().map(row).collect(), sequence.iter().map(row).collect());
+    if !scene.dag.is_empty() {
+        let cell = |DagCell { round, node, parents, verdict }: &DagCell| {
+            let parents = parents.as_ref().map(|all| Vec::from_iter(all.iter().map(|one| one.0)));
+            json!([round, node.0, parents, verdict])
+        };
+        saved["dag"] = scene.dag.iter().map(cell).collect();
+    }
     saved
 }

@@ -5,6 +5,7 @@ mod schema;
 use std::sync::LazyLock;
 
 use chainsim_bft::Bft;
+use chainsim_dag::Dag;
 use chainsim_leios::Leios;
 use chainsim_node::Family;
 use chainsim_node::custom::{Custom, CustomFamily};
@@ -24,8 +25,12 @@ pub struct Registry {
 
 impl Default for Registry {
     fn default() -> Self {
-        let families: Vec<Box<dyn Family>> =
-            vec![Box::new(Pow::default()), Box::new(Bft::default()), Box::new(Leios::default())];
+        let families: Vec<Box<dyn Family>> = vec![
+            Box::new(Pow::default()),
+            Box::new(Bft::default()),
+            Box::new(Dag::default()),
+            Box::new(Leios::default()),
+        ];
         Self { families, is_built_in: true }
     }
 }

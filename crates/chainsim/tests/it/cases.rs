@@ -1,8 +1,8 @@
 //! Cases in the JSON files of `reference/`.
 //!
 //! A case gives a `scenario`, or a `preset` with settings to `set`. Each entry of its `expect`
-//! names a figure, or `node/figure`, and gives a `value` with a relative `tolerance`, or a `min`
-//! and a `max`.
+//! names a figure, or `node/figure` or `window/figure`, and gives a `value` with a relative `tolerance`, or a `min`
+//! and a `max`. `DATA/` stands for the folder of outside data.
 
 use serde_json::Value as Json;
 
@@ -19,7 +19,12 @@ pub(crate) fn check_all(file: &str) {
 fn misses(case: &Json) -> Vec<String> {
     let mut chosen = match case["preset"].as_str() {
         Some(name) => Scenario::load(name).unwrap(),
-        None => scenario(&case["scenario"].to_string()),
+        None => match case["scenario"].to_string() {
+            text if text.contains("DATA/") => {
+                scenario(&text.replace("DATA", outside_data().to_str().unwrap()))
+            }
+            text => scenario(&text),
+        },
     };
     for (path, value) in case["set"].as_object().into_iter().flatten() {
         chosen.set(path, &value.to_string()).unwrap();
@@ -27,7 +32,10 @@ fn misses(case: &Json) -> Vec<String> {
     let summary = run(&chosen);
     let miss = |(figure, expected): (&String, &Json)| {
         let found = match figure.split_once('/') {
-            Some((node, figure)) => summary.nodes[node][figure].mean.unwrap(),
+            Some((part, figure)) => {
+                let figures = summary.windows.get(part).unwrap_or_else(|| &summary.nodes[part]);
+                figures[figure].mean.unwrap()
+            }
             None => mean(&summary, figure),
         };
         let number = |key: &str| expected[key].as_f64();
@@ -39,6 +47,7 @@ fn misses(case: &Json) -> Vec<String> {
             None => (number("min").unwrap(), number("max").unwrap()),
         };
         let text = format!("{}: {figure} is {found}, not {least} to {most}", case["name"]);
+        println!("{}: {figure} is {found}", case["name"]);
         (!(least..=most).contains(&found)).then_some(text)
     };
     case["expect"].as_object().unwrap().iter().filter_map(miss).collect()

@@ -4,9 +4,9 @@ mod accepted;
 mod bft_laws;
 mod bft_model;
 mod bft_oracles;
-mod bft_swarm;
 mod cases;
 mod custom;
+mod dag;
 mod extension;
 mod input;
 mod kit;
@@ -30,11 +30,13 @@ mod pow_model;
 mod pow_real_chains;
 mod pow_reference;
 mod shortcuts;
+mod simplex;
 mod stepping;
 mod stored;
 #[path = "../../../../examples/streamlet/src/protocol.rs"]
 #[allow(unreachable_pub, reason = "it is the module of another crate")]
 mod streamlet;
+mod swarm;
 mod sweeps;
 mod tables;
 mod threads;

@@ -118,7 +118,7 @@ fn gossip_with_forks_and_retargets() {
 
 #[test]
 fn voters_with_faults_and_attackers() {
-    let protocols = ["pbft", "bigfoot", "tendermint", "hotstuff"]
+    let protocols = ["pbft", "bigfoot", "tendermint", "hotstuff", "simplex", "minimmit"]
         .map(|name| format!("bft: {{algorithm: {name}, round-timeout: 1s, snapshots: 3s}}"));
     let protocols = select([&protocols[..], &["streamlet: {}".into()]].concat());
     let network = select(vec![

@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use chainsim_engine::{Halt, NodeId, Simulation, Threads, Time};
+use chainsim_engine::{Halt, NodeId, Simulation, Span, Threads, Time};
 use chainsim_ledger::LoadChange;
 use chainsim_model::{Events, Goal, Measurements, Position, Progress, Roster, Run, RunSetup, Step};
 use chainsim_network::Usage;
+use serde_json::Value as Json;
 
 use super::contract::Custom;
 use super::recorder::{Event, Recorder};
@@ -16,6 +17,10 @@ use crate::voting::{Blueprint, CommitRules, Commits, Conduct, Ledger, Voting};
 
 /// For each node, so that all can hear from all. A run that passes it is in a loop of no delay.
 const MAX_EVENTS_AT_ONE_INSTANT: u64 = 100_000;
+
+/// With no `stop.time`, a DAG ends once it has stalled this many times over. It waits a hundred
+/// times as long while something may still mend it.
+const FUTILE_STALLS: u64 = 100;
 
 /// A checked scenario of a custom protocol.
 pub(super) struct CustomModel<P: Custom> {
@@ -32,6 +37,8 @@ struct CustomDirector<'a, P: Custom> {
     has_started: bool,
     /// When the clock last moved, and about how many events have run since.
     instant: (Time, u64),
+    /// The run ends after this long without a commit.
+    longest_stall: Option<Span>,
 }
 
 pub(super) fn start<'a, P: Custom>(
@@ -39,14 +46,20 @@ pub(super) fn start<'a, P: Custom>(
     setup: RunSetup<'a>,
 ) -> Box<dyn Run + 'a> {
     let CustomModel { environment, settings, roster, conduct } = model;
-    let ledger = Ledger::new(environment, roster.clone(), conduct.clone(), setup.seed);
+    let mut ledger = Ledger::new(environment, roster.clone(), conduct.clone(), setup.seed);
+    if P::IS_DAG {
+        ledger = ledger.with_own_pools(setup.seed);
+    }
     let rules = CommitRules {
         stall_after: P::stall_after(settings),
-        has_empty_blocks: false,
-        consensus_kinds: usize::MAX,
+        has_empty_blocks: P::IS_DAG,
+        consensus_kinds: match P::SYNC_KINDS {
+            0 => usize::MAX,
+            last => P::MESSAGE_KINDS.len() - last,
+        },
     };
     let recorder =
-        Recorder::new(P::MEASURES, Commits::new(&setup, &ledger, rules), roster.len(), &setup);
+        Recorder::new(P::MEASURES, Commits::new(&setup, &ledger, rules), &ledger, &setup);
     let world = World {
         settings: settings.clone(),
         roster: roster.clone(),
@@ -58,11 +71,15 @@ pub(super) fn start<'a, P: Custom>(
     // A node may count a block at any moment, and the run must stop right there.
     let threads = if world.is_counting { Threads::ONE } else { setup.threads.clone() };
     let voting = Voting::new(environment, &setup);
-    let sim =
-        voting.simulation((world, recorder), None, threads, |node, _, world| P::new(node, world));
+    let (quorum, make) = (P::breaks(settings).quorum, |node, _, world: &_| P::new(node, world));
+    let mut sim = voting.simulation((world, recorder), quorum, threads, make);
+    voting.limit_txs(&mut sim, P::max_tx_bytes(settings, roster));
+    let may_run_for_ever = P::IS_DAG && setup.plan.stop.time.is_none();
+    let longest_stall = may_run_for_ever.then(|| rules.stall_after * FUTILE_STALLS);
     let events = Events::new(setup.trace, setup.observers);
+    let instant = (Time::ZERO, 0);
     let director =
-        CustomDirector { model, voting, events, has_started: false, instant: (Time::ZERO, 0) };
+        CustomDirector { model, voting, events, has_started: false, instant, longest_stall };
     Runner::boxed(environment, sim, director)
 }
 
@@ -106,6 +123,8 @@ impl<P: Custom> Director for CustomDirector<'_, P> {
         if self.instant.1 > MAX_EVENTS_AT_ONE_INSTANT * sim.node_count().max(100) as u64 {
             let cause = "its nodes kept acting while no time passed; give a delay or a latency";
             return Some(Progress::Overloaded(cause.into()));
+        } else if self.due(sim, goal) <= sim.now() {
+            return Some(Progress::Stalled);
         }
         self.voting.prepare(sim, goal)
     }
@@ -120,6 +139,20 @@ impl<P: Custom> Director for CustomDirector<'_, P> {
         let (since, earlier) = self.instant;
         self.instant = (sim.now(), if sim.now() == since { earlier + events } else { 0 });
         halt
+    }
+
+    fn due(&self, sim: &Simulation<P>, goal: Goal) -> Time {
+        let patience = if goal.before < Time::NEVER { 100 } else { 1 };
+        let front_time = sim.observer().commits.front_time();
+        self.longest_stall.map_or(Time::NEVER, |stall| front_time + stall * patience)
+    }
+
+    fn fire(&mut self, _: &mut Simulation<P>) -> bool {
+        false
+    }
+
+    fn describe(&self, sim: &Simulation<P>, node: NodeId) -> Json {
+        sim.node(node).describe()
     }
 
     fn set_online(&mut self, sim: &mut Simulation<P>, nodes: &[NodeId], is_online: bool) {
@@ -155,6 +188,9 @@ impl<P: Custom> Director for CustomDirector<'_, P> {
         };
         // The sequence chart needs the heights of messages, which a custom protocol does not give.
         measured.scene.sequence = None;
+        let picture = sim.parts_mut().1.dag.take();
+        measured.scene.dag = picture.map_or(Vec::new(), |dag| dag.finish(self.model.roster.len()));
+        P::breaks(&self.model.settings).report(&mut measured);
         measured.nodes.extend(sim.observer().node_figures());
         measured
     }

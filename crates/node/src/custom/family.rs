@@ -52,24 +52,34 @@ impl<P: Custom> Family for CustomFamily<P> {
 
     fn prepare(&self, input: Input<'_>) -> Result<Box<dyn Model>> {
         let (path, tree) = (format!("protocol.{}", P::NAME), input.tree);
-        let settings: P::Settings = tree.parse_at(&path)?;
+        let mut settings: P::Settings = tree.parse_at(&path)?;
         let load = P::Network::HAS_LEDGER.then(LoadRules::default);
         let mut environment = Environment::read(input, Customs::of(P::Network::OVERLAY), load)?;
         if !P::Network::HAS_LEDGER {
             environment.nodes.refuse_behaviours("")?;
         }
         let conduct = Conduct::read(&mut environment.nodes)?;
-        if conduct.iter().any(|own| matches!(own, Conduct::InvalidBlocks | Conduct::BadSync(_))) {
-            return Err(tree.error_at("nodes", "only `bft` has `invalid-blocks` and `bad-sync`"));
+        let needs_playing = |own: &Conduct| {
+            matches!(own, Conduct::InvalidBlocks | Conduct::BadSync(_) | Conduct::SlowLeader(_))
+        };
+        if !P::PLAYS_ATTACKS && conduct.iter().any(needs_playing) {
+            let cause = "only `bft` and `dag` have `invalid-blocks`, `slow-leader` and `bad-sync`";
+            return Err(tree.error_at("nodes", cause));
         } else if !conduct.contains(&Conduct::Honest) {
             return Err(tree.error_at("nodes", "at least one node must be honest"));
         }
+        P::resolve(&mut settings, environment.roster())
+            .map_err(|(key, cause)| tree.error_at(&format!("{path}.{key}"), cause))?;
         P::check(&settings, environment.roster()).map_err(|cause| tree.error_at(&path, cause))?;
-        let idle = environment
-            .workload
-            .iter()
-            .flat_map(|load| load.idle_keys(UsualLoad::default(), KEYS_OF_FEES));
-        environment.note_idle_keys(input, Vec::from_iter(idle), None);
+        let own = P::idle_keys(&settings, &conduct).into_iter();
+        let mut idle = Vec::from_iter(own.map(|(key, why)| (key.to_owned(), why)));
+        if let Some(load) = &environment.workload {
+            idle.extend(load.idle_keys(UsualLoad::default(), KEYS_OF_FEES));
+            let pool = load.changed_keys(&["pool"], UsualLoad::default()).into_iter();
+            let why = "in a DAG, a transaction waits only at the node where it was made";
+            idle.extend(pool.filter(|_| P::IS_DAG).map(|key| (key, why)));
+        }
+        environment.note_idle_keys(input, idle, None);
         environment.add_section("protocol", json!({P::NAME: settings}));
         Ok(Box::new(CustomModel::<P> {
             settings: settings.into(),

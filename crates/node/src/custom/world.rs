@@ -5,7 +5,7 @@ use std::sync::Arc;
 use chainsim_engine::{Dice, NodeId};
 use chainsim_model::Roster;
 
-use crate::voting::{Block, Committee, HasLedger, Ledger};
+use crate::voting::{Block, Committee, Epoch, HasLedger, Ledger};
 
 /// What all nodes can read.
 #[non_exhaustive]
@@ -18,7 +18,6 @@ pub struct World<S> {
     pub(super) ledger: Ledger,
     /// Whether a stop or the timeline waits for a count of blocks or transactions.
     pub(super) is_counting: bool,
-    /// Whether anyone wants what nodes show.
     pub(super) is_watched: bool,
 }
 
@@ -28,9 +27,25 @@ impl<S> World<S> {
         &self.ledger.epochs[0].committee
     }
 
+    /// Whether anyone wants what nodes show.
+    #[inline]
+    pub fn is_watched(&self) -> bool {
+        self.is_watched
+    }
+
     /// The first block.
     pub fn genesis(&self) -> Arc<Block> {
         self.ledger.genesis.clone()
+    }
+
+    /// The same as `committee`, with the members, to keep.
+    pub fn epoch(&self) -> Arc<Epoch> {
+        self.ledger.epochs[0].clone()
+    }
+
+    /// Random draws that all nodes have in common. They differ from run to run.
+    pub fn coin(&self) -> Dice {
+        self.leaders
     }
 
     /// The node that a public lottery by stake gives a round. It differs from run to run.

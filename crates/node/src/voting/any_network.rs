@@ -238,6 +238,20 @@ impl<M: Carried> AnyNetwork<M> {
         self.onward = Some((author, receivers, Arc::new(envelope)));
     }
 
+    /// Hands a message from one face of an equivocator to the other.
+    pub(super) fn post_to_twin(
+        &mut self,
+        now: Time,
+        (author, is_twin): (NodeId, bool),
+        message: M,
+    ) {
+        if let Some(twin) = self.peers.twins[author.index()] {
+            let to = if is_twin { author } else { twin };
+            self.local.push((now, Delivery { from: author, to, message }));
+            self.has_pending = true;
+        }
+    }
+
     /// Passes a copy on before any check, and gives it to each face that it is meant for.
     fn receive(&mut self, copy: Delivery<Sealed<M>>, now: Time) -> Option<Delivery<M>> {
         let Delivery { from, to, message: Sealed(envelope) } = copy;

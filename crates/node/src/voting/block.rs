@@ -1,8 +1,10 @@
 //! Blocks. Each is stored once, and shared by the messages and nodes that hold it.
 
+use std::any::Any;
 use std::sync::{Arc, Weak};
 
 use chainsim_engine::{NodeId, Span, Time};
+use chainsim_model::Sum;
 
 use super::load::Batch;
 
@@ -62,6 +64,16 @@ pub struct Block {
     /// The ledger keeps it for as long as any node's chain ends below this block.
     pub(super) parent: Weak<Block>,
     pub(super) batch: Batch,
+    /// If it stands for the blocks of a DAG that one leader orders.
+    pub(super) ordered: Option<Box<Ordered>>,
+}
+
+/// The blocks of a DAG that make one block of the chain.
+pub(super) struct Ordered {
+    /// The times of their making.
+    pub(super) created: Sum,
+    pub(super) oldest: Time,
+    pub(super) attachment: Box<dyn Any + Send + Sync>,
 }
 
 impl Block {
@@ -75,6 +87,23 @@ impl Block {
     /// What a trace or a finding calls it.
     pub fn name(&self) -> String {
         block_name(self.digest)
+    }
+
+    /// What a DAG has attached to the blocks that a leader orders.
+    pub fn attachment<T: Any>(&self) -> Option<&T> {
+        self.ordered.as_ref()?.attachment.downcast_ref()
+    }
+
+    /// The times at which it was made or, in a DAG, the blocks that it stands for.
+    pub(super) fn creations(&self) -> Sum {
+        let mut own = Sum::default();
+        own.add(self.created - Time::ZERO);
+        self.ordered.as_ref().map_or(own, |ordered| ordered.created)
+    }
+
+    /// The earliest of those.
+    pub(super) fn first_creation(&self) -> Time {
+        self.ordered.as_ref().map_or(self.created, |ordered| ordered.oldest)
     }
 
     /// Its parent, unless that lies below `tip`, the last block that the node has committed.

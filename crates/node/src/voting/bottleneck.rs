@@ -48,8 +48,8 @@ impl Bottleneck {
     /// Call it for the first commit of each height.
     pub(super) fn sample(&mut self, now: Time, block: &Block, failed_rounds: u64, load: Load) {
         self.backlog.sample(now, load);
-        self.latest =
-            Totals { time: now, blocks: block.height, txs: block.chain_txs, failed_rounds };
+        let blocks = self.latest.blocks + block.creations().count();
+        self.latest = Totals { time: now, blocks, txs: block.chain_txs, failed_rounds };
         if !block.batch.is_full {
             self.before_full = self.latest;
         }
@@ -86,11 +86,12 @@ impl Bottleneck {
             };
         }
         let txs = (to.txs - from.txs) as f64;
+        let gap = secs / blocks;
+        let digits = if gap < 0.1 { 4 } else { 2 };
         let full = format!(
-            "blocks are full: `max-block-size` holds {:.0} transactions, and a block every {:.2} s \
+            "blocks are full: `max-block-size` holds {:.0} transactions, and a block every {gap:.digits$} s \
              makes {:.1} a second",
             txs / blocks,
-            secs / blocks,
             txs / secs
         );
         let stall = longest_stall.filter(|stall| stall.start >= from.time);

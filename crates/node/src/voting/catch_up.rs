@@ -17,8 +17,9 @@ use super::chain::Voter;
 use super::ledger::{HasLedger, Ledger};
 
 /// A batch ends with the block that takes it to either.
-const BATCH_BLOCKS: usize = 64;
-const BATCH_BYTES: u64 = 1_000_000;
+const BATCH: (usize, u64) = (64, 1_000_000);
+/// A DAG commits tens of times a second, and must be fetched faster than it grows.
+const BATCH_OF_DAG: (usize, u64) = (4096, 16_000_000);
 /// A node then votes again, so that a bad peer cannot keep it from that.
 const FAILURES_UNTIL_GIVING_UP: u32 = 4;
 
@@ -134,6 +135,8 @@ pub struct CatchUp {
     settings: SyncSettings,
     /// The CPU time for a block, beside its transactions.
     block_check: Span,
+    /// The most blocks and bytes of a request.
+    batch: (usize, u64),
     transfer: Option<Box<Transfer>>,
     request: u32,
     failures: u32,
@@ -149,11 +152,25 @@ impl CatchUp {
         Self {
             settings,
             block_check,
+            batch: BATCH,
             transfer: None,
             request: 0,
             failures: 0,
             has_failed_aside: false,
             timeouts_to_pass: 0,
+        }
+    }
+
+    /// For the commits of a DAG, which include the time to check them.
+    pub fn of_dag() -> Self {
+        let settings = SyncSettings { request_delay: Duration::default(), ..Default::default() };
+        Self { batch: BATCH_OF_DAG, ..Self::new(settings, Span::ZERO) }
+    }
+
+    /// Tells a peer that is behind what this node has committed.
+    pub fn offer<P: Syncing>(peer: NodeId, tip: &Arc<Block>, cx: &mut Context<P>) {
+        if cx.shared().ledger().conduct[cx.node().index()].serves_blocks() {
+            P::send_sync(peer, SyncMessage(Content::Offer(tip.clone())), Parcel::default(), cx);
         }
     }
 
@@ -302,8 +319,8 @@ impl CatchUp {
             return;
         };
         let (mut parcel, mut count) = (Parcel::default(), 0);
-        for block in missing.iter().take(if settings.closed_form { 1 } else { BATCH_BLOCKS }) {
-            if parcel.bytes < BATCH_BYTES {
+        for block in missing.iter().take(if settings.closed_form { 1 } else { self.batch.0 }) {
+            if parcel.bytes < self.batch.1 {
                 parcel = self.with_block(parcel, block);
                 count += 1;
             }
@@ -394,9 +411,7 @@ impl CatchUp {
         cx: &mut Context<P>,
     ) -> Option<SyncStep> {
         match content {
-            Content::Ask(height) if tip.height > *height => {
-                P::send_sync(from, SyncMessage(Content::Offer(tip.clone())), Parcel::default(), cx);
-            }
+            Content::Ask(height) if tip.height > *height => Self::offer(from, tip, cx),
             Content::Offer(block) => return self.start(from, block, tip, cx),
             Content::Fetch(batch) => {
                 Self::wait(self.settings.request_delay.0, Alarm::Serve(from, batch.clone()), cx);
@@ -481,6 +496,9 @@ fn answers<P: Syncing>(peer: NodeId, cx: &Context<P>) -> bool {
 
 /// If a peer fails a request: whether it sends bad data, and not nothing.
 fn draw_failure<P: Syncing>(peer: NodeId, cx: &mut Context<P>) -> Option<bool> {
+    if !cx.shared().ledger().conduct[peer.index()].serves_blocks() {
+        return Some(false);
+    }
     let chance = cx.shared().ledger().sync_failures[peer.index()];
     (chance > 0.0 && cx.rng().chance(chance)).then(|| cx.rng().chance(0.5))
 }

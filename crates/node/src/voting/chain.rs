@@ -59,13 +59,41 @@ pub trait Chain<M> {
 
 /// Makes the transactions that are sent before a time. Too many of them end the run.
 #[inline]
-fn generate_before<P: Voter>(time: Time, cx: &mut Context<P>) {
+pub(super) fn generate_before<P: Voter>(time: Time, cx: &mut Context<P>) {
     if cx.shared().ledger().load.source.due() < time {
         let load = &mut cx.shared_mut().ledger_mut().load;
         load.generate_before(time);
         if load.is_overloaded() {
             cx.pause();
         }
+    }
+}
+
+/// For the first honest commit of a height in a DAG.
+fn confirm_bundles<P: Voter>(block: &Block, cx: &mut Context<P>) {
+    let ledger = cx.shared_mut().ledger_mut();
+    let later = ledger.unconfirmed.split_off(&(block.height + 1, 0));
+    let candidates = std::mem::replace(&mut ledger.unconfirmed, later);
+    let bundles = &candidates[&(block.height, block.digest)];
+    let confirmation = ledger.load.confirm_bundles(block.height, bundles);
+    cx.observe(Sighting::Confirmed(confirmation).into());
+}
+
+/// Sends a block to the share of the members that follow its author.
+#[cold]
+fn withhold<P: Voter>(
+    share: f64,
+    epoch: u32,
+    (message, parcel): (P::Message, Parcel),
+    cx: &mut Context<P>,
+) {
+    let (me, mut others) = (cx.node(), cx.shared().ledger().epochs[epoch as usize].members.clone());
+    others.retain(|&node| node != me);
+    let before = others.partition_point(|&node| node < me);
+    others.rotate_left(before);
+    others.truncate((share * others.len() as f64).round() as usize);
+    for to in others {
+        cx.post(Address { to: Some(to), epoch }, message.clone(), parcel);
     }
 }
 
@@ -93,6 +121,7 @@ impl<P: Voter> Chain<P::Message> for Context<P> {
             check_time: ledger.check * txs,
             parent: Arc::downgrade(parent),
             batch,
+            ordered: None,
         });
         let ledger = self.shared_mut().ledger_mut();
         ledger.blocks.push_back(block.clone());
@@ -115,7 +144,11 @@ impl<P: Voter> Chain<P::Message> for Context<P> {
         let (me, is_twin) = (self.node(), self.is_twin());
         generate_before(self.now(), self);
         let ledger = self.shared().ledger();
-        if ledger.load.has_caps() || ledger.tips.is_some() {
+        if block.ordered.is_some() {
+            if ledger.is_honest(me) && block.height > ledger.load.confirmed_height {
+                confirm_bundles(block, self);
+            }
+        } else if ledger.load.has_caps() || ledger.tips.is_some() {
             let ledger = self.shared_mut().ledger_mut();
             ledger.load.confirm(block.height, &block.batch.spent);
             if let Some(tips) = ledger.tips.as_mut().filter(|_| !is_twin) {
@@ -142,6 +175,12 @@ impl<P: Voter> Chain<P::Message> for Context<P> {
 
     #[inline]
     fn post(&mut self, address: Address, message: P::Message, parcel: Parcel) {
+        if message.kind() == 0
+            && address.to.is_none()
+            && let Conduct::Withhold(to) = self.shared().ledger().conduct[self.node().index()]
+        {
+            return withhold(to.0, address.epoch, (message, parcel), self);
+        }
         let (author, (network, out)) = ((self.node(), self.is_twin()), self.network_mut());
         network.post(out, author, address, message, parcel);
         self.pass_on();

@@ -25,6 +25,8 @@ pub(super) struct Checker {
     confirmed_below: u64,
     confirmed: BTreeSet<u64>,
     has_forked: bool,
+    /// Whether the next new height repeats transactions of a DAG.
+    pub(super) repeats_bundle: bool,
     /// The first that it has found.
     pub(super) first_violation: Option<Finding>,
 }
@@ -48,7 +50,9 @@ impl Checker {
                 format!("{other} committed block {others} and {name} block {}", block.name())
             }
             None => {
-                let twice = self.confirm(block).filter(|_| !self.has_forked);
+                let twice = self.confirm(block).map(|tx| format!("transaction {tx}"));
+                let twice = twice.or(self.repeats_bundle.then(|| "transactions".into()));
+                let twice = twice.filter(|_| !self.has_forked);
                 let is_astray = !self.has_forked && height > 1 && block.parent_digest != self.top;
                 let (digest, is_violated) = (block.digest, twice.is_some() || is_astray);
                 self.heights.push_back(Height { digest, node, is_violated });
@@ -59,10 +63,9 @@ impl Checker {
                         "{name} committed block {}, which is no child of {top}",
                         block.name()
                     ),
-                    Some(tx) => format!(
-                        "{name} committed block {}, which repeats transaction {tx}",
-                        block.name()
-                    ),
+                    Some(tx) => {
+                        format!("{name} committed block {}, which repeats {tx}", block.name())
+                    }
                     None => return false,
                 }
             }

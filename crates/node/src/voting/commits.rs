@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use chainsim_engine::{NodeId, Span, Time, Traffic};
 use chainsim_model::{
-    CommonTally, Delays, Figures, Finding, Histogram, Load, Made, Measurements, Periods, RunSetup,
-    Step, Sum, ratio,
+    CommonTally, Delays, Figures, Finding, Histogram, Load, Measurements, Periods, RunSetup, Step,
+    Sum, ratio,
 };
 use chainsim_network::{Busiest, Usage};
 
@@ -82,6 +82,8 @@ pub struct Commits<T> {
     front_time: Option<Time>,
     pub(super) checker: Checker,
     pub(super) counted_refusals: u64,
+    /// The latest epoch and view that an honest node has left by a nullification.
+    nullified: Option<(u32, u32)>,
     longest_stall: Option<Stall>,
     bottleneck: Bottleneck,
     /// With the latencies to the first commit, if a report is wanted.
@@ -115,6 +117,7 @@ impl<T: Default> Commits<T> {
             front_time: None,
             checker: Checker::default(),
             counted_refusals: 0,
+            nullified: None,
             longest_stall: None,
             bottleneck: Bottleneck::default(),
             camera: setup
@@ -126,6 +129,11 @@ impl<T: Default> Commits<T> {
     /// The blocks of the chain, and their transactions.
     pub fn extent(&self) -> [u64; 2] {
         [self.periods.whole().firsts.blocks, self.periods.whole().firsts.txs]
+    }
+
+    /// When an honest node last committed a new height.
+    pub fn front_time(&self) -> Time {
+        self.front_time.unwrap_or_default()
     }
 
     /// The last commit of each face of a node.
@@ -145,7 +153,7 @@ impl<T: Default> Commits<T> {
         let mut progressed = None;
         match *seen {
             Sighting::Traffic(traffic) => self.count_traffic(now, traffic),
-            Sighting::RoundStarted { height, attempt, .. } => {
+            Sighting::RoundStarted { height, attempt, is_change, .. } => {
                 self.nodes[node.index()].there_since.get_or_insert(now);
                 if height > self.front.height
                     && Some(attempt) > self.round
@@ -153,9 +161,22 @@ impl<T: Default> Commits<T> {
                 {
                     self.round = Some(attempt);
                     self.periods
-                        .record(now, height, |tally| tally.round_changes += u64::from(attempt > 0));
+                        .record(now, height, |tally| tally.round_changes += u64::from(is_change));
                 }
             }
+            Sighting::Nullified { epoch, view } => {
+                self.timeouts += 1;
+                if Some((epoch, view)) > self.nullified && ledger.is_honest(node) {
+                    self.nullified = Some((epoch, view));
+                    self.periods.record(now, self.front.height + 1, |all| all.round_changes += 1);
+                }
+            }
+            Sighting::Confirmed(ref confirmation) => {
+                self.checker.repeats_bundle = confirmation.repeats;
+                let sent = confirmation.txs.iter().map(|tx| tx.sent);
+                self.count_confirmed(now, self.front.height + 1, sent);
+            }
+            Sighting::Fetched(blocks) => self.nodes[node.index()].synced += blocks,
             Sighting::TimedOut => self.timeouts += 1,
             Sighting::Recovered => {
                 let own = &mut self.nodes[node.index()];
@@ -240,10 +261,10 @@ impl<T: Default> Commits<T> {
             own.there_since = None;
         }
         let gap = own.last_commit.replace(now).map(|last| now - last);
-        let was_there = own.there_since.is_some_and(|since| since <= block.created);
+        let was_there = own.there_since.is_some_and(|since| since <= block.first_creation());
         own.tips[0] = Some(block.clone());
         own.chain.add(block, now, gap);
-        own.synced += u64::from(path == Path::Sync);
+        own.synced += if path == Path::Sync { block.creations().count() } else { 0 };
         if was_there {
             own.chain.add_latency(block, now);
         }
@@ -255,15 +276,13 @@ impl<T: Default> Commits<T> {
             return Progressed { gap, was_there, is_first: false };
         }
         self.timeouts = 0;
-        let Block { height, created, txs, .. } = **block;
-        let made = Made { height, time: created, txs, created_nanos: block.batch.sent_sum };
-        let mut time = Sum::default();
-        time.add(now - Time::ZERO);
+        let (height, mut txs) = (block.height, Sum::default());
+        txs.add_many(block.batch.sent_sum, block.txs);
         let is_violation = self.checker.check(node, block, now, &ledger.roster);
         self.periods.record(now, height, |tally| {
             if was_there {
                 tally.all.add_latency(block, now);
-                tally.common.add_final(&made, time);
+                tally.common.add_commit(now, block.creations(), txs);
             }
             tally.common.violations += u64::from(is_violation);
         });
@@ -292,16 +311,24 @@ impl<T: Default> Commits<T> {
         self.round = None;
         self.periods.reach(height, now);
         self.periods.record(now, height, |tally| tally.firsts.add(block, now, gap));
+        self.periods.record_coarsely(now, height, |tally| tally.proposers.add(block.proposer));
+        self.count_confirmed(now, height, batch.txs.iter().map(|tx| tx.sent));
+    }
+
+    /// Counts transactions at their first commit, by when they were `sent`.
+    fn count_confirmed(
+        &mut self,
+        now: Time,
+        height: u64,
+        sent: impl Iterator<Item = Time> + Clone,
+    ) {
         self.periods.record_coarsely(now, height, |tally| {
-            tally.proposers.add(block.proposer);
-            batch.txs.iter().for_each(|tx| tally.common.latencies.add(now - tx.sent));
+            sent.clone().for_each(|sent| tally.common.latencies.add(now - sent));
         });
-        for tx in &batch.txs {
-            self.periods.record(tx.sent, height, |tally| tally.common.generated += 1);
-        }
         if let Some(camera) = &mut self.camera {
-            batch.txs.iter().for_each(|tx| camera.1.add(now - tx.sent));
+            sent.clone().for_each(|sent| camera.1.add(now - sent));
         }
+        sent.for_each(|sent| self.periods.record(sent, height, |all| all.common.generated += 1));
     }
 
     /// Counts the transactions that were refused `before` a time, and those that a block has
@@ -359,8 +386,8 @@ impl<T: Default> Commits<T> {
         add_own: impl Fn(&Tally<T>, &mut Figures),
     ) -> Measurements {
         let last_stall = self.note_stall(end, ledger);
-        for (_, tx) in ledger.load.open(&self.front.batch.spent) {
-            self.periods.record(tx.sent, self.front.height + 1, |tally| {
+        for sent in ledger.load.unconfirmed(&self.front.batch.spent) {
+            self.periods.record(sent, self.front.height + 1, |tally| {
                 tally.common.generated += 1;
                 tally.common.pending += 1;
             });

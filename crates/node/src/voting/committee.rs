@@ -5,6 +5,8 @@ use std::sync::{Mutex, MutexGuard};
 use chainsim_engine::NodeId;
 use chainsim_model::Turns;
 
+use super::votes::Votes;
+
 /// Those who vote, and with what stake.
 pub struct Committee {
     /// By node; 0 for one that is no member.
@@ -17,7 +19,17 @@ pub struct Committee {
     pub faults: u64,
     /// How many hold stake.
     pub voters: u32,
+    is_unsafe: bool,
     turns: Mutex<Turns>,
+}
+
+/// How many turns for each voter [`Committee::distinct`] looks at.
+const TURNS_PER_VOTER: usize = 64;
+
+#[inline]
+fn over(total: u64, [part, whole]: [u8; 2]) -> u64 {
+    let (part, whole) = (u64::from(part), u64::from(whole));
+    total / whole * part + total % whole * part / whole + 1
 }
 
 impl Committee {
@@ -31,12 +43,13 @@ impl Committee {
             .for_each(|node| stakes[node.index()] = all_stakes[node.index()].max(have_none.into()));
         let (total, voters) =
             (stakes.iter().sum(), stakes.iter().filter(|&&stake| stake > 0).count() as u32);
-        let quorum = (u128::from(total) * 2 / 3) as u64 + 1;
+        let quorum = over(total, [2, 3]);
         let of_votes =
             |votes| (u128::from(total) * u128::from(votes)).div_ceil(voters.into()) as u64;
         Self {
             quorum: unsafe_quorum.map_or(quorum, of_votes),
             faults: total - quorum,
+            is_unsafe: unsafe_quorum.is_some(),
             turns: Turns::new(members.iter().map(|&node| (node, stakes[node.index()]))).into(),
             stakes,
             total,
@@ -48,6 +61,34 @@ impl Committee {
     #[inline(always)]
     pub fn stake(&self, node: NodeId) -> u64 {
         self.stakes[node.index()]
+    }
+
+    /// The stake of the members that pass a test.
+    pub fn stake_of(&self, passes: impl Fn(NodeId) -> bool) -> u64 {
+        let all = NodeId::all(self.stakes.len());
+        all.filter(|&node| passes(node)).map(|node| self.stake(node)).sum()
+    }
+
+    /// The least stake that is more than a fraction of all, such as `[2, 5]`.
+    #[inline]
+    pub fn over(&self, fraction: [u8; 2]) -> u64 {
+        over(self.total, fraction)
+    }
+
+    /// The quorum of a protocol that needs another fraction than two thirds.
+    #[inline]
+    pub fn quorum_over(&self, fraction: [u8; 2]) -> u64 {
+        if self.is_unsafe { self.quorum } else { self.over(fraction) }
+    }
+
+    /// The first `count` distinct members that `pick` gives for 0, 1 and so on. If a few hold
+    /// nearly all stake, that might take millions of picks, so the rest then go round from `start`.
+    pub fn distinct(&self, count: u32, start: u64, pick: impl Fn(u64) -> NodeId) -> Vec<NodeId> {
+        let picks = (0..).map(pick).take(TURNS_PER_VOTER * self.voters as usize);
+        let rest = (start..).map(|steps| self.drawn(0, steps));
+        let mut found = Votes::<()>::default();
+        let new = picks.chain(rest).filter(|&node| found.add(node, (), 1) > 0);
+        new.take(count.min(self.voters) as usize).collect()
     }
 
     /// Whether no member is a quorum by itself.

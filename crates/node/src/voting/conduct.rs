@@ -34,6 +34,18 @@ enum Detailed {
     Slow(Slowness),
     Equivocate(Equivocation),
     BadSync(SyncFailures),
+    /// It sends its blocks to only some of the others, and answers no request for blocks.
+    Withhold(Withholding),
+    /// The blocks with which it leads are late.
+    SlowLeader(Slowness),
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(inline)]
+struct Withholding {
+    /// The share of the others that get them.
+    to: Fraction,
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize, JsonSchema)]
@@ -62,6 +74,7 @@ struct SyncFailures {
 
 /// A behaviour with its defaults filled in.
 #[derive(Clone, Copy, PartialEq)]
+#[non_exhaustive]
 pub enum Conduct {
     /// It follows the protocol.
     Honest,
@@ -78,6 +91,10 @@ pub enum Conduct {
     },
     /// It fails sync requests with a chance that is drawn from this.
     BadSync(Distribution<Fraction>),
+    /// Its broadcasts of kind 0 go to this share of the others, and it serves no blocks.
+    Withhold(Fraction),
+    /// Each block with which it leads is late by a draw of this.
+    SlowLeader(Distribution<Duration>),
 }
 
 impl Conduct {
@@ -111,6 +128,16 @@ impl Conduct {
         }
     }
 
+    /// By how much a block with which the node leads is late.
+    pub fn leader_delay(&self, rng: &mut Rng) -> Span {
+        if let Self::SlowLeader(by) = self { by.sample_span(rng) } else { Span::ZERO }
+    }
+
+    /// Whether the node answers requests for blocks.
+    pub fn serves_blocks(&self) -> bool {
+        !matches!(self, Self::Withhold(_))
+    }
+
     fn of(behaviour: Option<Behaviour>) -> Self {
         let usual_chance = Distribution::uniform(Fraction(0.05), Fraction(0.2));
         match behaviour {
@@ -123,6 +150,8 @@ impl Conduct {
             Some(Shorthand::Short(Plain::Equivocate)) => Self::Equivocate { colludes: true },
             Some(Shorthand::Short(Plain::BadSync)) => Self::BadSync(usual_chance),
             Some(Shorthand::Long(Detailed::Slow(Slowness { by }))) => Self::Slow(by),
+            Some(Shorthand::Long(Detailed::SlowLeader(Slowness { by }))) => Self::SlowLeader(by),
+            Some(Shorthand::Long(Detailed::Withhold(Withholding { to }))) => Self::Withhold(to),
             Some(Shorthand::Long(Detailed::Equivocate(Equivocation { collude }))) => {
                 Self::Equivocate { colludes: collude.unwrap_or(true) }
             }

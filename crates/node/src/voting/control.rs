@@ -84,6 +84,7 @@ impl<'a> Voting<'a> {
         make: impl Fn(NodeId, Option<bool>, &P::Shared) -> P,
     ) -> Simulation<P> {
         let Self { environment, seed, plain, .. } = *self;
+        shared.ledger_mut().is_plain = plain;
         let mut network = P::Network::lay_out(&environment.network, shared.ledger(), seed, plain);
         let founders = environment.members().founders.clone();
         let epoch = self.admit::<P>(&mut shared, &network, founders, unsafe_quorum);
@@ -95,8 +96,9 @@ impl<'a> Voting<'a> {
         let firsts = all.clone().map(|node| make(node, has_faces(&node).then_some(false), &shared));
         let twins = all.filter(has_faces).map(|node| make(node, Some(true), &shared));
         let nodes = firsts.chain(twins).collect();
-        // Both act across the network at once.
-        let needs_one_thread = ledger.load.has_caps() || ledger.tips.is_some();
+        // The first two act across the network at once. In a DAG, threads would meet for each block.
+        let needs_one_thread =
+            ledger.load.has_caps() || ledger.tips.is_some() || ledger.load.own.is_some();
         let mut sim = environment.simulation(nodes, network, (shared, observer), seed);
         if !needs_one_thread {
             sim = sim.with_threads(threads);
@@ -183,6 +185,9 @@ impl<'a> Voting<'a> {
             creators.retain(speaks);
         }
         ledger.load.source.set_creators(&creators, &self.tx_weights);
+        if let Some(own) = &mut ledger.load.own {
+            own.reachable = creators;
+        }
     }
 
     /// Call it before the links change, so that no transaction's time of arrival moves.
@@ -267,6 +272,7 @@ impl<'a> Voting<'a> {
                 }
             }
             while ledger.blocks.pop_front_if(|block| block.height < height).is_some() {}
+            ledger.orders = ledger.orders.split_off(&(height + 1, 0, 0));
             ledger.load.forget_before(open, commits.counted_refusals);
             commits.checker.forget_below(height);
         }
@@ -334,6 +340,8 @@ impl<'a> Voting<'a> {
             false => ledger.latest_epoch().members.len() - 1,
         };
         let queued = sim.network().as_any().filter(|network| network.has_queues());
+        // In a DAG all nodes send at once, so an uplink that holds it back is saturated.
+        let queued = queued.filter(|_| ledger.load.own.is_none());
         let uplink = queued.and_then(|network| network.uplink(front.proposer));
         let fanout = uplink.map(|uplink| Fanout { peers, uplink });
         let (shared, observer) = sim.parts_mut();

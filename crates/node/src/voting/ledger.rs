@@ -1,16 +1,17 @@
 //! What all voters of a run share: the epochs, the blocks, and the transactions that wait.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
-use chainsim_engine::{NodeId, Seed, Span};
+use chainsim_engine::{Dice, NodeId, Seed, Span};
 use chainsim_ledger::Workload;
 use chainsim_model::Roster;
 
-use super::block::Block;
+use super::block::{Block, Digest};
 use super::conduct::Conduct;
 use super::epoch::Epoch;
 use super::load::Load;
+use super::own_pools::OwnPools;
 use super::sides::Sides;
 use crate::environment::Environment;
 
@@ -43,6 +44,13 @@ pub struct Ledger {
     pub(super) check: Span,
     /// Every block that some node's chain may still need, in the order of their making.
     pub(super) blocks: VecDeque<Arc<Block>>,
+    /// In a DAG: those blocks by their height, their parent and their leader.
+    pub(super) orders: BTreeMap<(u64, Digest, u64), Arc<Block>>,
+    /// The bundles of those at whose height no honest node has committed yet.
+    pub(super) unconfirmed: BTreeMap<(u64, Digest), Vec<u64>>,
+    pub(super) digests: Dice,
+    /// Whether each node works out every order for itself.
+    pub(super) is_plain: bool,
     /// The run pauses at each block that reaches either of these.
     pub(super) goal: Extent,
     /// The most that any block has reached.
@@ -78,6 +86,10 @@ impl Ledger {
             load: Load::new(workload, members, seed),
             check: workload.check.unwrap_or_default().0,
             blocks: VecDeque::from([genesis.clone()]),
+            orders: BTreeMap::new(),
+            unconfirmed: BTreeMap::new(),
+            digests: seed.dice("digests"),
+            is_plain: false,
             goal: [u64::MAX; 2],
             built: [0; 2],
             tips: None,
@@ -86,6 +98,12 @@ impl Ledger {
             roster,
             conduct,
         }
+    }
+
+    /// Lets each transaction wait only at the node where it is made, as in a DAG.
+    pub fn with_own_pools(mut self, seed: Seed) -> Self {
+        self.load.own = Some(OwnPools::new(self.conduct.len(), seed.stream("redirects", 0)));
+        self
     }
 
     /// Whether a node follows the protocol.

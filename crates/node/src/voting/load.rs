@@ -1,6 +1,6 @@
 //! Transactions, and the pools that they wait in.
 //!
-//! No node has a pool of its own. A block knows which transactions its chain has spent, and when
+//! Outside a DAG, no node has a pool of its own. A block knows which transactions its chain has spent, and when
 //! a transaction reaches a node is worked out when it matters. So they cost no events.
 
 use std::collections::VecDeque;
@@ -9,6 +9,8 @@ use chainsim_engine::{Dice, NodeId, Seed, Span, Time};
 use chainsim_ledger::{Pooling, Source, Submission as Tx, Workload};
 use chainsim_model::Membership;
 use chainsim_network::{Links, Paths};
+
+use super::own_pools::{Confirmation, OwnPools};
 
 /// The most transactions that may wait.
 pub(super) const MAX_WAITING_TXS: usize = 50_000_000;
@@ -81,7 +83,10 @@ pub(super) struct Load {
     /// The most transactions and bytes that may wait, and those that do.
     caps: Option<[u64; 2]>,
     pooled: [u64; 2],
-    confirmed_height: u64,
+    pub(super) confirmed_height: u64,
+    /// In a DAG. They then hold every transaction, and `txs` none.
+    pub(super) own: Option<OwnPools>,
+    is_recorded: bool,
     pooling: Pooling,
     members: Membership,
     /// The links as they were before each change, and the first transaction that was sent after it.
@@ -104,6 +109,8 @@ impl Load {
             caps: (caps != [None; 2]).then(|| caps.map(|cap| cap.unwrap_or(u64::MAX))),
             pooled: [0; 2],
             confirmed_height: 0,
+            own: None,
+            is_recorded: workload.recorded.is_some(),
             pooling: workload.pool,
             members: members.clone(),
             earlier_links: VecDeque::new(),
@@ -118,33 +125,47 @@ impl Load {
         self.first + self.txs.len() as u64
     }
 
+    /// How many take memory.
+    fn held(&self) -> usize {
+        if self.own.is_some() { self.pooled[0] as usize } else { self.txs.len() }
+    }
+
+    pub(super) fn own_pools(&mut self) -> &mut OwnPools {
+        self.own.as_mut().expect("only a DAG has bundles")
+    }
+
     /// Whether more are held than the limit. No more are made then, and the run has to end.
     pub(super) fn is_overloaded(&self) -> bool {
-        self.txs.len() + self.refusals.len() > MAX_WAITING_TXS
+        self.held() + self.refusals.len() > MAX_WAITING_TXS
     }
 
     /// When the run must next look at that, and at its memory.
     pub(super) fn next_look(&self, now: Time) -> Time {
-        let room = MAX_WAITING_TXS.saturating_sub(self.txs.len()).min(TXS_PER_LOOK) as f64;
+        let room = MAX_WAITING_TXS.saturating_sub(self.held()).min(TXS_PER_LOOK) as f64;
         now.max(self.source.due()) + Span::from_secs_f64((room + 1e3) / self.source.rate())
     }
 
     /// Makes the transactions that are sent before a time.
     pub(super) fn generate_before(&mut self, time: Time) {
-        let refusals = &mut self.refusals;
-        while self.source.due() < time && self.txs.len() + refusals.len() <= MAX_WAITING_TXS {
+        while self.source.due() < time && !self.is_overloaded() {
             let tx = self.source.make();
             let pooled = [self.pooled[0] + 1, self.pooled[1].saturating_add(tx.bytes)];
             let is_full = self.caps.is_some_and(|caps| pooled[0] > caps[0] || pooled[1] > caps[1]);
             if tx.bytes > self.room || is_full {
                 self.refused += 1;
-                refusals.push_back((
+                self.refusals.push_back((
                     tx.sent,
                     if tx.bytes > self.room { Refusal::TooLarge } else { Refusal::PoolFull },
                 ));
             } else {
                 self.pooled = pooled;
-                self.txs.push_back(tx);
+                match &mut self.own {
+                    Some(own) => {
+                        own.add(tx, self.is_recorded);
+                        self.first += 1;
+                    }
+                    None => self.txs.push_back(tx),
+                }
             }
         }
     }
@@ -171,6 +192,22 @@ impl Load {
             let add = |[count, bytes]: [u64; 2], (_, tx): (u64, &Tx)| [count + 1, bytes + tx.bytes];
             (self.pooled, self.confirmed_height) = (self.open(spent).fold([0; 2], add), height);
         }
+    }
+
+    /// The same for the bundles that a DAG has ordered.
+    pub(super) fn confirm_bundles(&mut self, height: u64, bundles: &[u64]) -> Confirmation {
+        let confirmation = self.own_pools().confirm(bundles);
+        self.confirmed_height = height;
+        for tx in &confirmation.txs {
+            self.pooled = [self.pooled[0] - 1, self.pooled[1].saturating_sub(tx.bytes)];
+        }
+        confirmation
+    }
+
+    /// When those were sent that the chain of first commits has not spent.
+    pub(super) fn unconfirmed<'s>(&'s self, spent: &'s Spent) -> impl Iterator<Item = Time> {
+        let in_own_pools = self.own.iter().flat_map(OwnPools::unconfirmed);
+        self.open(spent).map(|(_, tx)| tx.sent).chain(in_own_pools)
     }
 
     /// Keeps links that are about to change, so that no time of arrival moves.

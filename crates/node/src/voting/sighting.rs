@@ -6,6 +6,7 @@ use chainsim_engine::{NodeId, Traffic};
 use serde::Serialize;
 
 use super::block::{Block, Digest};
+use super::own_pools::Confirmation;
 
 /// How a node came to commit a block.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -57,7 +58,14 @@ pub enum Sighting {
     /// The network reports it.
     Traffic(Traffic),
     /// `attempt` counts the rounds that have failed since the last commit.
-    RoundStarted { height: u64, round: u32, attempt: u32 },
+    /// `is_change` is false where failed rounds are reported as `Nullified`.
+    RoundStarted { height: u64, round: u32, attempt: u32, is_change: bool },
+    /// It leaves a view that has failed, in a protocol that goes on before it commits.
+    Nullified { epoch: u32, view: u32 },
+    /// A DAG's next block confirms these transactions for the first time. The kit reports it.
+    Confirmed(Confirmation),
+    /// It has fetched that many blocks of a DAG.
+    Fetched(u64),
     /// It has waited in vain.
     TimedOut,
     /// [`Chain::commit`](super::Chain::commit) reports it.

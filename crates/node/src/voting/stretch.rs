@@ -11,6 +11,8 @@ pub struct Stretch {
     pub(super) blocks: u64,
     pub(super) txs: u64,
     bytes: u128,
+    /// The blocks that those bytes are of. In a DAG they are more than the leaders.
+    sized_blocks: u64,
     gaps: Sum,
     /// The first block's creation, and the last commit.
     window: Option<(Time, Time)>,
@@ -28,6 +30,7 @@ impl Stretch {
         self.blocks += 1;
         self.txs += block.txs;
         self.bytes += u128::from(block.bytes);
+        self.sized_blocks += block.creations().count();
         if let Some(gap) = gap {
             self.gaps.add(gap);
         }
@@ -63,7 +66,7 @@ impl Stretch {
     }
 
     pub(super) fn block_bytes(&self) -> Option<f64> {
-        ratio(1, self.blocks).map(|share| self.bytes as f64 * share)
+        ratio(1, self.sized_blocks).map(|share| self.bytes as f64 * share)
     }
 
     /// Transactions a second, from the first block's creation to the last commit.

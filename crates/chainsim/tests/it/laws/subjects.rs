@@ -5,21 +5,25 @@ use serde_json::{Value as Json, json};
 
 use super::*;
 use crate::bft_oracles::ALGORITHMS;
+use crate::dag::DAGS;
+use crate::simplex::VIEWS;
 
-pub(super) const ALL: [Subject; 5] = [
+pub(super) const ALL: [Subject; 6] = [
     Subject { family: "pow", varied: pow, symmetric: pow_symmetric, calm: pow_calm },
     Subject { family: "bft", varied: bft, symmetric: bft_symmetric, calm: bft_calm },
     Subject { family: "leios", varied: leios, symmetric: leios_symmetric, calm: leios_calm },
     Subject { family: "beacon", varied: beacon, symmetric: beacon_symmetric, calm: beacon_calm },
     on_the_kit::<crate::streamlet::Streamlet>(),
+    Subject { family: "dag", varied: dag, symmetric: dag_symmetric, calm: dag_calm },
 ];
 
 /// The sections under which any family runs.
-pub(super) const WORLDS: [Subject; 4] = [
+pub(super) const WORLDS: [Subject; 5] = [
     Subject { varied: pow_in_a_world, ..ALL[0] },
     Subject { varied: bft_in_a_world, ..ALL[1] },
     Subject { varied: leios_in_a_world, ..ALL[2] },
     ALL[4],
+    Subject { varied: |rng| world(&any_dag(rng), rng), ..ALL[5] },
 ];
 
 /// Any vote-based protocol on `AnyNetwork` whose defaults commit a block every few seconds.
@@ -62,7 +66,7 @@ fn pow_in_a_world(rng: &mut Rng) -> Varied {
 }
 
 fn bft_in_a_world(rng: &mut Rng) -> Varied {
-    world(&format!("{{bft: {{algorithm: {}, {BFT_TIMERS}}}}}", one_of(&ALGORITHMS, rng)), rng)
+    world(&format!("{{bft: {{algorithm: {}, {BFT_TIMERS}}}}}", any_algorithm(rng)), rng)
 }
 
 fn leios_in_a_world(rng: &mut Rng) -> Varied {
@@ -245,11 +249,15 @@ fn pow_calm(rng: &mut Rng) -> Calm {
     }
 }
 
+fn any_algorithm(rng: &mut Rng) -> &'static str {
+    one_of(&[&ALGORITHMS[..], &VIEWS].concat(), rng)
+}
+
 const BFT_TIMERS: &str = "block-interval: 200ms, round-timeout: 1s,
     tendermint: {propose: 1s, prevote: 300ms, precommit: 300ms, increment: 100ms}";
 
 fn bft(rng: &mut Rng) -> Varied {
-    let (count, algorithm) = (3 + rng.below(4), one_of(&ALGORITHMS, rng));
+    let (count, algorithm) = (3 + rng.below(4), any_algorithm(rng));
     let latency =
         one_of(&["20ms", "{normal: {mean: 80ms, sd: 40ms}}", "{exponential: {mean: 200ms}}"], rng);
     let network = one_of(
@@ -278,7 +286,7 @@ fn bft(rng: &mut Rng) -> Varied {
             change("network.bandwidth", "1 MB/s", "3 MB/s"),
             change("transactions.rate", "10/s", "25/s"),
             change("transactions.size", "{exponential: {mean: 3 kB}}", "100 B"),
-            change("protocol.bft.algorithm", algorithm, one_of(&ALGORITHMS, rng)),
+            change("protocol.bft.algorithm", algorithm, any_algorithm(rng)),
             change("protocol.bft.block-interval", "200ms", "700ms"),
             change("protocol.bft.max-block-size", "16 kB", "1 MB"),
         ],
@@ -288,7 +296,7 @@ fn bft(rng: &mut Rng) -> Varied {
 }
 
 fn bft_symmetric(rng: &mut Rng) -> Symmetric {
-    let (count, algorithm) = (4 + rng.below(3), one_of(&ALGORITHMS, rng));
+    let (count, algorithm) = (4 + rng.below(3), any_algorithm(rng));
     let proposer = one_of(&["round-robin", "hash"], rng);
     Symmetric {
         text: format!(
@@ -305,7 +313,9 @@ fn bft_symmetric(rng: &mut Rng) -> Symmetric {
 }
 
 fn bft_calm(rng: &mut Rng) -> Calm {
-    let (nodes, algorithm) = (4 + rng.below(7), one_of(&ALGORITHMS, rng));
+    let algorithm = any_algorithm(rng);
+    let parts = if algorithm == "minimmit" { 5 } else { 3 };
+    let nodes = parts + 1 + rng.below(7);
     let seconds = 240;
     Calm {
         text: format!(
@@ -314,7 +324,7 @@ fn bft_calm(rng: &mut Rng) -> Calm {
         ),
         seconds,
         nodes,
-        tolerated: (nodes - 1) / 3,
+        tolerated: (nodes - 1) / parts,
         can_join: true,
         can_be_silent: true,
         // In one rotation, a live leader takes an interval and three delays, and a failed one
@@ -326,6 +336,88 @@ fn bft_calm(rng: &mut Rng) -> Calm {
             // With a node down, BigFoot waits half a timeout at every height for its vote.
             let rotation = rotation + if algorithm == "bigfoot" { 0.5 * nodes as f64 } else { 0.0 };
             (seconds as f64 / rotation).floor() * (nodes - 2 * failed) as f64
+        }),
+    }
+}
+
+fn any_dag(rng: &mut Rng) -> String {
+    let more = one_of(&["", "gc-depth: 4", "proposer: coin", "commit-on: proposal"], rng);
+    format!("{{dag: {{algorithm: {}, block-interval: 200ms, {more}}}}}", one_of(&DAGS, rng))
+}
+
+fn dag(rng: &mut Rng) -> Varied {
+    let (count, protocol) = (5 + rng.below(3), any_dag(rng));
+    let latency = one_of(&["20ms", "{exponential: {mean: 100ms}}"], rng);
+    let behaviour = one_of(
+        &[
+            "null",
+            "silent",
+            "equivocate",
+            "invalid-blocks",
+            "{withhold: {to: 0.5}}",
+            "{slow-leader: {by: 1s}}",
+        ],
+        rng,
+    );
+    let cap = one_of(&["", "max-pool-txs: 12"], rng);
+    let text = format!(
+        "nodes: {{a: {{behaviour: {behaviour}}}, m: {{count: {count}}}}}, protocol: {protocol},
+         network: {{latency: {latency}, bandwidth: 1 MB/s}},
+         transactions: {{rate: 10/s, size: {{exponential: {{mean: 3 kB}}}}, {cap}}}"
+    );
+    Varied {
+        in_other_units: text.replace("200ms", "0.2s").replace("1 MB/s", "8 Mb/s"),
+        text,
+        seconds: 15,
+        nodes: [vec!["a".into()], group("m", count)].concat(),
+        changes: vec![
+            change("network.latency", latency, "5ms"),
+            change("network.bandwidth", "1 MB/s", "3 MB/s"),
+            change("transactions.rate", "10/s", "25/s"),
+        ],
+        balance: Some((
+            "generated_txs",
+            &["confirmed_txs", "pending_txs", "dropped_txs", "rejected_txs"],
+        )),
+        _files: None,
+    }
+}
+
+fn dag_symmetric(rng: &mut Rng) -> Symmetric {
+    let (count, network) = (4 + rng.below(3), "{latency: {exponential: {mean: 30ms}}}");
+    Symmetric {
+        text: format!("nodes: {count}, network: {network}, protocol: {}", any_dag(rng)),
+        seconds: 15,
+        runs: 20,
+        like_nodes: group("node", count),
+        figure: "proposed_blocks",
+        slack: 2.0,
+    }
+}
+
+fn dag_calm(rng: &mut Rng) -> Calm {
+    let algorithm = one_of(&DAGS, rng);
+    let parts = if algorithm == "blue-bottle" { 5 } else { 3 };
+    let nodes = parts + 1 + rng.below(6);
+    let slots_a_round = match algorithm {
+        "cordial-miners" => 1.0 / 3.0,
+        "bullshark" => 0.5,
+        _ => 2.0,
+    };
+    Calm {
+        text: format!(
+            "network: {{latency: 50ms}}, transactions: {{rate: 10/s, size: 250 B, arrivals: even}},
+             protocol: {{dag: {{algorithm: {algorithm}, block-interval: 200ms}}}}"
+        ),
+        seconds: 120,
+        nodes,
+        tolerated: (nodes - 1) / parts,
+        can_join: false,
+        can_be_silent: true,
+        // After 5 s nobody waits for the failed, and every live leader of 5 rounds a second commits.
+        // The rest allows for the end of the run, and for a coin.
+        least_blocks: Box::new(move |failed| {
+            0.9 * 115.0 * 5.0 * slots_a_round * (nodes - failed) as f64 / nodes as f64
         }),
     }
 }

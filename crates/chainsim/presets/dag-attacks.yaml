@@ -1,0 +1,12 @@
+# Mysticeti under attack: one node equivocates, one withholds its blocks, and one leads late.
+runs: 4
+stop: {time: 1min}
+nodes:
+  honest: {count: 7}
+  two-faced: {behaviour: equivocate}
+  miser: {behaviour: {withhold: {to: 50%}}}
+  laggard: {behaviour: {slow-leader: {by: 500ms}}}
+network: {regions: azure, uplink: 1 Gb/s}
+transactions: {rate: 1000/s, size: 512 B}
+protocol:
+  dag: {algorithm: mysticeti}
