@@ -93,7 +93,7 @@ impl Family for Bft {
         if settings.switching.every.is_some() {
             settings.switching.policy = written;
         }
-        let load = LoadRules { usual: usual_load(), ..LoadRules::default() };
+        let load = LoadRules { usual: usual_load(), has_fee_market: true, ..LoadRules::default() };
         let mut environment = Environment::read(input, CUSTOMS, Some(load))?;
         for site in &mut environment.network.topology.sites {
             site.cores = settings.cpu.cores.or(site.cores);

@@ -63,7 +63,9 @@ pub use study::TraceFormat;
 pub use summary::{Results, RunResult, Summary};
 pub use sweep::{Parcel, Scope, Sweep, SweepFolder, SweepPoint, SweepResults};
 pub use threshold::{Crossing, Threshold};
-pub use {chainsim_bft as bft, chainsim_leios as leios, chainsim_pow as pow};
+pub use {
+    chainsim_bft as bft, chainsim_gasper as gasper, chainsim_leios as leios, chainsim_pow as pow,
+};
 
 /// A protocol of your own.
 ///

@@ -99,8 +99,10 @@ impl<P: Protocol> Group<P> {
         match &entry.event {
             Event::Packet(packet) => {
                 self.cx.network.prefetch(packet, distance);
-                if distance == Distance::Near {
-                    P::prefetch_message(self.cx.network.message(packet), &self.cx);
+                if distance == Distance::Near
+                    && let Some(message) = self.cx.network.message(packet)
+                {
+                    P::prefetch_message(message, &self.cx);
                 }
             }
             Event::Work(done) => {

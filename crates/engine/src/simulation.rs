@@ -331,14 +331,20 @@ impl<P: Protocol> Simulation<P> {
         let mut copies = Vec::new();
         for (network, stamp, packet) in self.packets() {
             let receivers = network.receivers(packet, stamp).into_iter();
-            copies.extend(receivers.map(|(stamp, to)| (stamp, to, network.message(packet))));
+            copies.extend(
+                receivers.filter_map(|(stamp, to)| Some((stamp, to, network.message(packet)?))),
+            );
         }
         copies.sort_by_key(|copy| copy.0);
         copies
     }
 
     /// The messages under way, in no order. A broadcast appears once.
-    pub fn pending_messages(&self) -> impl Iterator<Item = (Stamp, &P::Message)> {
-        self.packets().map(|(network, stamp, packet)| (stamp, network.message(packet)))
+    pub fn pending_messages(&self) -> impl Iterator<Item = &P::Message> {
+        let stored = self.network().stored_messages();
+        let packets = stored.is_none().then(|| self.packets()).into_iter().flatten();
+        packets
+            .filter_map(|(network, _, packet)| network.message(packet))
+            .chain(stored.into_iter().flatten())
     }
 }

@@ -65,8 +65,13 @@ pub trait Transport<M> {
     #[inline(always)]
     fn prefetch(&self, _packet: &Self::Packet, _distance: Distance) {}
 
-    /// The message in a waiting packet.
-    fn message<'a>(&'a self, packet: &'a Self::Packet) -> &'a M;
+    /// The message in a waiting packet, unless it is only the transport's own business.
+    fn message<'a>(&'a self, packet: &'a Self::Packet) -> Option<&'a M>;
+
+    /// If it keeps messages outside its packets: all that it may still deliver.
+    fn stored_messages(&self) -> Option<Vec<&M>> {
+        None
+    }
 
     /// Who waits for the copies in a packet, and when each will arrive at the earliest.
     fn receivers(&self, _packet: &Self::Packet, _stamp: Stamp) -> Vec<(Stamp, NodeId)> {

@@ -21,8 +21,8 @@ impl Transport<&'static str> for OneSecond {
         Arrival { delivery: Some(*packet), lost: false, again: None }
     }
 
-    fn message<'a>(&'a self, packet: &'a Self::Packet) -> &'a &'static str {
-        &packet.message
+    fn message<'a>(&'a self, packet: &'a Self::Packet) -> Option<&'a &'static str> {
+        Some(&packet.message)
     }
 }
 

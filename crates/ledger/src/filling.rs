@@ -1,6 +1,6 @@
 //! Filling a block: by falling priority, each transaction that still fits.
 
-use crate::Tx;
+use crate::{FeeMarket, PRICED_OUT, Tx};
 
 /// The room in a block.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,8 +31,49 @@ impl Offer {
     #[inline]
     pub fn new(tx: &Tx, index: u32) -> Self {
         // The bits of floats that are not negative rise with their values.
-        Self { falling_priority: !tx.priority.abs().to_bits(), index }
+        Self::at(tx.priority.abs().to_bits(), index)
     }
+
+    #[inline]
+    pub(crate) fn at(priority: u64, index: u32) -> Self {
+        Self { falling_priority: !priority, index }
+    }
+}
+
+/// Why transactions wait in a chain that forks, as a clause that can follow "because". It takes
+/// how many main blocks were full, how many there are, and what is saturated.
+pub fn backlog_cause(
+    market: Option<FeeMarket>,
+    [full, blocks]: [u64; 2],
+    saturation: Option<String>,
+) -> String {
+    let cause = match full {
+        _ if market.is_some() => PRICED_OUT.into(),
+        0 => "too few blocks join the main chain, or the transactions do not reach their makers"
+            .into(),
+        _ => format!("blocks have too little room ({full} of the {blocks} main blocks were full)"),
+    };
+    saturation.map_or(cause.clone(), |limit| format!("{limit}, and {cause}"))
+}
+
+/// The indices of the transactions that a pool with these caps, of count and of bytes, gives up.
+pub fn evict<'a>(
+    waiting: impl Iterator<Item = u32>,
+    [max_count, max_bytes]: [u64; 2],
+    tx: impl Fn(u32) -> &'a Tx,
+) -> Vec<u32> {
+    let mut offers = Vec::from_iter(waiting.map(|index| Offer::new(tx(index), index)));
+    let total = offers.iter().fold(0u64, |sum, offer| sum.saturating_add(tx(offer.index).bytes));
+    if offers.len() as u64 <= max_count && total <= max_bytes {
+        return Vec::new();
+    }
+    offers.sort_unstable();
+    let mut bytes = 0u64;
+    let kept = (1..=max_count).zip(&offers).take_while(|(_, offer)| {
+        bytes = bytes.saturating_add(tx(offer.index).bytes);
+        bytes <= max_bytes
+    });
+    offers[kept.count()..].iter().map(|offer| offer.index).collect()
 }
 
 /// The indices of the transactions that a block takes, in order.

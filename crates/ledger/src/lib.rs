@@ -3,6 +3,7 @@
 //! This crate is a part of `chainsim`. Only what that re-exports stays the same between releases.
 
 mod block_map;
+mod fee_market;
 mod filling;
 mod money;
 mod pools;
@@ -14,7 +15,8 @@ mod tree;
 mod workload;
 
 pub use block_map::{BlockId, BlockMap};
-pub use filling::{Capacity, Offer, fill};
+pub use fee_market::{FeeMarket, FeeTally, PRICED_OUT, Receipt};
+pub use filling::{Capacity, Offer, backlog_cause, evict, fill};
 pub use money::Money;
 pub use pools::{Fate, Pools, Transfer, TxId};
 pub use recorded::Recorded;

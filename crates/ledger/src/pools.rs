@@ -1,11 +1,12 @@
 //! Every node's pool of transactions. Each transaction is stored once, and a node has two bits
 //! for it: whether it is in its pool, and whether it is in its chain.
 
-use std::collections::{BinaryHeap, VecDeque};
+use std::collections::{BTreeSet, BinaryHeap, VecDeque};
 
-use chainsim_engine::{NodeId, Time};
+use chainsim_engine::{NodeId, Time, set_bits};
+use chainsim_model::{CommonTally, Periods, Sum};
 
-use crate::{Capacity, Offer, Tx, Workload, fill};
+use crate::{Capacity, FeeMarket, Offer, Receipt, Tx, Workload, fill};
 
 const POOLED: usize = 0;
 const CHAINED: usize = 1;
@@ -44,16 +45,66 @@ pub enum Fate {
     Rejected,
 }
 
+impl Fate {
+    /// Counts a transaction in the period in which it was made, and its latency in that of its
+    /// block. `parts` finds the common tally and the sum of latencies in a period's.
+    #[inline]
+    pub fn record<T: Default>(
+        self,
+        &Transfer { created, height, .. }: &Transfer,
+        periods: &mut Periods<T>,
+        parts: fn(&mut T) -> (&mut CommonTally, &mut Sum),
+    ) {
+        periods.record(created, height, |tally| {
+            let tally = parts(tally).0;
+            tally.generated += 1;
+            tally.pending += u64::from(self == Self::Pending);
+            tally.dropped += u64::from(self == Self::Dropped);
+            tally.rejected += u64::from(self == Self::Rejected);
+        });
+        if let Self::Confirmed(height, time) = self {
+            periods.record(time, height, |tally| parts(tally).1.add(time - created));
+            periods.record_coarsely(time, height, |tally| {
+                parts(tally).0.latencies.add(time - created)
+            });
+        }
+    }
+}
+
 struct Entry {
     transfer: Transfer,
     /// Its fate, unless it is still pending. A transaction that nobody has dropped has none.
     verdict: Option<Fate>,
 }
 
+/// 64 transactions in a row, which are retired together.
+struct Page {
+    entries: Vec<Entry>,
+    /// By node.
+    bits: Vec<[u64; 2]>,
+}
+
+impl Page {
+    /// As things stand.
+    fn fates(&self) -> impl Iterator<Item = Fate> {
+        let held = self.bits.iter().fold(0, |held, bits| held | bits[POOLED] | bits[CHAINED]);
+        self.entries.iter().zip(0..).map(move |(entry, bit)| match entry.verdict {
+            Some(confirmed @ Fate::Confirmed(..)) => confirmed,
+            _ if held >> bit & 1 == 1 => Fate::Pending,
+            verdict => verdict.expect("a transaction has vanished"),
+        })
+    }
+
+    fn hand_over(&self, number: u32, take: &mut impl FnMut(TxId, &Transfer, Fate)) {
+        for ((fate, entry), id) in self.fates().zip(&self.entries).zip(number * 64..) {
+            take(TxId(id), &entry.transfer, fate);
+        }
+    }
+}
+
+/// It is kept only if pools are capped. The heap may list what has left the pool.
 #[derive(Clone, Default)]
 struct Pool {
-    bits: Vec<[u64; 2]>,
-    /// These three are kept only if pools are capped. The heap may list what has left the pool.
     count: u64,
     bytes: u64,
     worst: BinaryHeap<Offer>,
@@ -61,14 +112,19 @@ struct Pool {
 
 /// The transactions whose fate is still open, and who has them.
 pub struct Pools {
-    /// The id of the first entry, a multiple of 64.
-    first: u32,
-    entries: VecDeque<Entry>,
+    /// From the number `first_page` on. One old transaction that waits keeps only its own page.
+    pages: VecDeque<Option<Box<Page>>>,
+    first_page: u32,
+    /// The numbers of those that are there, in order.
+    open_pages: Vec<u32>,
+    next: u32,
     pools: Vec<Pool>,
     /// The most transactions and bytes in a pool.
     caps: Option<(u64, u64)>,
     /// How many transactions never entered a pool.
     refused: u64,
+    /// Whether transactions must be retired in the order of their making.
+    pub keeps_order: bool,
 }
 
 impl Pools {
@@ -78,57 +134,80 @@ impl Pools {
             (workload.max_pool_txs, workload.max_pool_size.map(|size| size.0 as u64));
         let caps = count.or(bytes).map(|_| (count.unwrap_or(u64::MAX), bytes.unwrap_or(u64::MAX)));
         Self {
-            first: 0,
-            entries: VecDeque::new(),
+            pages: VecDeque::new(),
+            first_page: 0,
+            open_pages: Vec::new(),
+            next: 0,
             pools: vec![Pool::default(); nodes],
             caps,
             refused: 0,
+            keeps_order: false,
         }
     }
 
     /// How many transactions are held in memory.
     pub fn held(&self) -> usize {
-        self.entries.len()
+        self.open_pages.len() * 64 - (self.next.next_multiple_of(64) - self.next) as usize
     }
 
     /// The id of the next transaction.
     pub fn next_id(&self) -> TxId {
-        TxId(self.first + self.entries.len() as u32)
+        TxId(self.next)
+    }
+
+    #[inline]
+    fn page(&self, number: u32) -> Option<&Page> {
+        self.pages.get(number.wrapping_sub(self.first_page) as usize)?.as_deref()
+    }
+
+    #[inline]
+    fn page_of(&mut self, id: TxId) -> &mut Page {
+        self.pages[(id.0 / 64 - self.first_page) as usize].as_mut().expect("it is not retired")
+    }
+
+    fn entry(&mut self, id: TxId) -> &mut Entry {
+        &mut self.page_of(id).entries[id.0 as usize % 64]
     }
 
     /// Adds a transaction that no node has yet. With a `verdict`, none ever will.
     pub fn add(&mut self, transfer: Transfer, verdict: Option<Fate>) -> TxId {
-        if self.entries.len().is_multiple_of(64) {
-            self.pools.iter_mut().for_each(|pool| pool.bits.push([0; 2]));
+        let id = self.next_id();
+        if id.0.is_multiple_of(64) {
+            let page =
+                Page { entries: Vec::with_capacity(64), bits: vec![[0; 2]; self.pools.len()] };
+            self.pages.push_back(Some(page.into()));
+            self.open_pages.push(id.0 / 64);
         }
         self.refused += u64::from(verdict.is_some());
-        self.entries.push_back(Entry { transfer, verdict });
-        TxId(self.next_id().0 - 1)
+        self.page_of(id).entries.push(Entry { transfer, verdict });
+        self.next += 1;
+        id
     }
 
     /// Whether a transaction is not yet retired.
+    #[inline]
     pub fn contains(&self, id: TxId) -> bool {
-        id.0 >= self.first
+        self.page(id.0 / 64).is_some()
     }
 
     /// A transaction that is not yet retired.
     #[inline]
     pub fn get(&self, id: TxId) -> &Transfer {
-        &self.entries[(id.0 - self.first) as usize].transfer
+        &self.page(id.0 / 64).expect("it is not retired").entries[id.0 as usize % 64].transfer
     }
 
     #[inline]
     fn has(&self, node: NodeId, id: TxId, place: usize) -> bool {
-        self.pools[node.index()].bits[(id.0 - self.first) as usize / 64][place] >> (id.0 % 64) & 1
-            == 1
+        self.page(id.0 / 64)
+            .is_some_and(|page| page.bits[node.index()][place] >> (id.0 % 64) & 1 == 1)
     }
 
     /// Returns whether the bit has changed.
     #[inline]
     fn put(&mut self, node: NodeId, id: TxId, place: usize, is_there: bool) -> bool {
-        let changes = self.has(node, id, place) != is_there;
-        self.pools[node.index()].bits[(id.0 - self.first) as usize / 64][place] ^=
-            u64::from(changes) << (id.0 % 64);
+        let word = &mut self.page_of(id).bits[node.index()][place];
+        let changes = (*word >> (id.0 % 64) & 1 == 1) != is_there;
+        *word ^= u64::from(changes) << (id.0 % 64);
         changes
     }
 
@@ -152,7 +231,7 @@ impl Pools {
             && (pool.count > max_count || pool.bytes > max_bytes)
             && let Some(Offer { index, .. }) = pool.worst.pop()
         {
-            if index >= self.first && self.unpool(node, TxId(index)) {
+            if self.contains(TxId(index)) && self.unpool(node, TxId(index)) {
                 self.note_dropped(TxId(index));
                 evicted += 1;
             }
@@ -172,16 +251,17 @@ impl Pools {
     }
 
     fn note_dropped(&mut self, id: TxId) {
-        self.entries[(id.0 - self.first) as usize].verdict.get_or_insert(Fate::Dropped);
+        self.entry(id).verdict.get_or_insert(Fate::Dropped);
+    }
+
+    fn open_pages(&self) -> impl Iterator<Item = (u32, &Page)> {
+        self.open_pages.iter().filter_map(|&number| Some((number, self.page(number)?)))
     }
 
     /// The ids whose bits are set in what `pick` makes of a node's two words.
     fn ids(&self, node: NodeId, pick: fn([u64; 2]) -> u64) -> impl Iterator<Item = TxId> {
-        let words = self.pools[node.index()].bits.iter().zip((self.first..).step_by(64));
-        words.flat_map(move |(&words, first)| {
-            let rests =
-                std::iter::successors(Some(pick(words)), |word| Some(word & word.wrapping_sub(1)));
-            rests.take_while(|&word| word != 0).map(move |word| TxId(first + word.trailing_zeros()))
+        self.open_pages().flat_map(move |(number, page)| {
+            set_bits(pick(page.bits[node.index()])).map(move |bit| TxId(number * 64 + bit as u32))
         })
     }
 
@@ -191,25 +271,35 @@ impl Pools {
 
     /// How many transactions a node's pool holds.
     pub fn pooled(&self, node: NodeId) -> u64 {
-        self.pools[node.index()]
-            .bits
-            .iter()
-            .map(|words| u64::from(words[POOLED].count_ones()))
+        self.open_pages()
+            .map(|(_, page)| u64::from(page.bits[node.index()][POOLED].count_ones()))
             .sum()
     }
 
     /// How many transactions a chain that holds `confirmed` leaves waiting. None if pools are
     /// capped, as it is not known until later which were dropped.
     pub fn waiting(&self, confirmed: u64) -> Option<u64> {
-        self.caps.is_none().then(|| u64::from(self.next_id().0) - self.refused - confirmed)
+        self.caps.is_none().then(|| u64::from(self.next) - self.refused - confirmed)
     }
 
-    /// What a node would put in a block.
-    pub fn choose(&self, node: NodeId, room: Capacity) -> Vec<TxId> {
-        fill(self.offers(node), room, |index| &self.get(TxId(index)).tx)
-            .into_iter()
-            .map(TxId)
-            .collect()
+    /// What a node would put in a block. In a fee market, that depends on the parent's receipt, and
+    /// the block gets one too. With no node, the block is empty.
+    pub fn choose(
+        &self,
+        node: Option<NodeId>,
+        room: Capacity,
+        (market, parent): (Option<&FeeMarket>, Option<&Receipt>),
+    ) -> (Vec<TxId>, Option<Receipt>) {
+        let pooled = node.into_iter().flat_map(|node| self.ids(node, |words| words[POOLED]));
+        let tx = |index| &self.get(TxId(index)).tx;
+        let (taken, receipt) = match market {
+            Some(market) => {
+                let (taken, receipt) = market.fill(parent, room.bytes, pooled.map(|id| id.0), tx);
+                (taken, Some(receipt))
+            }
+            None => (fill(node.map_or(Vec::new(), |node| self.offers(node)), room, tx), None),
+        };
+        (taken.into_iter().map(TxId).collect(), receipt)
     }
 
     /// A node's chain loses some transactions and gains others. Those that it only loses return
@@ -232,60 +322,64 @@ impl Pools {
     pub fn reset(&mut self, node: NodeId) {
         let had: Vec<TxId> = self.ids(node, |[pooled, chained]| pooled | chained).collect();
         had.into_iter().for_each(|id| self.note_dropped(id));
-        let mut bits = vec![[0; 2]; self.entries.len().div_ceil(64)];
-        for (offset, entry) in self.entries.iter().enumerate() {
-            bits[offset / 64][CHAINED] |=
-                u64::from(matches!(entry.verdict, Some(Fate::Confirmed(..)))) << (offset % 64);
+        for page in self.pages.iter_mut().flatten() {
+            let is_confirmed =
+                |entry: &Entry| u64::from(matches!(entry.verdict, Some(Fate::Confirmed(..))));
+            let chained =
+                page.entries.iter().rev().fold(0, |bits, entry| bits << 1 | is_confirmed(entry));
+            page.bits[node.index()] = [0, chained];
         }
-        self.pools[node.index()] = Pool { bits, ..Pool::default() };
+        self.pools[node.index()] = Pool::default();
     }
 
-    /// Notes that a transaction is on the main chain for good.
-    pub fn confirm(&mut self, id: TxId, height: u64, time: Time) {
-        let before = self.entries[(id.0 - self.first) as usize]
-            .verdict
-            .replace(Fate::Confirmed(height, time));
-        assert!(
-            !matches!(before, Some(Fate::Confirmed(..))),
-            "a transaction is on the main chain twice"
-        );
+    /// Notes that the transactions of a block are on the main chain for good.
+    pub fn confirm(
+        &mut self,
+        txs: &[TxId],
+        (height, time): (u64, Time),
+        receipt: Option<&Receipt>,
+    ) {
+        for &id in txs {
+            let Entry { transfer: Transfer { tx, .. }, verdict } = self.entry(id);
+            tx.fee = receipt.map_or(tx.fee, |receipt| receipt.fee_of(tx));
+            let before = verdict.replace(Fate::Confirmed(height, time));
+            assert!(
+                !matches!(before, Some(Fate::Confirmed(..))),
+                "a transaction is on the main chain twice"
+            );
+        }
     }
 
-    /// The fates of up to 64 transactions, as things stand.
-    fn fates(&self, word: usize) -> impl Iterator<Item = Fate> {
-        let held = self
-            .pools
-            .iter()
-            .fold(0, |held, pool| held | pool.bits[word][POOLED] | pool.bits[word][CHAINED]);
-        self.entries.range(word * 64..).take(64).zip(0..).map(move |(entry, bit)| {
-            match entry.verdict {
-                Some(confirmed @ Fate::Confirmed(..)) => confirmed,
-                _ if held >> bit & 1 == 1 => Fate::Pending,
-                verdict => verdict.expect("a transaction has vanished"),
+    /// Hands over and forgets the transactions whose fate is final. Those `in_use` may still arrive
+    /// somewhere, or are in a block that is not settled.
+    pub fn retire(
+        &mut self,
+        in_use: impl Iterator<Item = TxId>,
+        mut take: impl FnMut(TxId, &Transfer, Fate),
+    ) {
+        let in_use = BTreeSet::from_iter(in_use.chain([self.next_id()]).map(|id| id.0 / 64));
+        // Without a cap a backlog may fill any number of pages, and is not searched.
+        let (is_in_order, mut has_kept) = (self.keeps_order || self.caps.is_none(), false);
+        self.open_pages.retain(|&number| {
+            if has_kept && is_in_order {
+                return true;
             }
-        })
-    }
-
-    /// Hands over and forgets the oldest transactions, as far as their fate is final. Those from
-    /// `in_use` on may still arrive somewhere, or be in a block that is not settled.
-    pub fn retire(&mut self, in_use: TxId, take: impl FnMut(TxId, &Transfer, Fate)) {
-        let is_final = |&word: &usize| self.fates(word).all(|fate| fate != Fate::Pending);
-        let words = (0..(in_use.0 - self.first) as usize / 64).take_while(is_final).count();
-        self.hand_over(words, take);
-        self.entries.drain(..words * 64);
-        self.pools.iter_mut().for_each(|pool| drop(pool.bits.drain(..words)));
-        self.first += words as u32 * 64;
+            let is_final = |page: &mut Box<Page>| {
+                !in_use.contains(&number) && page.fates().all(|fate| fate != Fate::Pending)
+            };
+            let retired = self.pages[(number - self.first_page) as usize].take_if(is_final);
+            retired.iter().for_each(|page| page.hand_over(number, &mut take));
+            has_kept |= retired.is_none();
+            retired.is_none()
+        });
+        while self.pages.pop_front_if(|page| page.is_none()).is_some() {
+            self.first_page += 1;
+        }
     }
 
     /// Hands over all that are left, when the run has ended.
-    pub fn finish(self, take: impl FnMut(TxId, &Transfer, Fate)) {
-        self.hand_over(self.entries.len().div_ceil(64), take);
-    }
-
-    fn hand_over(&self, words: usize, mut take: impl FnMut(TxId, &Transfer, Fate)) {
-        for (fate, id) in (0..words).flat_map(|word| self.fates(word)).zip(self.first..) {
-            take(TxId(id), self.get(TxId(id)), fate);
-        }
+    pub fn finish(self, mut take: impl FnMut(TxId, &Transfer, Fate)) {
+        self.open_pages().for_each(|(number, page)| page.hand_over(number, &mut take));
     }
 }
 
@@ -316,13 +410,13 @@ mod tests {
             )
         });
         assert_eq!([low, high, middle].map(|id| pools.offer(node, id)), [0, 0, 1]);
-        assert_eq!(pools.choose(node, ROOM), [high, middle]);
+        assert_eq!(pools.choose(Some(node), ROOM, (None, None)).0, [high, middle]);
         pools.switch(node, [].iter(), [high, middle].iter());
         assert_eq!([high, last].map(|id| pools.offer(node, id)), [0, 0]);
-        assert_eq!(pools.choose(node, ROOM), [last]);
+        assert_eq!(pools.choose(Some(node), ROOM, (None, None)).0, [last]);
         assert_eq!(pools.switch(node, [high, middle].iter(), [high].iter()), 0);
-        assert_eq!(pools.choose(node, ROOM), [last, middle]);
-        pools.confirm(high, 1, Time::ZERO);
+        assert_eq!(pools.choose(Some(node), ROOM, (None, None)).0, [last, middle]);
+        pools.confirm(&[high], (1, Time::ZERO), None);
         let mut fates = Vec::new();
         pools.finish(|_, _, fate| fates.push(fate));
         assert_eq!(

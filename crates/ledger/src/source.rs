@@ -3,9 +3,8 @@
 use chainsim_engine::{NodeId, Rng, Seed, Span, Time};
 use chainsim_settings::{Bytes, Distribution};
 
-use crate::Workload;
 use crate::submission::{LoadChange, Submission};
-use crate::workload::Arrivals;
+use crate::workload::{Arrivals, Tx, Workload};
 
 /// The transactions of one run. Times, sizes and nodes each have a stream, so every family gets the
 /// same.
@@ -72,15 +71,19 @@ impl Source {
         }
     }
 
-    /// Whether a change would change anything.
+    /// Whether a change would change when transactions are sent, or their sizes.
     pub fn differs(&self, change: LoadChange) -> bool {
-        change != LoadChange::Rate(self.rate) && change != LoadChange::Size(self.size)
+        let is_of_bids = matches!(change, LoadChange::MaxFee(_) | LoadChange::Tip(_));
+        !is_of_bids
+            && change != LoadChange::Rate(self.rate)
+            && change != LoadChange::Size(self.size)
     }
 
     /// Everything before `now` must have been made.
     pub fn change(&mut self, change: LoadChange, now: Time) {
         match change {
             LoadChange::Size(size) => self.size = size,
+            LoadChange::MaxFee(_) | LoadChange::Tip(_) => self.workload.change_bids(change),
             LoadChange::Rate(rate) if rate == self.rate => {}
             LoadChange::Rate(rate) => self.set_rate(rate, now),
         }
@@ -107,6 +110,12 @@ impl Source {
             Arrivals::Burst => self.since + Span::from_secs((secs + 1e-9) as u64),
             _ => self.since + Span::from_secs_f64(secs),
         };
+    }
+
+    /// Draws what one of that size pays now.
+    #[inline]
+    pub fn price(&self, bytes: u64, rng: &mut Rng) -> Tx {
+        self.workload.price(bytes, rng)
     }
 
     /// Makes the one that is due.

@@ -1,7 +1,7 @@
 //! What users send, and how that changes.
 
 use chainsim_engine::{NodeId, Time};
-use chainsim_settings::{Bytes, Distribution};
+use chainsim_settings::{Amount, Bytes, Distribution};
 
 /// A transaction, as a user hands it to a node.
 #[derive(Clone, Copy, Debug)]
@@ -21,4 +21,8 @@ pub enum LoadChange {
     Rate(f64),
     /// Their sizes.
     Size(Distribution<Bytes>),
+    /// The most that senders will pay in a fee market.
+    MaxFee(Distribution<Amount>),
+    /// Their tips.
+    Tip(Distribution<Amount>),
 }

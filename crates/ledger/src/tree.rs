@@ -42,6 +42,8 @@ impl Header {
 struct Link {
     header: Header,
     parent: BlockId,
+    /// The ancestor whose height is this one's without its lowest set bit. It may be dropped.
+    skip: BlockId,
     youngest_child: Option<BlockId>,
     elder_sibling: Option<BlockId>,
 }
@@ -64,6 +66,7 @@ impl BlockTree {
         let link = Link {
             header: genesis,
             parent: BlockId::default(),
+            skip: BlockId::default(),
             youngest_child: None,
             elder_sibling: None,
         };
@@ -90,13 +93,23 @@ impl BlockTree {
         self.links.len()
     }
 
+    /// Whether a block is not dropped.
+    #[inline]
+    pub fn holds(&self, block: BlockId) -> bool {
+        self.links.contains(block)
+    }
+
     /// Adds a block that no node has yet.
     #[inline]
     pub fn add(&mut self, parent: BlockId, header: Header) -> BlockId {
         let block = self.links.id_at(self.links.len());
         let elder_sibling = self.links[parent].youngest_child.replace(block);
         self.known.extend((0..self.words_per_block).map(|_| AtomicU64::default()));
-        self.links.push(Link { header, parent, youngest_child: None, elder_sibling })
+        let (mut skip, wanted) = (parent, header.height & header.height.wrapping_sub(1));
+        while self.holds(skip) && self.header(skip).height > wanted {
+            skip = self.links[skip].skip;
+        }
+        self.links.push(Link { header, parent, skip, youngest_child: None, elder_sibling })
     }
 
     /// A block's header.
@@ -149,23 +162,59 @@ impl BlockTree {
         std::iter::successors(Some(block), |&block| self.view(None).parent(block))
     }
 
-    /// The latest block that both are, or descend from.
-    pub fn common_ancestor(&self, mut one: BlockId, mut other: BlockId) -> BlockId {
+    /// The latest block of a chain that passes a test which all its ancestors pass too; none if that
+    /// is dropped. It takes a time that grows with the logarithm of the distance.
+    #[inline]
+    pub fn last_where(
+        &self,
+        mut block: BlockId,
+        passes: impl Fn(&Header) -> bool,
+    ) -> Option<BlockId> {
+        while self.holds(block) && !passes(self.header(block)) {
+            let Link { parent, skip, .. } = self.links[block];
+            block = if self.holds(skip) && !passes(self.header(skip)) { skip } else { parent };
+        }
+        self.holds(block).then_some(block)
+    }
+
+    /// A chain's block at a height, or its tip if that is lower; none if that is dropped.
+    #[inline]
+    pub fn at_height(&self, mut block: BlockId, height: u64) -> Option<BlockId> {
+        while self.holds(block) && self.header(block).height > height {
+            let Link { header: Header { height: own, .. }, parent, skip, .. } = self.links[block];
+            block = if own & (own - 1) >= height { skip } else { parent };
+        }
+        self.holds(block).then_some(block)
+    }
+
+    /// Whether a block is another, or descends from it, and both are held.
+    #[inline]
+    pub fn descends(&self, block: BlockId, ancestor: BlockId) -> bool {
+        self.holds(ancestor)
+            && self.at_height(block, self.header(ancestor).height) == Some(ancestor)
+    }
+
+    /// The latest block that both are, or descend from. Both must descend from the root.
+    #[inline]
+    pub fn common_ancestor(&self, one: BlockId, other: BlockId) -> BlockId {
+        let height = self.header(one).height.min(self.header(other).height);
+        let level = |block| self.at_height(block, height).expect("it descends from the root");
+        let (mut one, mut other) = (level(one), level(other));
         while one != other {
-            // A parent is always older than its child.
-            if self.links.offset(one) > self.links.offset(other) {
-                one = self.parent(one);
-            } else {
-                other = self.parent(other);
-            }
+            let (first, second) = (&self.links[one], &self.links[other]);
+            let skips =
+                first.skip != second.skip && self.holds(first.skip) && self.holds(second.skip);
+            (one, other) =
+                if skips { (first.skip, second.skip) } else { (first.parent, second.parent) };
         }
         one
     }
 
     /// The ancestor `steps` back, or the root if that is nearer.
     pub fn ancestor(&self, block: BlockId, steps: u64) -> BlockId {
-        let most = self.header(block).height - self.header(self.root()).height;
-        (0..steps.min(most)).fold(block, |block, _| self.parent(block))
+        let height =
+            self.header(block).height.saturating_sub(steps).max(self.header(self.root()).height);
+        self.at_height(block, height).expect("it descends from the root")
     }
 
     /// For each block after the root, in the order of their making, whether it is on the chain

@@ -9,11 +9,18 @@ use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 
+use crate::fee_market::{Bid, FeeMarket, MarketChoice};
 use crate::{LoadChange, Recorded, Submission, recorded};
 
 /// For [`Workload::idle_keys`], in a family with no fees.
-pub const KEYS_OF_FEES: (&[&str], &str) =
-    (&["fee", "fee-per-byte", "gas", "value", "delay"], "only `pow` reads it");
+pub const KEYS_OF_FEES: (&[&str], &str) = (
+    &["fee", "fee-per-byte", "gas", "value", "delay"],
+    "this protocol has no such fees or payments",
+);
+/// The most transactions that wait in a fee market, unless the scenario says otherwise.
+const USUAL_MARKET_POOL: u64 = 6_000;
+const MARKET: &str = "transactions.fee-market.eip-1559";
+
 /// The keys that a file of transactions stands in place of.
 const GENERATING_KEYS: [&str; 4] = ["rate", "arrivals", "size", "base-size"];
 
@@ -70,6 +77,13 @@ enum Order {
     GasPrice,
 }
 
+#[derive(Clone, Copy, Serialize, Deserialize, JsonSchema)]
+#[schemars(inline)]
+enum MarketName {
+    #[serde(rename = "eip-1559")]
+    Eip1559,
+}
+
 /// Gas. The fee is the gas used times its price.
 #[derive(Clone, Copy, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -121,6 +135,8 @@ pub struct Workload {
     fee_per_byte: Option<Distribution<Amount>>,
     /// Gas, in place of `fee`.
     gas: Option<Gas>,
+    /// A base fee that follows demand, in place of the other prices.
+    fee_market: Option<Shorthand<MarketName, MarketChoice>>,
     /// Which go into a block first. By default, by what the price is given in.
     fill_by: Option<Order>,
     /// The coins that each moves from its sender to its recipient, under `full`.
@@ -129,7 +145,7 @@ pub struct Workload {
     pub delay: Option<Distribution<Duration>>,
     /// The most that a node's pool holds. It gives up what would go in a block last.
     pub max_pool_size: Option<Bytes>,
-    /// The same, as a count.
+    /// The same, as a count. In a fee market it is 6000 by default.
     pub max_pool_txs: Option<u64>,
     /// What a file holds.
     #[serde(skip)]
@@ -151,6 +167,7 @@ impl Default for Workload {
             fee: None,
             fee_per_byte: None,
             gas: None,
+            fee_market: None,
             fill_by: None,
             value: Distribution::default(),
             delay: None,
@@ -175,6 +192,7 @@ pub struct Tx {
     pub fee: f64,
     /// Not negative. The higher goes first.
     pub(crate) priority: f64,
+    pub(crate) bid: Bid,
 }
 
 impl Default for UsualLoad {
@@ -185,7 +203,12 @@ impl Default for UsualLoad {
 
 impl Workload {
     /// The paths of the section that may change during a run.
-    pub const CHANGEABLE: [&str; 2] = ["transactions.rate", "transactions.size"];
+    pub const CHANGEABLE: [&str; 4] = [
+        "transactions.rate",
+        "transactions.size",
+        "transactions.fee-market.eip-1559.max-fee",
+        "transactions.fee-market.eip-1559.tip",
+    ];
 
     /// Whether a scenario asks for transactions.
     pub fn is_given(Input { tree, plan, .. }: Input<'_>) -> bool {
@@ -212,7 +235,11 @@ impl Workload {
         ];
         let mut given =
             prices.into_iter().filter_map(|(is_given, order)| is_given.then_some(order));
-        let order = *workload.fill_by.get_or_insert(given.clone().next().unwrap_or(Order::Fee));
+        let order = workload.fill_by.or(given.clone().next()).unwrap_or(Order::Fee);
+        match workload.fee_market() {
+            Some(market) => workload.open_market(market, tree)?,
+            None => workload.fill_by = Some(order),
+        }
         if given.nth(1).is_some() {
             return Err(
                 tree.error_at("transactions", "give only one of `fee`, `fee-per-byte` and `gas`")
@@ -229,6 +256,47 @@ impl Workload {
             )?;
         }
         Ok(workload)
+    }
+
+    /// Refuses what does not go with a fee market, and fills in its defaults.
+    fn open_market(&mut self, eip_1559: FeeMarket, tree: &Value) -> Result<()> {
+        let gas = *self.gas.get_or_insert_default();
+        let other_prices = [
+            ("fee", self.fee.is_some()),
+            ("fee-per-byte", self.fee_per_byte.is_some()),
+            ("gas.price", gas.price != Gas::default().price),
+            ("fill-by", self.fill_by.is_some()),
+        ];
+        if let Some((key, _)) = other_prices.into_iter().find(|price| price.1) {
+            let cause = "`fee-market` sets the prices and the order; give one of the two";
+            return Err(tree.error_at(&format!("transactions.{key}"), cause));
+        } else if let Some((key, cause)) = eip_1559.conflict() {
+            return Err(tree.error_at(&format!("{MARKET}.{key}"), cause));
+        } else if self.model != TxModel::Full {
+            let cause = "a fee market needs transactions that wait, so it must be `full`";
+            return Err(tree.error_at("transactions.model", cause));
+        }
+        self.fee_market = Some(Shorthand::Long(MarketChoice { eip_1559 }));
+        self.max_pool_txs.get_or_insert(USUAL_MARKET_POOL);
+        Ok(())
+    }
+
+    /// The fee market, if there is one.
+    pub fn fee_market(&self) -> Option<FeeMarket> {
+        self.fee_market.map(|given| match given {
+            Shorthand::Short(_) => FeeMarket::default(),
+            Shorthand::Long(choice) => choice.eip_1559,
+        })
+    }
+
+    pub(crate) fn change_bids(&mut self, change: LoadChange) {
+        match (&mut self.fee_market, change) {
+            (Some(Shorthand::Long(choice)), LoadChange::MaxFee(law)) => {
+                choice.eip_1559.max_fee = law
+            }
+            (Some(Shorthand::Long(choice)), LoadChange::Tip(law)) => choice.eip_1559.tip = law,
+            _ => {}
+        }
     }
 
     /// Takes the transactions of a file in place of drawn ones.
@@ -261,6 +329,11 @@ impl Workload {
     pub fn read_change(&self, assignment: &Assignment) -> Result<Option<LoadChange>> {
         Ok(Some(match assignment.pattern {
             pattern if !Self::CHANGEABLE.contains(&pattern) => return Ok(None),
+            pattern if pattern.starts_with(MARKET) && self.fee_market.is_none() => {
+                return Err(assignment.error("the scenario has no `fee-market`"));
+            }
+            pattern if pattern.ends_with(".max-fee") => LoadChange::MaxFee(assignment.parse()?),
+            pattern if pattern.ends_with(".tip") => LoadChange::Tip(assignment.parse()?),
             _ if self.recorded.is_some() => {
                 return Err(assignment.error("the transactions come from a file"));
             }
@@ -337,6 +410,7 @@ impl Workload {
         let with_reason =
             |(keys, why)| self.changed_keys(keys, usual).into_iter().map(move |key| (key, why));
         let mut keys: Vec<_> = [by_model, unread].into_iter().flat_map(with_reason).collect();
+        keys.retain(|(key, _)| self.fee_market.is_none() || key != "transactions.gas");
         let has_price = self.fee.is_some() || self.fee_per_byte.is_some() || self.has_gas();
         if !has_price && self.fill_by != Some(Order::Fee) {
             keys.push(("transactions.fill-by".into(), "these transactions have no price"));
@@ -391,6 +465,9 @@ impl Workload {
             Some(Order::GasPrice) => gas_price,
             _ => tx.fee,
         };
+        if let Some(Shorthand::Long(choice)) = &self.fee_market {
+            choice.eip_1559.bid(&mut tx, rng);
+        }
         tx
     }
 }

@@ -5,6 +5,8 @@ use chainsim_settings::{
     Distribution, Entry, HashRate, InputFile, Place, Result, Value, same_key, unknown,
 };
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use serde_json::{Value as Json, json};
 
 use crate::group::{Group, NodeGroup};
@@ -98,6 +100,29 @@ impl Nodes {
             Ok(Some(behaviour))
         };
         self.groups.iter().map(&mut of_group).collect()
+    }
+
+    /// By node: its `behaviour`, where those are one type.
+    pub fn read_behaviours_or<B: Copy + Serialize + DeserializeOwned>(
+        &mut self,
+        usual: B,
+    ) -> Result<Vec<B>> {
+        let given = self.read_behaviours(|group| {
+            let behaviour: B = group.parse_at("behaviour")?;
+            Ok((behaviour, json!(behaviour)))
+        })?;
+        let groups = self.groups.iter().zip(given);
+        Ok(groups
+            .flat_map(|(group, own)| group.members().map(move |_| own.unwrap_or(usual)))
+            .collect())
+    }
+
+    /// The schema of the section, with such behaviours.
+    pub fn schema_with<B: JsonSchema>(generator: &mut SchemaGenerator) -> Schema {
+        Self::schema(generator, |group, generator| {
+            let behaviour = &mut group.ensure_object()["properties"]["behaviour"];
+            behaviour["anyOf"] = json!([generator.subschema_for::<B>(), {"type": "null"}]);
+        })
     }
 
     /// For a family whose nodes are all honest. `hint` follows the refusal.

@@ -1,6 +1,6 @@
 //! What a runner does to any transport, from outside the nodes.
 
-use chainsim_engine::Time;
+use chainsim_engine::{NodeId, Time};
 use chainsim_model::Fault;
 
 use crate::{Direct, Mesh, NetworkChange, Relay, Usage};
@@ -12,6 +12,9 @@ pub trait NetworkModel {
 
     /// Applies a fault, if it is one of links.
     fn apply_fault(&mut self, fault: &Fault);
+
+    /// A node has crashed, or is back. Only a transport that acts for its nodes needs to know.
+    fn set_online(&mut self, _node: NodeId, _is_online: bool) {}
 
     /// At most how many messages are held outside the event queue.
     fn stored_copies(&self) -> usize {

@@ -111,8 +111,9 @@ impl LinkFaults {
         })
     }
 
+    /// Whether every link is whole.
     #[inline]
-    pub(crate) fn are_none(&self) -> bool {
+    pub fn are_none(&self) -> bool {
         !self.are_any
     }
 

@@ -12,7 +12,9 @@ use chainsim_model::{Fault, Membership};
 use crate::bandwidths::Side;
 use crate::ports::Ports;
 use crate::routes::Routes;
-use crate::{Carried, Direct, Mesh, NetworkChange, NetworkModel, Parcel, Usage, direct, mesh};
+use crate::{
+    Carried, Direct, LinkFaults, Mesh, NetworkChange, NetworkModel, Parcel, Usage, direct, mesh,
+};
 
 /// The links of one run.
 #[expect(clippy::large_enum_variant, reason = "there is one, and the direct network is hot")]
@@ -203,6 +205,14 @@ impl Links {
         }
     }
 
+    /// The faults now in force.
+    pub fn faults(&self) -> &LinkFaults {
+        match self {
+            Self::Direct(direct) => direct.faults(),
+            Self::Graph(graph) => graph.mesh.faults(),
+        }
+    }
+
     fn ports(&self) -> Option<&Ports> {
         match self {
             Self::Direct(direct) => direct.ports(),
@@ -346,7 +356,7 @@ impl<M: Carried> Transport<M> for Links {
         }
     }
 
-    fn message<'a>(&'a self, packet: &'a Packet<M>) -> &'a M {
+    fn message<'a>(&'a self, packet: &'a Packet<M>) -> Option<&'a M> {
         match (self, packet) {
             (Self::Direct(direct), Packet::Direct(packet)) => direct.message(packet),
             (Self::Graph(graph), Packet::Graph(packet)) => graph.mesh.message(packet),

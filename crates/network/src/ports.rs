@@ -179,10 +179,10 @@ impl Ports {
         }
     }
 
-    /// The bytes that still wait at a node's uplink.
-    pub(crate) fn unsent(&self, node: NodeId, end: Time) -> u64 {
-        let rate = Some(self.bandwidths.of(node, Side::Up)).filter(|rate| rate.is_finite());
-        (self.backlog(node, Side::Up, end).secs() * rate.unwrap_or(0.0)).ceil() as u64
+    /// The bytes that still wait at a node's uplink or downlink.
+    pub(crate) fn waiting_bytes(&self, node: NodeId, side: Side, end: Time) -> u64 {
+        let rate = Some(self.bandwidths.of(node, side)).filter(|rate| rate.is_finite());
+        (self.backlog(node, side, end).secs() * rate.unwrap_or(0.0)).ceil() as u64
     }
 
     /// The share of a run in which a node's uplink or downlink was busy, if it has had a limit.

@@ -1,7 +1,7 @@
 //! What a run asked of the network, and which resource is nearest to saturation.
 
 use chainsim_engine::{NodeId, Time};
-use chainsim_model::{Finding, Measurements, Roster};
+use chainsim_model::{Finding, Measurements, Roster, ratio};
 
 use crate::Cpus;
 use crate::bandwidths::Side;
@@ -24,7 +24,22 @@ pub struct Usage {
     loads: [Vec<Option<f64>>; 4],
     /// By node: where its busiest link leads.
     busiest_links: Vec<NodeId>,
+    pub(crate) gossip: Option<GossipCounts>,
     end: Time,
+}
+
+/// What gossipsub has done in a run.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct GossipCounts {
+    /// For each message, the subscribers that were up when it was published, but for its publisher.
+    pub(crate) audience: u64,
+    pub(crate) first_copies: u64,
+    pub(crate) later_copies: u64,
+    /// The first copies that an IWANT had asked for.
+    pub(crate) answers: u64,
+    /// These two are a sum and a count.
+    pub(crate) hops: [u64; 2],
+    pub(crate) degrees: [u64; 2],
 }
 
 /// The resource with the highest utilisation.
@@ -36,7 +51,7 @@ pub struct Busiest {
 
 impl Usage {
     pub(crate) fn new(bytes: Vec<[u64; 2]>, end: Time) -> Self {
-        Self { bytes, loads: Default::default(), busiest_links: Vec::new(), end }
+        Self { bytes, loads: Default::default(), busiest_links: Vec::new(), gossip: None, end }
     }
 
     fn raise(&mut self, resource: usize, node: NodeId, load: Option<f64>) -> bool {
@@ -71,10 +86,22 @@ impl Usage {
     pub(crate) fn add_ports(&mut self, ports: &Ports) {
         for node in NodeId::all(self.bytes.len()) {
             let sent = &mut self.bytes[node.index()][0];
-            *sent = sent.saturating_sub(ports.unsent(node, self.end));
+            *sent = sent.saturating_sub(ports.waiting_bytes(node, Side::Up, self.end));
             self.raise(2, node, ports.utilisation(node, Side::Up, self.end));
             self.raise(3, node, ports.utilisation(node, Side::Down, self.end));
         }
+    }
+
+    /// For a transport that counts a copy when it reaches a downlink, and not when it is through.
+    pub(crate) fn leave_out_unreceived(&mut self, ports: &Ports) {
+        for (node, bytes) in NodeId::all(self.bytes.len()).zip(&mut self.bytes) {
+            bytes[1] = bytes[1].saturating_sub(ports.waiting_bytes(node, Side::Down, self.end));
+        }
+    }
+
+    /// Under gossipsub: the mean number of links that a message of kind 0 crossed to reach a node.
+    pub fn gossip_hops(&self) -> Option<f64> {
+        self.gossip.and_then(|gossip| ratio(gossip.hops[0], gossip.hops[1]))
     }
 
     /// Adds the figures of the run and of its nodes. Those that never joined have none.
@@ -92,6 +119,16 @@ impl Usage {
             let each: Vec<_> = each.collect();
             measured.metrics.put(name, each.iter().flatten().fold(0.0, |sum, bytes| sum + bytes));
             measured.nodes.push((name, each));
+        }
+        if let Some(GossipCounts {
+            audience, first_copies, later_copies, answers, degrees, ..
+        }) = self.gossip
+        {
+            let figures = &mut measured.metrics;
+            figures.put("gossip_duplicates", ratio(later_copies, first_copies));
+            figures.put("gossip_delivery_share", ratio(first_copies.min(audience), audience));
+            figures.put("gossip_iwant_share", ratio(answers, first_copies));
+            figures.put("mesh_degree", ratio(degrees[0], degrees[1]));
         }
         let mut busiest: Option<Busiest> = None;
         for (mut loads, [name, of_run, what, limit]) in self.loads.into_iter().zip(RESOURCES) {

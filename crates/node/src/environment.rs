@@ -1,7 +1,7 @@
 //! What a scenario says whatever its protocol: the nodes, the network and the load.
 
 use chainsim_engine::{NodeId, Protocol, Seed, Simulation, Transport};
-use chainsim_ledger::{LoadChange, UsualLoad, Workload};
+use chainsim_ledger::{FeeMarket, LoadChange, UsualLoad, Workload};
 use chainsim_model::{Assignment, Input, Membership, Nodes, Roster, Sections};
 use chainsim_network::{Customs, Network};
 use chainsim_settings::Result;
@@ -18,6 +18,8 @@ pub struct LoadRules {
     pub is_optional: bool,
     /// Whether it has light transactions.
     pub has_light: bool,
+    /// Whether it can have a fee market.
+    pub has_fee_market: bool,
 }
 
 /// The checked sections that all families share.
@@ -49,6 +51,11 @@ impl Environment {
             if !rules.has_light {
                 workload.refuse_light(tree)?;
             }
+            if !rules.has_fee_market && workload.fee_market().is_some() {
+                return Err(
+                    tree.error_at("transactions.fee-market", "this protocol has no fee market")
+                );
+            }
             if let Some((played, txs)) = Script::read(input, &nodes.roster)? {
                 workload.play(txs, tree, plan.conditions.workload.is_some())?;
                 script = played;
@@ -76,6 +83,11 @@ impl Environment {
     /// The names of the nodes.
     pub fn roster(&self) -> &Roster {
         &self.nodes.roster
+    }
+
+    /// The fee market, if there is one.
+    pub fn fee_market(&self) -> Option<FeeMarket> {
+        self.workload.as_ref()?.fee_market()
     }
 
     /// The founders and the joiners.

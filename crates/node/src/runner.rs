@@ -1,6 +1,6 @@
 //! One run of any protocol: its start, the timeline's changes, faults, and its own events.
 
-use chainsim_engine::{Halt, NodeId, Protocol, Simulation, Time};
+use chainsim_engine::{Halt, NodeId, Privileged, Protocol, Simulation, Time};
 use chainsim_ledger::LoadChange;
 use chainsim_model::{
     Drift, Fault, Goal, Marks, Measurements, PendingMessage, Position, Progress, Run,
@@ -148,9 +148,18 @@ impl<'a, D: Director + 'a> Runner<'a, D> {
             was_online != (*outages == Outages::default())
         });
         if !changed.is_empty() {
+            for network in self.sim.networks_mut() {
+                changed.iter().for_each(|&node| network.set_online(node, is_online));
+            }
             self.director.set_online(&mut self.sim, &changed, is_online);
+            self.wake_network();
         }
         !changed.is_empty()
+    }
+
+    /// Lets a transport that acts for its nodes answer a change from outside.
+    fn wake_network(&mut self) {
+        self.sim.act(NodeId(0), |_, cx| cx.pass_on());
     }
 
     fn next_scripted(&self) -> Time {
@@ -255,6 +264,7 @@ impl<'a, D: Director + 'a> Run for Runner<'a, D> {
             }
         }
         self.director.assign(&mut self.sim, assignments);
+        self.wake_network();
     }
 
     fn inject(&mut self, fault: &Fault) {
@@ -270,6 +280,7 @@ impl<'a, D: Director + 'a> Run for Runner<'a, D> {
             _ => {
                 self.director.before_links_change(&mut self.sim);
                 self.sim.networks_mut().for_each(|network| network.apply_fault(fault));
+                self.wake_network();
                 return self.director.after_link_fault(&mut self.sim, fault);
             }
         };

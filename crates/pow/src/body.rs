@@ -39,9 +39,13 @@ impl BodySource {
         }
         body.chain_txs = store.facts[tip].chain_txs();
         if let Some(pools) = &store.pools {
-            let txs = pools.choose(miner, capacity);
+            let market = chain.model.environment.fee_market();
+            let (txs, receipt) =
+                pools.choose(Some(miner), capacity, (market.as_ref(), store.facts[tip].receipt()));
             txs.iter().for_each(|&id| body.add(&pools.get(id).tx));
             body.txs = txs;
+            body.fees = receipt.map_or(body.fees, |receipt| receipt.tips());
+            body.receipt = receipt;
             body.left_out = pools.pooled(miner) - body.tx_count;
             let pending = pools.waiting(body.chain_txs + body.tx_count).unwrap_or(body.left_out);
             body.load = Load { generated: pools.next_id().0.into(), pending };

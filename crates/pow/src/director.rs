@@ -8,7 +8,7 @@ use chainsim_node::ledger::{LoadChange, TxModel};
 use chainsim_node::model::{
     Fault, Finding, Goal, MAX_RATE, Measurements, Position, Progress, Run, RunSetup,
 };
-use chainsim_node::network::{LinkFaults, Usage};
+use chainsim_node::network::{Gossipsub, LinkFaults, Usage};
 use chainsim_node::settings::Rate;
 use chainsim_node::{Director, Runner};
 use serde_json::{Value as Json, json};
@@ -24,11 +24,6 @@ use crate::sources::Sources;
 const EVENTS_PER_SLICE: u64 = 1 << 16;
 /// With a change of difficulty in fewer blocks, too much of a run would be on one thread anyway.
 const LONG_PERIOD: u64 = 10;
-const MAX_UNSETTLED_BLOCKS: usize = 4_000_000;
-const MAX_OPEN_TXS: usize = 30_000_000;
-/// Each open transaction takes two bits at each node.
-const MAX_OPEN_TXS_TIMES_NODES: usize = 8_000_000_000;
-const MAX_TXS: u32 = 4_000_000_000;
 
 type Sim<'a, C> = Simulation<Miner<'a, C>>;
 
@@ -40,6 +35,9 @@ pub(crate) fn start<'a>(model: &'a PowModel, mut setup: RunSetup<'a>) -> Box<dyn
             Directly::open(environment, seed, plain),
             setup,
         );
+    }
+    if let Some(gossipsub) = environment.network.gossipsub(seed, plain) {
+        return PowDirector::<Directly<Gossipsub<_>>>::run(model, gossipsub, setup);
     }
     let mesh = match environment.workload.as_ref().and_then(|workload| workload.check) {
         Some(_) => environment.network.mesh_for_parcels(seed, plain),
@@ -89,6 +87,7 @@ impl<'a, C: BlockChannel> PowDirector<'a, C> {
         let (mut chain, mut recorder) =
             (Chain::new(model, difficulty, seed, plain), Recorder::new(model, setup));
         chain.store.compact = model.environment.network.compact_blocks(seed);
+        chain.store.pools.iter_mut().for_each(|pools| pools.keeps_order = recorder.lists_txs());
         recorder.pause_size = if plain { usize::MAX } else { batch(&chain) };
         if model.leader.is_none() {
             recorder.responses.hash_rate = population.total;
@@ -220,23 +219,6 @@ impl<'a, C: BlockChannel> PowDirector<'a, C> {
             });
         }
     }
-
-    fn overload(sim: &Sim<'a, C>) -> Option<String> {
-        let (store, max_open) =
-            (&sim.shared().store, MAX_OPEN_TXS.min(MAX_OPEN_TXS_TIMES_NODES / sim.node_count()));
-        match &store.pools {
-            _ if store.tree.held() > MAX_UNSETTLED_BLOCKS => {
-                Some(format!("the nodes disagree on more than {MAX_UNSETTLED_BLOCKS} blocks"))
-            }
-            Some(pools) if pools.held() > max_open => Some(format!(
-                "{max_open} transactions were made while one waited; lower the rate or cap the pools"
-            )),
-            Some(pools) if pools.next_id().0 > MAX_TXS => {
-                Some(format!("it made more than {MAX_TXS} transactions"))
-            }
-            _ => None,
-        }
-    }
 }
 
 impl<'a, C: BlockChannel> Director for PowDirector<'a, C> {
@@ -264,7 +246,7 @@ impl<'a, C: BlockChannel> Director for PowDirector<'a, C> {
         let recorder = sim.parts_mut().1;
         recorder.pause_height = goal.height;
         recorder.pause_txs = goal.transactions;
-        Self::overload(sim).map(Progress::Overloaded)
+        sim.shared().store.overload().map(Progress::Overloaded)
     }
 
     /// On several threads, blocks spread side by side, and are found one at a time.
@@ -318,6 +300,7 @@ impl<'a, C: BlockChannel> Director for PowDirector<'a, C> {
                 chain.batch_size = self.model.batch_size(Rate(rate)).min(MAX_RATE as usize)
             }
             LoadChange::Size(size) => chain.tx_size = size,
+            LoadChange::MaxFee(_) | LoadChange::Tip(_) => {}
         }
     }
 

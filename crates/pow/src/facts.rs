@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use chainsim_node::engine::{NodeId, Time};
 use chainsim_node::forks::BlockFacts;
-use chainsim_node::ledger::{BlockId, Header, Money, Tx, TxId};
+use chainsim_node::ledger::{BlockId, Header, Money, Receipt, Tx, TxId};
 use chainsim_node::model::Load;
 
 use crate::race::Outlook;
@@ -43,6 +43,10 @@ impl Facts {
         self.body.as_ref().map_or(&[], |body| &body.uncles)
     }
 
+    pub(crate) fn receipt(&self) -> Option<&Receipt> {
+        self.body.as_ref()?.receipt.as_ref()
+    }
+
     pub(crate) fn chain_txs(&self) -> u64 {
         self.body.as_ref().map_or(0, |body| body.chain_txs)
     }
@@ -63,7 +67,9 @@ pub(crate) struct Body {
     pub(crate) load: Load,
     pub(crate) bytes: u64,
     pub(crate) gas: u64,
+    /// What its maker gets. In a fee market that is only the tips.
     pub(crate) fees: Money,
+    pub(crate) receipt: Option<Receipt>,
     pub(crate) uncles: Vec<Uncle>,
 }
 

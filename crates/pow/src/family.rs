@@ -168,7 +168,12 @@ impl Family for Pow {
         settings.difficulty = schedule.resolved();
         (choice, settings.fork_choice) =
             self.choices.build(tree, "protocol.pow.fork-choice", "longest", &cx)?;
-        let load = LoadRules { is_optional: true, has_light: true, ..LoadRules::default() };
+        let load = LoadRules {
+            is_optional: true,
+            has_light: true,
+            has_fee_market: true,
+            ..LoadRules::default()
+        };
         let mut environment = Environment::read(input, CUSTOMS, Some(load))?;
         let attacks = (environment.nodes)
             .read_behaviours(|group| self.behaviours.build(group, "behaviour", "honest", &cx))?;

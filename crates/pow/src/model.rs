@@ -56,9 +56,10 @@ impl PowModel {
     }
 
     pub(crate) fn capacity(&self) -> Capacity {
+        let of_market = self.environment.fee_market().map(|market| market.gas_limit());
         Capacity {
             bytes: self.settings.max_block_size.map_or(u64::MAX, |size| size.0 as u64),
-            gas: self.settings.gas_limit.map_or(u64::MAX, |gas| gas.0 as u64),
+            gas: of_market.or(self.settings.gas_limit.map(|gas| gas.0 as u64)).unwrap_or(u64::MAX),
         }
     }
 
@@ -126,7 +127,8 @@ impl PowModel {
             |key: &str, cause: &str| Err(tree.error_at(&format!("protocol.pow.{key}"), cause));
         let (has_txs, has_gas) =
             (self.has_txs(), self.environment.workload.as_ref().is_some_and(Workload::has_gas));
-        let has_size = self.weighs_messages();
+        let (has_size, has_market) =
+            (self.weighs_messages(), self.environment.fee_market().is_some());
         let PowSettings { block_size, max_block_size, gas_limit, .. } = &mut self.settings;
         if has_txs && block_size.is_some() {
             return refuse(
@@ -140,8 +142,10 @@ impl PowModel {
             );
         } else if gas_limit.is_some() && !has_gas {
             return refuse("gas-limit", "this has no effect without `transactions.gas`");
+        } else if gas_limit.is_some() && has_market {
+            return refuse("gas-limit", "`transactions.fee-market` has the limit; give it there");
         } else if has_txs && has_gas {
-            gas_limit.get_or_insert(USUAL_GAS_LIMIT);
+            *gas_limit = gas_limit.or(Some(USUAL_GAS_LIMIT)).filter(|_| !has_market);
         } else if has_txs {
             max_block_size.get_or_insert(USUAL_BLOCK_SIZE);
         } else if has_size {

@@ -98,6 +98,7 @@ impl Scenario {
             match study.protocol() {
                 "bft" => events::<bft::Event>(&study, run, &kinds),
                 "dag" => events::<chainsim::custom::Event>(&study, run, &kinds),
+                "gasper" => events::<chainsim::gasper::Event>(&study, run, &kinds),
                 "leios" => events::<leios::Event>(&study, run, &kinds),
                 _ => events::<pow::Event>(&study, run, &kinds),
             }

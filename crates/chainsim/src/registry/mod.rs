@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 
 use chainsim_bft::Bft;
 use chainsim_dag::Dag;
+use chainsim_gasper::Gasper;
 use chainsim_leios::Leios;
 use chainsim_node::Family;
 use chainsim_node::custom::{Custom, CustomFamily};
@@ -29,6 +30,7 @@ impl Default for Registry {
             Box::new(Pow::default()),
             Box::new(Bft::default()),
             Box::new(Dag::default()),
+            Box::new(Gasper::default()),
             Box::new(Leios::default()),
         ];
         Self { families, is_built_in: true }

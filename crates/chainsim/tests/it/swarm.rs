@@ -12,6 +12,15 @@ use crate::*;
 
 const FAULTS_END_MS: u64 = 40_000;
 
+pub(crate) const GASPER_BEHAVIOURS: [&str; 6] = [
+    "honest",
+    "equivocate",
+    "equivocate",
+    "silent",
+    "ex-ante-reorg",
+    "{late-proposer: {by: {exponential: {mean: 400ms}}}}",
+];
+
 /// What a swarm runs.
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Subject<'a> {
@@ -20,6 +29,7 @@ enum Subject<'a> {
     /// Simplex or Minimmit, which may switch to those and back.
     Views(&'a str),
     Dag(&'a str),
+    Gasper,
     /// The whole `protocol` section.
     Outsider(&'a str),
 }
@@ -46,6 +56,7 @@ impl Subject<'_> {
                 "[finalize, certificate]",
                 "[certificate, sync]",
             ],
+            Gasper => &["block", "[block, sync]", "vote", "[aggregate, sync]", "[vote, blob]"],
             Dag(_) => &["block", "[block, fetch]", "[ack, fetch]", "[certificate, fetch]", "fetch"],
             _ => &[
                 "proposal",
@@ -72,6 +83,7 @@ impl Subject<'_> {
         match self {
             Outsider(_) => &all[..5],
             Bft => &all[..7],
+            Gasper => &GASPER_BEHAVIOURS[1..],
             _ => all,
         }
     }
@@ -82,6 +94,7 @@ impl Subject<'_> {
             Dag("cordial-miners") => 30,
             Dag("bullshark") => 45,
             Dag(_) => 180,
+            Gasper => 100,
             _ => 50,
         }
     }
@@ -129,9 +142,11 @@ fn swarm_of(subject: Subject<'_>, seed: u64) -> Scenario {
         format!("h: {{count: {}, stake: {each}}}", nodes - liars - 1),
         format!("g: {{stake: {heavy}}}"),
     ];
+    let mut stake_of_liars = 0;
     for liar in 0..liars {
         let more = if heavy > 1 { rng.below(spare + 1) } else { 0 };
         spare -= more;
+        stake_of_liars += 1 + more;
         groups.push(format!(
             "x{liar}: {{stake: {}, behaviour: {}}}",
             1 + more,
@@ -203,6 +218,32 @@ fn swarm_of(subject: Subject<'_>, seed: u64) -> Scenario {
     ));
     match subject {
         Bft => drawn,
+        Gasper => {
+            // Validators in the exact shares of the stake, so that the liars stay below a third.
+            let validators = 4 * (heavy + each * (nodes - liars - 1) + stake_of_liars);
+            let votes =
+                one_of(&["subnets", "{pooled: {delay: 200ms}}", "{pooled: {delay: 1500ms}}"], rng);
+            let more = one_of(
+                &[
+                    "",
+                    "",
+                    "attest-early: false",
+                    "proposer-boost: 0",
+                    "blobs: 1, blob-spread: whole",
+                ],
+                rng,
+            );
+            let keys =
+                format!("slot-time: 1s, slots-per-epoch: {}, block-size: 1 kB", 2 << rng.below(2));
+            let gasper =
+                format!("{{gasper: {{validators: {validators}, votes: {votes}, {keys}, {more}}}}}");
+            let latency = one_of(&["0s", "50ms", "{exponential: {mean: 40ms}}"], rng);
+            let network = one_of(&["", "", "peers: 8,", "dissemination: gossipsub,"], rng);
+            with(
+                drawn,
+                &[("protocol", &gasper), ("network", &format!("{{{network} latency: {latency}}}"))],
+            )
+        }
         Outsider(protocol) => with(drawn, &[("protocol", protocol)]),
         Views(algorithm) => {
             let own = one_of(&["{}", "{forward-certificates: false}", "{skip-after: never}"], rng);
@@ -262,6 +303,7 @@ so_they_do! {
     so_they_do_in_mahi_mahi: Dag("mahi-mahi"), 40;
     so_they_do_in_blue_bottle: Dag("blue-bottle"), 40;
     so_they_do_in_bullshark: Dag("bullshark"), 100;
+    so_they_do_in_gasper: Gasper, 200;
 }
 
 fn assert_safe_and_live(subject: Subject<'_>, usual_seeds: u64) {
@@ -277,6 +319,11 @@ fn assert_safe_and_live(subject: Subject<'_>, usual_seeds: u64) {
             Some((seed, "unsafe"))
         } else if !summary.stopped_by.contains_key("blocks") {
             Some((seed, "stalls"))
+        } else if subject == Gasper {
+            // With no liar, the chain is final again by its last quarter.
+            let (epoch, slots) = (mean(&summary, "finalised_epoch"), mean(&summary, "slots"));
+            let has_liars = summary.nodes.keys().any(|name| name.starts_with('x'));
+            (!has_liars && epoch < 0.75 * slots / 4.0).then_some((seed, "is never final again"))
         } else {
             heights.any(lags).then_some((seed, "leaves a node behind"))
         }
@@ -310,6 +357,23 @@ fn it_catches_a_wrong_quorum_and_a_wrong_commit_rule() {
 }
 
 #[test]
+fn it_finds_conflicting_finality_once_liars_hold_over_a_third_of_gasper() {
+    let is_caught = |seed| {
+        let nodes =
+            "{h: {count: 9, stake: 1}, g: {stake: 1}, x0: {stake: 8, behaviour: equivocate}}";
+        let drawn =
+            with(swarm_of(Gasper, seed), &[("nodes", nodes), ("protocol.gasper.validators", "72")]);
+        // The timeline may name a liar that is gone.
+        let summary = Study::new(&drawn).ok().map(|study| study.run().unwrap().summary);
+        summary.is_some_and(|summary| {
+            mean(&summary, "safety_violations") > 0.0
+                && mean(&summary, "slashable_stake_share") > 1.0 / 3.0
+        })
+    };
+    assert!((0..3000).any(is_caught));
+}
+
+#[test]
 fn it_catches_a_weakened_quorum_and_dropped_locks() {
     for algorithm in ALGORITHMS {
         for broken in ["{quorum: 2}", "{no-locks: true}"] {
@@ -330,8 +394,9 @@ fn it_catches_a_weakened_quorum_and_dropped_locks() {
 
 #[test]
 fn shortcuts_give_the_plain_paths_bytes() {
-    let newer = [Views("simplex"), Views("minimmit")].into_iter().chain(DAGS.map(Dag)).cycle();
-    for (subject, seed) in std::iter::repeat(Bft).zip(0..40).chain(newer.zip(seeds(0..35))) {
+    let newer = [Views("simplex"), Views("minimmit")].into_iter().chain(DAGS.map(Dag));
+    let newer = newer.chain([Gasper; 4]).cycle();
+    for (subject, seed) in std::iter::repeat(Bft).zip(0..40).chain(newer.zip(seeds(0..44))) {
         let drawn = swarm_of(subject, seed);
         let fast = files(study(&drawn));
         assert_same(&fast, &files(study(&drawn).plain()));

@@ -57,7 +57,7 @@ impl Validator {
             1 => self.rules.nodes().len(),
             _ => parents.previous.count_ones(..) + parents.older.len(),
         };
-        let bundle = cx.take_bundle(self.settings.room(parent_count));
+        let bundle = cx.take_bundle(&self.tip, self.settings.room(parent_count));
         Block {
             reference,
             vertex: Vertex {

@@ -497,8 +497,8 @@ impl<M: Carried> Transport<M> for Direct {
         }
     }
 
-    fn message<'a>(&'a self, packet: &'a Packet<M>) -> &'a M {
-        &packet.message
+    fn message<'a>(&'a self, packet: &'a Packet<M>) -> Option<&'a M> {
+        Some(&packet.message)
     }
 
     #[inline]

@@ -66,7 +66,7 @@ pub struct Packet<M> {
     link: Peer,
     /// A ticket, `CERTAIN`, or else by how many nanoseconds its arrival was rounded up to the grain.
     timing: u32,
-    message: M,
+    pub(crate) message: M,
 }
 
 /// A message that has been given its place on a link, but is not yet in the event queue.
@@ -217,7 +217,12 @@ impl Mesh {
             .ports()
             .into_iter()
             .flat_map(|ports| ends.map(|(node, side)| 1e9 / ports.bandwidths.of(node, side)));
-        of_ends.fold(self.details[peer.0 as usize].nanos_per_byte, f64::max)
+        of_ends.fold(self.own_nanos_per_byte(peer), f64::max)
+    }
+
+    /// The same for the link alone.
+    pub(crate) fn own_nanos_per_byte(&self, peer: Peer) -> f64 {
+        self.details[peer.0 as usize].nanos_per_byte
     }
 
     pub(crate) fn ports(&self) -> Option<&Ports> {
@@ -392,8 +397,8 @@ impl<M: Carried> Transport<M> for Mesh {
         Arrival { delivery: Some(delivery), lost, again: None }
     }
 
-    fn message<'a>(&'a self, packet: &'a Packet<M>) -> &'a M {
-        &packet.message
+    fn message<'a>(&'a self, packet: &'a Packet<M>) -> Option<&'a M> {
+        Some(&packet.message)
     }
 
     fn receivers(&self, packet: &Packet<M>, stamp: Stamp) -> Vec<(Stamp, NodeId)> {

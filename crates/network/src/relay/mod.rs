@@ -239,7 +239,7 @@ impl Transport<Wire> for Relay {
             sent.get(index + 3 * AHEAD).inspect(|later| prefetch(*later));
             sent.get(index + AHEAD).inspect(|later| self.mesh.prefetch_crossing(later));
             if let Some(round) = self.mesh.take_one(out, crossing.with(&crossing.packet)) {
-                self.carry_round(out, round, *self.mesh.message(&crossing.packet));
+                self.carry_round(out, round, crossing.packet.message);
             }
         }
     }
@@ -266,12 +266,12 @@ impl Transport<Wire> for Relay {
     #[inline(always)]
     fn prefetch(&self, packet: &Self::Packet, distance: Distance) {
         if let Some(to) = self.mesh.prefetch_answer(packet, distance) {
-            let Wire { id, channel, .. } = *self.mesh.message(packet);
+            let Wire { id, channel, .. } = packet.message;
             self.channels[usize::from(channel)].1.prefetch(id, [to]);
         }
     }
 
-    fn message<'a>(&'a self, packet: &'a Self::Packet) -> &'a Wire {
+    fn message<'a>(&'a self, packet: &'a Self::Packet) -> Option<&'a Wire> {
         self.mesh.message(packet)
     }
 

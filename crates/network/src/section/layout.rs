@@ -8,10 +8,11 @@ use chainsim_settings::{Bandwidth, Distribution};
 
 use super::{Network, Shape, USUAL_LINK, joiners, neighbours};
 use crate::bandwidths::{Bandwidths, Side};
+use crate::gossipsub::Parts;
 use crate::latency::{Latencies, Latency};
 use crate::matrix::Matrix;
 use crate::ports::Ports;
-use crate::{CompactBlocks, Cpus, Direct, Links, Mesh, Pair};
+use crate::{Carried, CompactBlocks, Cpus, Direct, Gossipsub, Links, Mesh, Pair};
 
 impl Network {
     /// For a network that [`is_direct`](Self::is_direct). If `plain`, it takes no shortcut.
@@ -74,12 +75,29 @@ impl Network {
     /// Whichever of the two it is. A mesh takes a [`Parcel`](crate::Parcel)'s lag only if it
     /// `has_lags`, as it then cannot be divided.
     pub fn links(&self, seed: Seed, plain: bool, has_lags: bool) -> Links {
-        let mesh = match (self.is_direct(), has_lags) {
+        // Where gossipsub draws its peers, any two nodes can reach each other.
+        let is_direct =
+            self.is_direct() || self.is_gossipsub() && !matches!(self.shape, Shape::Fixed);
+        let mesh = match (is_direct, has_lags) {
             (true, _) => return Links::Direct(self.direct(seed, plain)),
             (false, true) => self.mesh_for_parcels(seed, plain),
             (false, false) => self.mesh(Span::NANOSECOND, seed, plain),
         };
         Links::over(mesh, self.has_hops(), &self.members)
+    }
+
+    /// If the network [is that](Self::is_gossipsub). Its [`links`](Self::links) then tell only how long
+    /// an idle network would take.
+    pub fn gossipsub<M: Carried>(&self, seed: Seed, plain: bool) -> Option<Gossipsub<M>> {
+        let settings = self.settings.gossipsub()?;
+        let parts = Parts {
+            graph: self.mesh(Span::NANOSECOND, seed, plain),
+            is_fixed: matches!(self.shape, Shape::Fixed),
+            paths: self.links(seed, plain, false).paths(),
+            ports: self.ports(seed),
+            cpus: Cpus::new(&self.topology, Span::NANOSECOND),
+        };
+        Some(Gossipsub::new(settings, parts, &self.members, seed, plain))
     }
 
     /// Compact blocks, if nodes send them.

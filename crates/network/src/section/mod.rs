@@ -156,7 +156,7 @@ impl Network {
             }
         };
         let roster = &mut nodes.roster;
-        let shape = match (is_fixed, settings.dissemination, &settings.peers) {
+        let shape = match (is_fixed, settings.way(), &settings.peers) {
             (true, ..) => Shape::Fixed,
             (_, Some(Dissemination::Gossip), _) => Shape::OneWay,
             (_, Some(Dissemination::Mesh), Some(_)) if roster.len() < 2 => {
@@ -287,6 +287,9 @@ impl Network {
             (self.members.nodes(), self.settings.contention.unwrap_or_default());
         let (key, cause) = if contention == Contention::Link && nodes > MAX_NODES_WITH_LINK_QUEUES {
             ("contention", format!("`link` takes at most {MAX_NODES_WITH_LINK_QUEUES} nodes"))
+        } else if self.is_gossipsub() && self.overlay == Overlay::Always {
+            let cause = "this protocol relays its own messages, so it cannot use gossipsub";
+            ("dissemination", cause.into())
         } else if self.is_direct() {
             return Ok(());
         } else if contention != Contention::Node && self.limits_nodes() {
@@ -319,6 +322,11 @@ impl Network {
                 (Overlay::IfAsked, Shape::AllToAll) => settings.compact().is_none(),
                 _ => false,
             }
+    }
+
+    /// Whether it runs as [`Gossipsub`](crate::Gossipsub), and as neither of those.
+    pub fn is_gossipsub(&self) -> bool {
+        self.settings.gossipsub().is_some()
     }
 
     /// Whether messages go from neighbour to neighbour.

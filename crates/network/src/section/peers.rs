@@ -27,6 +27,11 @@ impl Peers {
         Self(Shorthand::Short(8))
     }
 
+    /// With those that others open, a node has about 50, as Ethereum's do.
+    pub(super) fn of_gossipsub() -> Self {
+        Self(Shorthand::Short(25))
+    }
+
     /// How many, if all nodes have the same number.
     pub(super) fn count(&self) -> Option<u32> {
         match self.0 {

@@ -14,6 +14,7 @@ use super::regions::{BuiltIn, RegionSettings};
 use crate::TcpEnvelope;
 use crate::bandwidths::{Contention, Draw, Law, Side};
 use crate::compact::CompactSettings;
+use crate::gossipsub::GossipsubSettings;
 use crate::mesh::SerialSettings;
 
 const MAX_NEIGHBOURS: u32 = 1_000;
@@ -28,10 +29,10 @@ pub(super) struct NetworkSettings {
     preset: Option<Preset>,
     /// How a message reaches all nodes. By default `mesh` where there are `peers` or a `topology`,
     /// and else the protocol's usual way.
-    pub(super) dissemination: Option<Dissemination>,
+    dissemination: Option<Shorthand<Dissemination, GossipsubChoice>>,
     /// A generated graph, the same in all runs. It stands in place of `peers`.
     pub(super) topology: Json,
-    /// How many links each node opens, to nodes that are drawn for each run. By default, 8.
+    /// How many links each node opens, to nodes that are drawn for each run. By default 8, or 25 for gossipsub.
     pub(super) peers: Option<Peers>,
     pub(super) latency: Json,
     /// Where the nodes are, which gives their latencies.
@@ -78,6 +79,16 @@ pub(super) enum Dissemination {
     Mesh,
     /// Each node passes it on to `peers` others, which need not do so in return.
     Gossip,
+    /// libp2p's protocol, over the links of a `mesh`, with Ethereum's parameters.
+    Gossipsub,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(inline)]
+struct GossipsubChoice {
+    #[serde(default)]
+    gossipsub: GossipsubSettings,
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize, JsonSchema)]
@@ -172,6 +183,13 @@ impl NetworkSettings {
             check_bandwidth(law).map_err(|cause| refuse(side.key(), &cause))?;
         }
         check_cores(settings.cores).map_err(|cause| refuse("cores", &cause))?;
+        if let Some(mut gossipsub) = settings.gossipsub() {
+            gossipsub.fit_bounds(tree.get("network.dissemination.gossipsub"));
+            settings.dissemination = Some(Shorthand::Long(GossipsubChoice { gossipsub }));
+            if let Some((key, cause)) = gossipsub.conflict() {
+                return Err(refuse(&format!("dissemination.gossipsub.{key}"), &cause));
+            }
+        }
         if let Some((key, cause)) = settings.first_conflict(overlay, has_file) {
             return Err(refuse(key, cause));
         }
@@ -193,26 +211,33 @@ impl NetworkSettings {
         has_file: bool,
     ) -> Option<(&'static str, &'static str)> {
         let is_fixed = has_file || !self.topology.is_null();
-        let is_of_mesh = self.dissemination.is_none_or(|way| way == Dissemination::Mesh);
+        let is_of_mesh = self.way().is_none_or(|way| way == Dissemination::Mesh);
         let graph_keys = [
             ("topology", is_fixed),
             ("peers", self.peers.is_some()),
             ("preset", self.preset.is_some()),
             ("links", self.links.is_some()),
-            (
-                "dissemination",
-                self.dissemination.is_some_and(|way| way != Dissemination::Broadcast),
-            ),
+            ("dissemination", self.way().is_some_and(|way| way != Dissemination::Broadcast)),
             (self.tcp_key().unwrap_or_default(), self.tcp_key().is_some()),
         ];
         let graph_key =
             graph_keys.into_iter().find(|key| key.1).filter(|_| overlay == Overlay::None);
+        let of_other_ways = [
+            ("preset", self.preset.is_some()),
+            ("links", self.links.is_some()),
+            ("compact-blocks", self.compact_blocks.is_some()),
+            ("skip-copies", self.skip_copies == Some(true)),
+            (self.tcp_key().unwrap_or_default(), self.tcp_key().is_some()),
+        ];
+        let not_for_gossipsub = of_other_ways.into_iter().find(|key| key.1);
         Some(if let Some((key, _)) = graph_key {
             (key, "this protocol runs on the direct network, in which all nodes reach each other")
+        } else if let Some((key, _)) = not_for_gossipsub.filter(|_| self.gossipsub().is_some()) {
+            (key, "gossipsub has its own way of sending; leave this out")
         } else if is_fixed && self.peers.is_some() {
             ("peers", "the topology says who is linked to whom; give one of the two")
         } else if is_fixed && !is_of_mesh {
-            ("dissemination", "on a topology, it is `mesh`")
+            ("dissemination", "on a topology, it is `mesh` or `gossipsub`")
         } else if self.cities.is_some() && !self.latency.is_null() {
             ("latency", "`cities` gives the latencies; give one of the two")
         } else if self.cities.is_some() && self.regions.is_some() {
@@ -234,7 +259,8 @@ impl NetworkSettings {
         let is_mesh =
             has_shape || overlay == Overlay::Always || overlay == Overlay::IfAsked && has_links;
         let usual = if is_mesh { Dissemination::Mesh } else { Dissemination::Broadcast };
-        let way = *self.dissemination.get_or_insert(usual);
+        self.dissemination.get_or_insert(Shorthand::Short(usual));
+        let (way, is_gossipsub) = (self.way().unwrap_or(usual), self.gossipsub().is_some());
         if overlay == Overlay::Always
             && way == Dissemination::Mesh
             && is_count
@@ -245,13 +271,15 @@ impl NetworkSettings {
             self.topology = "world".into();
         }
         let is_drawn = way != Dissemination::Broadcast && !has_file && self.topology.is_null();
-        if is_drawn || way == Dissemination::Broadcast && overlay == Overlay::Flood {
+        if is_drawn && is_gossipsub {
+            self.peers.get_or_insert_with(Peers::of_gossipsub);
+        } else if is_drawn || way == Dissemination::Broadcast && overlay == Overlay::Flood {
             self.peers.get_or_insert_with(if is_simblock { Peers::simblock } else { Peers::usual });
         }
         if is_drawn && self.is_mesh() && self.latency.is_null() && !has_places {
             self.regions = Some(Shorthand::Short(BuiltIn::World));
         }
-        if is_simblock || self.is_mesh() && overlay == Overlay::IfAsked {
+        if is_simblock || self.is_mesh() && overlay == Overlay::IfAsked && !is_gossipsub {
             let usual = if is_simblock { LinkKind::Serial } else { LinkKind::Shared };
             self.links.get_or_insert(Shorthand::Short(usual));
             self.compact_blocks.get_or_insert(Shorthand::Short(is_simblock));
@@ -264,8 +292,25 @@ impl NetworkSettings {
         }
     }
 
+    /// The shape of the network. That of gossipsub is a mesh.
+    pub(super) fn way(&self) -> Option<Dissemination> {
+        self.dissemination.map(|given| match given {
+            Shorthand::Short(Dissemination::Gossipsub) | Shorthand::Long(_) => Dissemination::Mesh,
+            Shorthand::Short(way) => way,
+        })
+    }
+
+    pub(super) fn gossipsub(&self) -> Option<GossipsubSettings> {
+        match self.dissemination? {
+            Shorthand::Short(way) => {
+                (way == Dissemination::Gossipsub).then(GossipsubSettings::default)
+            }
+            Shorthand::Long(choice) => Some(choice.gossipsub),
+        }
+    }
+
     pub(super) fn is_mesh(&self) -> bool {
-        self.dissemination == Some(Dissemination::Mesh)
+        self.way() == Some(Dissemination::Mesh)
     }
 
     /// By `Side`.

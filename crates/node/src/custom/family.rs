@@ -53,7 +53,8 @@ impl<P: Custom> Family for CustomFamily<P> {
     fn prepare(&self, input: Input<'_>) -> Result<Box<dyn Model>> {
         let (path, tree) = (format!("protocol.{}", P::NAME), input.tree);
         let mut settings: P::Settings = tree.parse_at(&path)?;
-        let load = P::Network::HAS_LEDGER.then(LoadRules::default);
+        let load = P::Network::HAS_LEDGER
+            .then(|| LoadRules { has_fee_market: true, ..LoadRules::default() });
         let mut environment = Environment::read(input, Customs::of(P::Network::OVERLAY), load)?;
         if !P::Network::HAS_LEDGER {
             environment.nodes.refuse_behaviours("")?;

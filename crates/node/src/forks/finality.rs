@@ -21,7 +21,7 @@ pub struct Finality {
 impl Finality {
     /// With genesis alone.
     pub fn new(confirmations: Confirmations) -> Self {
-        Self { confirmations, spreads: Spreads::new(), violated: HashSet::new() }
+        Self { confirmations, spreads: Spreads::default(), violated: HashSet::new() }
     }
 
     /// Propagation is measured against the nodes that are online when a block is published.

@@ -26,4 +26,5 @@ pub use payments::Payments;
 pub use public::PublicChain;
 pub use reorgs::Reorgs;
 pub use settling::{Unsettled, final_tip};
+pub use spread::Spreads;
 pub use store::{BlockFacts, BlockStore, Blocks, ForkingChain};

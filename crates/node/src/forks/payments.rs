@@ -32,7 +32,7 @@ impl<'a> Payments<'a> {
         pools: &mut Pools,
     ) -> (TxId, NodeId, bool) {
         let (made, rng, count) = (self.source.make(), &mut self.rng, online.len() as u64);
-        let (tx, value) = (self.workload.price(made.bytes, rng), self.workload.value.sample(rng));
+        let (tx, value) = (self.source.price(made.bytes, rng), self.workload.value.sample(rng));
         // A file may name a node that is down.
         let place = online
             .binary_search(&made.creator)

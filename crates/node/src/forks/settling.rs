@@ -11,13 +11,13 @@ use super::channel::{BLOCK, BlockChannel, Subject};
 use super::follower::Follower;
 use super::fork_choice::Choice;
 use super::public::PublicChain;
-use super::store::{BlockFacts, ForkingChain};
+use super::store::ForkingChain;
 
 /// What a run may still need.
 pub struct Unsettled {
     /// Every such block descends from this one.
     pub root: BlockId,
-    oldest_tx: TxId,
+    txs_in_flight: Vec<TxId>,
 }
 
 impl Unsettled {
@@ -28,25 +28,27 @@ impl Unsettled {
         others: impl Iterator<Item = BlockId>,
         lookback: u64,
     ) -> Self {
-        let (store, mut oldest_tx) = (sim.shared().store(), TxId(u32::MAX));
-        let in_flight =
-            sim.pending_messages().filter_map(|(_, message)| match C::subject(message) {
-                Subject::Block(block) => Some(block),
-                Subject::Tx(tx) => {
-                    oldest_tx = oldest_tx.min(tx);
-                    None
-                }
-            });
+        let (store, mut txs_in_flight) = (sim.shared().store(), Vec::new());
+        let in_flight = sim.pending_messages().filter_map(|message| match C::subject(message) {
+            Subject::Block(block) => Some(block),
+            Subject::Tx(tx) => {
+                txs_in_flight.push(tx);
+                None
+            }
+        });
         let at_nodes = store.members().map(|node| sim.node(node)).flat_map(|node| {
             [node.tip(), node.public_tip()].into_iter().chain(node.inbox().held.iter().copied())
         });
         let in_use = others.chain(at_nodes).chain(in_flight).chain(store.arrivals.blocks());
         let shared = in_use.reduce(|one, other| store.tree.common_ancestor(one, other));
-        Self { root: store.tree.ancestor(shared.expect("a block is in use"), lookback), oldest_tx }
+        Self {
+            root: store.tree.ancestor(shared.expect("a block is in use"), lookback),
+            txs_in_flight,
+        }
     }
 
     /// Drops the blocks before the root, which must have been counted. Returns the transactions
-    /// whose fate is then final, oldest first, and drops those too.
+    /// whose fate is then final, and drops those too.
     pub fn drop_the_rest<
         C: BlockChannel,
         P: Follower<Message = C::Message, Network = C::Network>,
@@ -57,18 +59,9 @@ impl Unsettled {
         for block in sim.shared().store().tree.blocks().take_while(|&block| block != self.root) {
             sim.networks_mut().for_each(|network| C::retire(network, Subject::Block(block)));
         }
-        let (now, store, mut retired) = (sim.now(), sim.parts_mut().0.store_mut(), Vec::new());
-        if self.root != store.tree.root() {
-            store.tree.settle(self.root);
-            store.facts.drop_before(self.root);
-        }
+        let (now, store) = (sim.now(), sim.parts_mut().0.store_mut());
         store.timeouts.retain(|_, due| *due > now);
-        if let Some(pools) = &mut store.pools {
-            let in_blocks = store.tree.blocks().skip(1).flat_map(|block| store.facts[block].txs());
-            let in_use =
-                in_blocks.fold(pools.next_id().min(self.oldest_tx), |oldest, &tx| oldest.min(tx));
-            pools.retire(in_use, |id, transfer, fate| retired.push((id, *transfer, fate)));
-        }
+        let retired = store.drop_before(self.root, self.txs_in_flight);
         for &(tx, ..) in &retired {
             sim.networks_mut().for_each(|network| C::retire(network, Subject::Tx(tx)));
         }

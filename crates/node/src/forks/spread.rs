@@ -21,18 +21,21 @@ pub(super) struct Spread {
     pub(super) times: [Option<Span>; 2],
 }
 
-pub(super) struct Spreads {
+/// How far each block that is not settled has come.
+pub struct Spreads {
     blocks: BlockMap<Spread>,
     needed: [u32; 2],
 }
 
-impl Spreads {
-    pub(super) fn new() -> Self {
+impl Default for Spreads {
+    fn default() -> Self {
         Self { blocks: BlockMap::new(Spread::default()), needed: [0; 2] }
     }
+}
 
+impl Spreads {
     /// Propagation is measured against the nodes that are online when a block is published.
-    pub(super) fn set_audience(&mut self, online: u32) {
+    pub fn set_audience(&mut self, online: u32) {
         self.needed = PERCENTS.map(|percent| (online * percent).div_ceil(100));
     }
 
@@ -45,20 +48,31 @@ impl Spreads {
         &mut self.blocks[block]
     }
 
+    /// A block is published.
     #[inline(always)]
-    pub(super) fn publish(&mut self, block: BlockId, now: Time) {
+    pub fn publish(&mut self, block: BlockId, now: Time) {
         let needed = self.needed;
         let spread = self.of(block);
         (spread.needed, spread.since) = (needed, now);
     }
 
-    /// One more node has a published block.
     #[inline(always)]
     pub(super) fn connect(&mut self, block: BlockId, now: Time, is_rise: bool) {
-        let spread = &mut self.blocks[block];
         if is_rise {
-            spread.rises.add(now - Time::ZERO);
+            self.blocks[block].rises.add(now - Time::ZERO);
         }
+        self.reach(block, now);
+    }
+
+    /// How long a block took to reach half of the nodes, and nine tenths.
+    pub fn times(&mut self, block: BlockId) -> [Option<Span>; 2] {
+        self.of(block).times
+    }
+
+    /// One more node has a published block.
+    #[inline(always)]
+    pub fn reach(&mut self, block: BlockId, now: Time) {
+        let spread = &mut self.blocks[block];
         spread.holders += 1;
         for (needed, time) in spread.needed.into_iter().zip(&mut spread.times) {
             if spread.holders == needed {
@@ -73,7 +87,8 @@ impl Spreads {
         self.blocks[if self.blocks.contains(parent) { parent } else { block }].stale
     }
 
-    pub(super) fn drop_before(&mut self, root: BlockId) {
+    /// Forgets the blocks that were made before a new root.
+    pub fn drop_before(&mut self, root: BlockId) {
         self.of(root);
         self.blocks.drop_before(root);
     }

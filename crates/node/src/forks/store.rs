@@ -3,12 +3,18 @@
 use std::collections::BTreeMap;
 
 use chainsim_engine::{Context, NodeId, Privileged, Protocol, Seed, Span, Time};
-use chainsim_ledger::{BlockId, BlockMap, BlockTree, Header, Pools, TxId};
+use chainsim_ledger::{BlockId, BlockMap, BlockTree, Fate, Header, Pools, Transfer, TxId};
 use chainsim_model::Membership;
 use chainsim_network::{CompactBlocks, Item, Peer};
 
 use super::arrivals::Arrivals;
 use super::fork_choice::Choice;
+
+const MAX_UNSETTLED_BLOCKS: usize = 4_000_000;
+const MAX_OPEN_TXS: usize = 30_000_000;
+/// Each open transaction takes two bits at each node.
+const MAX_OPEN_TXS_TIMES_NODES: usize = 8_000_000_000;
+const MAX_TXS: u32 = 4_000_000_000;
 
 /// What a protocol knows of a block beside its header.
 pub trait BlockFacts: Default {
@@ -109,7 +115,45 @@ impl<F: BlockFacts> BlockStore<F> {
         [old, new].map(|tip| self.tree.lineage(tip).take_while(|&block| block != fork).collect())
     }
 
-    pub(super) fn tx_bytes(&self, tx: TxId) -> u64 {
+    /// Drops the blocks that were made before a new root. Returns the transactions whose fate is then
+    /// final, apart from those `in_flight`, and drops them too.
+    pub fn drop_before(
+        &mut self,
+        root: BlockId,
+        in_flight: Vec<TxId>,
+    ) -> Vec<(TxId, Transfer, Fate)> {
+        if root != self.tree.root() {
+            self.tree.settle(root);
+            self.facts.drop_before(root);
+        }
+        let in_blocks = self.tree.blocks().skip(1).flat_map(|block| self.facts[block].txs());
+        let mut retired = Vec::new();
+        if let Some(pools) = &mut self.pools {
+            let in_use = in_blocks.copied().chain(in_flight);
+            pools.retire(in_use, |id, transfer, fate| retired.push((id, *transfer, fate)));
+        }
+        retired
+    }
+
+    /// The limit that it has outgrown, if any.
+    pub fn overload(&self) -> Option<String> {
+        let max_open = MAX_OPEN_TXS.min(MAX_OPEN_TXS_TIMES_NODES / self.is_member.len());
+        match &self.pools {
+            _ if self.tree.held() > MAX_UNSETTLED_BLOCKS => {
+                Some(format!("the nodes disagree on more than {MAX_UNSETTLED_BLOCKS} blocks"))
+            }
+            Some(pools) if pools.held() > max_open => Some(format!(
+                "{max_open} transactions were made while one waited; lower the rate or cap the pools"
+            )),
+            Some(pools) if pools.next_id().0 > MAX_TXS => {
+                Some(format!("it made more than {MAX_TXS} transactions"))
+            }
+            _ => None,
+        }
+    }
+
+    /// The size of a transaction that is not retired.
+    pub fn tx_bytes(&self, tx: TxId) -> u64 {
         self.pools.as_ref().map_or(0, |pools| pools.get(tx).tx.bytes)
     }
 }

@@ -1,6 +1,7 @@
 //! Whether the chain keeps up with its load and, if it does not, why.
 
 use chainsim_engine::Time;
+use chainsim_ledger::PRICED_OUT;
 use chainsim_model::{Backlog, Finding, Load};
 
 use super::block::Block;
@@ -42,6 +43,7 @@ pub(super) struct Bottleneck {
     latest: Totals,
     /// At the latest block that had room to spare.
     before_full: Totals,
+    has_market: bool,
 }
 
 impl Bottleneck {
@@ -50,6 +52,7 @@ impl Bottleneck {
         self.backlog.sample(now, load);
         let blocks = self.latest.blocks + block.creations().count();
         self.latest = Totals { time: now, blocks, txs: block.chain_txs, failed_rounds };
+        self.has_market = block.batch.receipt.is_some();
         if !block.batch.is_full {
             self.before_full = self.latest;
         }
@@ -68,6 +71,7 @@ impl Bottleneck {
         self.backlog.finding(end, whole.common.load(), latency, || {
             let cause = match last_stall {
                 Some(stall) => format!("the chain has stalled at height {}", stall.height),
+                None if self.has_market => PRICED_OUT.into(),
                 None => self.cause(whole, longest_stall),
             };
             let limit = fanout.and_then(|fanout| fanout.cause(whole)).or(saturation);

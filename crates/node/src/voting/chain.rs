@@ -102,7 +102,7 @@ impl<P: Voter> Chain<P::Message> for Context<P> {
         let (proposer, now, digest) = (self.node(), self.now(), self.rng().bits() | 1);
         generate_before(now + Span::NANOSECOND, self);
         let (ledger, links) = (self.shared().ledger(), &self.network().links);
-        let batch = ledger.load.take(&parent.batch.spent, draft.max_bytes, proposer, now, links);
+        let batch = ledger.load.take(&parent.batch, draft.max_bytes, proposer, now, links);
         let txs = batch.txs.len() as u64;
         let block = Arc::new(Block {
             digest,

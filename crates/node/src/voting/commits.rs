@@ -310,7 +310,10 @@ impl<T: Default> Commits<T> {
         self.front = block.clone();
         self.round = None;
         self.periods.reach(height, now);
-        self.periods.record(now, height, |tally| tally.firsts.add(block, now, gap));
+        self.periods.record(now, height, |tally| {
+            tally.firsts.add(block, now, gap);
+            batch.receipt.iter().for_each(|receipt| tally.fees.add(receipt));
+        });
         self.periods.record_coarsely(now, height, |tally| tally.proposers.add(block.proposer));
         self.count_confirmed(now, height, batch.txs.iter().map(|tx| tx.sent));
     }
@@ -333,15 +336,15 @@ impl<T: Default> Commits<T> {
 
     /// Counts the transactions that were refused `before` a time, and those that a block has
     /// `rejected`. Each belongs to the period in which it was sent.
-    fn count_refusals(&mut self, before: Time, rejected: &[Time], ledger: &Ledger) {
+    fn count_refusals(&mut self, before: Time, rejected: &[(Time, Refusal)], ledger: &Ledger) {
         let refused =
             ledger.load.refusals_after(self.counted_refusals).take_while(|one| one.0 < before);
         let refused = refused.inspect(|_| self.counted_refusals += 1);
-        for (sent, refusal) in refused.chain(rejected.iter().map(|&sent| (sent, Refusal::TooLarge)))
-        {
+        for (sent, refusal) in refused.chain(rejected.iter().copied()) {
             self.periods.record(sent, self.front.height + 1, |tally| {
                 let CommonTally { generated, rejected, dropped, .. } = &mut tally.common;
                 *generated += 1;
+                tally.evictions += u64::from(refusal == Refusal::Evicted);
                 *if refusal == Refusal::TooLarge { rejected } else { dropped } += 1;
             });
         }
@@ -397,6 +400,11 @@ impl<T: Default> Commits<T> {
             Vec::from_iter(NodeId::all(self.nodes.len()).filter(|&node| ledger.has_joined(node)));
         let mut measured = self.periods.finish(end, |tally, length, figures| {
             tally.add_figures(length, self.rules.consensus_kinds, &members, figures);
+            ledger
+                .load
+                .market
+                .iter()
+                .for_each(|market| tally.add_market_figures(&market.rules, figures));
             add_own(tally, figures);
         });
         measured.nodes = self.node_figures(ledger);

@@ -5,7 +5,6 @@ use chainsim_model::Nodes;
 use chainsim_settings::{Distribution, Duration, Fraction, Result, Shorthand};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 
 type Behaviour = Shorthand<Plain, Detailed>;
 
@@ -100,22 +99,13 @@ pub enum Conduct {
 impl Conduct {
     /// By node: what its `behaviour` says.
     pub fn read(nodes: &mut Nodes) -> Result<Vec<Self>> {
-        let behaviours = nodes.read_behaviours(|group| {
-            let behaviour: Behaviour = group.parse_at("behaviour")?;
-            Ok((behaviour, json!(behaviour)))
-        })?;
-        let groups = nodes.groups.iter().zip(behaviours);
-        Ok(groups
-            .flat_map(|(group, given)| group.members().map(move |_| Self::of(given)))
-            .collect())
+        let behaviours = nodes.read_behaviours_or(Behaviour::Short(Plain::Honest))?;
+        Ok(behaviours.into_iter().map(Self::of).collect())
     }
 
     /// The schema of `nodes`, with these behaviours.
     pub fn nodes_schema(generator: &mut SchemaGenerator) -> Schema {
-        Nodes::schema(generator, |group, generator| {
-            let behaviour = &mut group.ensure_object()["properties"]["behaviour"];
-            behaviour["anyOf"] = json!([generator.subschema_for::<Behaviour>(), {"type": "null"}]);
-        })
+        Nodes::schema_with::<Behaviour>(generator)
     }
 
     /// By how much a node's next message is late; none if it is silent.
@@ -138,24 +128,24 @@ impl Conduct {
         !matches!(self, Self::Withhold(_))
     }
 
-    fn of(behaviour: Option<Behaviour>) -> Self {
+    fn of(behaviour: Behaviour) -> Self {
         let usual_chance = Distribution::uniform(Fraction(0.05), Fraction(0.2));
         match behaviour {
-            None | Some(Shorthand::Short(Plain::Honest)) => Self::Honest,
-            Some(Shorthand::Short(Plain::Silent)) => Self::Silent,
-            Some(Shorthand::Short(Plain::Slow)) => {
+            Shorthand::Short(Plain::Honest) => Self::Honest,
+            Shorthand::Short(Plain::Silent) => Self::Silent,
+            Shorthand::Short(Plain::Slow) => {
                 Self::Slow(Distribution::constant(Duration(Span::SECOND)))
             }
-            Some(Shorthand::Short(Plain::InvalidBlocks)) => Self::InvalidBlocks,
-            Some(Shorthand::Short(Plain::Equivocate)) => Self::Equivocate { colludes: true },
-            Some(Shorthand::Short(Plain::BadSync)) => Self::BadSync(usual_chance),
-            Some(Shorthand::Long(Detailed::Slow(Slowness { by }))) => Self::Slow(by),
-            Some(Shorthand::Long(Detailed::SlowLeader(Slowness { by }))) => Self::SlowLeader(by),
-            Some(Shorthand::Long(Detailed::Withhold(Withholding { to }))) => Self::Withhold(to),
-            Some(Shorthand::Long(Detailed::Equivocate(Equivocation { collude }))) => {
+            Shorthand::Short(Plain::InvalidBlocks) => Self::InvalidBlocks,
+            Shorthand::Short(Plain::Equivocate) => Self::Equivocate { colludes: true },
+            Shorthand::Short(Plain::BadSync) => Self::BadSync(usual_chance),
+            Shorthand::Long(Detailed::Slow(Slowness { by })) => Self::Slow(by),
+            Shorthand::Long(Detailed::SlowLeader(Slowness { by })) => Self::SlowLeader(by),
+            Shorthand::Long(Detailed::Withhold(Withholding { to })) => Self::Withhold(to),
+            Shorthand::Long(Detailed::Equivocate(Equivocation { collude })) => {
                 Self::Equivocate { colludes: collude.unwrap_or(true) }
             }
-            Some(Shorthand::Long(Detailed::BadSync(SyncFailures { chance }))) => {
+            Shorthand::Long(Detailed::BadSync(SyncFailures { chance })) => {
                 Self::BadSync(chance.unwrap_or(usual_chance))
             }
         }

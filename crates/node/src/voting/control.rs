@@ -157,7 +157,7 @@ impl<'a> Voting<'a> {
         let epoch = self.admit::<P>(shared, network, members, unsafe_quorum);
         for network in sim.networks_mut().filter_map(Blueprint::as_any_mut) {
             network.peers.epochs.push(epoch.clone());
-            joiners.iter().for_each(|&node| network.links.admit(node));
+            joiners.iter().for_each(|&node| network.admit(node));
         }
         self.choose_creators(sim);
     }
@@ -238,9 +238,6 @@ impl<'a> Voting<'a> {
     ) {
         self.generate(sim);
         for &node in nodes {
-            for network in sim.networks_mut().filter_map(Blueprint::as_any_mut) {
-                network.set_online(node, is_online);
-            }
             if sim.shared().ledger().has_joined(node) {
                 let seen = if is_online { Sighting::Recovered } else { Sighting::Crashed };
                 sim.act(node, |_, cx| cx.observe(seen.into()));
@@ -273,6 +270,7 @@ impl<'a> Voting<'a> {
             }
             while ledger.blocks.pop_front_if(|block| block.height < height).is_some() {}
             ledger.orders = ledger.orders.split_off(&(height + 1, 0, 0));
+            ledger.executions = ledger.executions.split_off(&(height + 1, 0));
             ledger.load.forget_before(open, commits.counted_refusals);
             commits.checker.forget_below(height);
         }
@@ -334,7 +332,11 @@ impl<'a> Voting<'a> {
         let parts = sim.networks().filter_map(Blueprint::as_any);
         let [hops, copies] =
             parts.fold([0; 2], |all, part| [all[0] + part.hops[0], all[1] + part.hops[1]]);
-        let hops = if has_hops { ratio(hops, copies) } else { (front.height > 0).then_some(1.0) };
+        let hops = if has_hops {
+            usage.gossip_hops().or(ratio(hops, copies))
+        } else {
+            (front.height > 0).then_some(1.0)
+        };
         let peers = match has_hops {
             true => ledger.neighbours(front.proposer, front).len(),
             false => ledger.latest_epoch().members.len() - 1,

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
 use chainsim_engine::{Dice, NodeId, Seed, Span};
-use chainsim_ledger::Workload;
+use chainsim_ledger::{Receipt, Workload};
 use chainsim_model::Roster;
 
 use super::block::{Block, Digest};
@@ -27,6 +27,9 @@ pub trait HasLedger {
 /// A height, and the transactions of a chain.
 pub(super) type Extent = [u64; 2];
 
+/// Some bundles and, in a fee market, the places of the transactions that their commit takes.
+pub(super) type Unconfirmed = (Vec<u64>, Option<Vec<u32>>);
+
 /// What the kit keeps for the voters of a run.
 pub struct Ledger {
     /// The first block.
@@ -47,7 +50,9 @@ pub struct Ledger {
     /// In a DAG: those blocks by their height, their parent and their leader.
     pub(super) orders: BTreeMap<(u64, Digest, u64), Arc<Block>>,
     /// The bundles of those at whose height no honest node has committed yet.
-    pub(super) unconfirmed: BTreeMap<(u64, Digest), Vec<u64>>,
+    pub(super) unconfirmed: BTreeMap<(u64, Digest), Unconfirmed>,
+    /// What a fee market has made of each. Its bundles may be gone when the next node asks.
+    pub(super) executions: BTreeMap<(u64, Digest), (Vec<u32>, u128, Receipt)>,
     pub(super) digests: Dice,
     /// Whether each node works out every order for itself.
     pub(super) is_plain: bool,
@@ -88,6 +93,7 @@ impl Ledger {
             blocks: VecDeque::from([genesis.clone()]),
             orders: BTreeMap::new(),
             unconfirmed: BTreeMap::new(),
+            executions: BTreeMap::new(),
             digests: seed.dice("digests"),
             is_plain: false,
             goal: [u64::MAX; 2],

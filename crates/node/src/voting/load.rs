@@ -6,11 +6,12 @@
 use std::collections::VecDeque;
 
 use chainsim_engine::{Dice, NodeId, Seed, Span, Time};
-use chainsim_ledger::{Pooling, Source, Submission as Tx, Workload};
+use chainsim_ledger::{Pooling, Receipt, Source, Submission as Tx, Workload};
 use chainsim_model::Membership;
 use chainsim_network::{Links, Paths};
 
-use super::own_pools::{Confirmation, OwnPools};
+use super::market::{Market, Outcome};
+use super::own_pools::{Bundle, Confirmation, OwnPools};
 
 /// The most transactions that may wait.
 pub(super) const MAX_WAITING_TXS: usize = 50_000_000;
@@ -23,6 +24,8 @@ pub(super) enum Refusal {
     TooLarge,
     /// The pools were at their cap.
     PoolFull,
+    /// In a fee market, it did wait, until better ones took its place.
+    Evicted,
 }
 
 /// A transaction in a block.
@@ -40,7 +43,7 @@ pub(super) struct Spent {
     next: u64,
     /// Sorted. They had not reached a proposer when later ones had.
     holes: Vec<u64>,
-    /// How many were sent before blocks became too small for them.
+    /// How many were sent before blocks became too small for them, or were evicted.
     pub(super) rejected: u64,
 }
 
@@ -64,10 +67,26 @@ pub(super) struct Batch {
     pub(super) sent_sum: u128,
     /// Of the chain that they extend, with them.
     pub(super) spent: Spent,
-    /// When those were sent that no block can hold any more.
-    pub(super) rejected: Vec<Time>,
+    /// When those were sent that no block can hold any more, and those that it evicts.
+    pub(super) rejected: Vec<(Time, Refusal)>,
+    /// In a fee market.
+    pub(super) receipt: Option<Receipt>,
     /// Whether one that had arrived did not fit.
     pub(super) is_full: bool,
+}
+
+impl Batch {
+    fn add(&mut self, index: u64, tx: &Tx, entered: Time) {
+        self.txs.push(TxRef { index, sent: tx.sent });
+        self.bytes += tx.bytes;
+        self.sent_sum += u128::from(tx.sent.nanos());
+        self.entered_sum += u128::from(entered.nanos());
+    }
+
+    fn reject(&mut self, tx: &Tx, refusal: Refusal) {
+        self.spent.rejected += 1;
+        self.rejected.push((tx.sent, refusal));
+    }
 }
 
 /// The transactions that no chain has settled.
@@ -86,6 +105,7 @@ pub(super) struct Load {
     pub(super) confirmed_height: u64,
     /// In a DAG. They then hold every transaction, and `txs` none.
     pub(super) own: Option<OwnPools>,
+    pub(super) market: Option<Market>,
     is_recorded: bool,
     pooling: Pooling,
     members: Membership,
@@ -101,12 +121,20 @@ impl Load {
     /// With none made yet.
     pub(super) fn new(workload: &Workload, members: &Membership, seed: Seed) -> Self {
         let caps = [workload.max_pool_txs, workload.max_pool_size.map(|size| size.0 as u64)];
+        let caps = (caps != [None; 2]).then(|| caps.map(|cap| cap.unwrap_or(u64::MAX)));
+        let market = workload.fee_market().zip(caps).map(|(rules, caps)| Market {
+            rules,
+            caps,
+            rng: seed.stream("payments", 0),
+            prices: VecDeque::new(),
+        });
         Self {
             source: Source::new(workload, seed),
             room: u64::MAX,
             refused: 0,
             refusals: VecDeque::new(),
-            caps: (caps != [None; 2]).then(|| caps.map(|cap| cap.unwrap_or(u64::MAX))),
+            caps: caps.filter(|_| market.is_none()),
+            market,
             pooled: [0; 2],
             confirmed_height: 0,
             own: None,
@@ -151,20 +179,28 @@ impl Load {
             let tx = self.source.make();
             let pooled = [self.pooled[0] + 1, self.pooled[1].saturating_add(tx.bytes)];
             let is_full = self.caps.is_some_and(|caps| pooled[0] > caps[0] || pooled[1] > caps[1]);
-            if tx.bytes > self.room || is_full {
+            let price =
+                self.market.as_mut().map(|market| self.source.price(tx.bytes, &mut market.rng));
+            let gas_limit = self.market.as_ref().map_or(0, |market| market.rules.gas_limit());
+            let is_too_large =
+                tx.bytes > self.room || price.is_some_and(|price| price.gas_limit > gas_limit);
+            if is_too_large || is_full {
                 self.refused += 1;
                 self.refusals.push_back((
                     tx.sent,
-                    if tx.bytes > self.room { Refusal::TooLarge } else { Refusal::PoolFull },
+                    if is_too_large { Refusal::TooLarge } else { Refusal::PoolFull },
                 ));
             } else {
                 self.pooled = pooled;
                 match &mut self.own {
                     Some(own) => {
-                        own.add(tx, self.is_recorded);
+                        own.add(tx, price, self.is_recorded);
                         self.first += 1;
                     }
-                    None => self.txs.push_back(tx),
+                    None => {
+                        self.txs.push_back(tx);
+                        self.market.iter_mut().for_each(|market| market.prices.extend(price));
+                    }
                 }
             }
         }
@@ -195,13 +231,37 @@ impl Load {
     }
 
     /// The same for the bundles that a DAG has ordered.
-    pub(super) fn confirm_bundles(&mut self, height: u64, bundles: &[u64]) -> Confirmation {
-        let confirmation = self.own_pools().confirm(bundles);
+    pub(super) fn confirm_bundles(
+        &mut self,
+        height: u64,
+        (bundles, taken): &(Vec<u64>, Option<Vec<u32>>),
+    ) -> Confirmation {
+        let confirmation = self.own_pools().confirm(bundles, taken.as_deref());
         self.confirmed_height = height;
         for tx in &confirmation.txs {
             self.pooled = [self.pooled[0] - 1, self.pooled[1].saturating_sub(tx.bytes)];
         }
         confirmation
+    }
+
+    /// What a node of a DAG puts in a block, while its last commit has that receipt.
+    pub(super) fn take_bundle(
+        &mut self,
+        node: NodeId,
+        room: (Option<&Receipt>, u64),
+        check: Span,
+    ) -> Bundle {
+        let own = self.own.as_mut().expect("only a DAG has bundles");
+        let Some(market) = &self.market else { return own.take(node, room.1, check) };
+        let (bundle, evicted) = own.take_by_price(node, market, room, check);
+        for sent in evicted {
+            // It is counted as refused from now on.
+            self.first -= 1;
+            self.pooled[0] -= 1;
+            self.refused += 1;
+            self.refusals.push_back((sent, Refusal::Evicted));
+        }
+        bundle
     }
 
     /// When those were sent that the chain of first commits has not spent.
@@ -223,6 +283,7 @@ impl Load {
         self.refusals.drain(..self.refusals.len() - (self.refused - counted) as usize);
         let count = index.saturating_sub(self.first);
         self.txs.drain(..count as usize);
+        self.market.iter_mut().for_each(|market| drop(market.prices.drain(..count as usize)));
         self.first += count;
         while self.earlier_links.pop_front_if(|links| links.0 <= index).is_some() {}
     }
@@ -275,19 +336,27 @@ impl Load {
     /// The arrived transactions, oldest first, up to the first that does not fit.
     pub(super) fn take(
         &self,
-        spent: &Spent,
+        parent @ Batch { spent, .. }: &Batch,
         room: u64,
         node: NodeId,
         now: Time,
         network: &Links,
     ) -> Batch {
+        if let Some(market) = &self.market {
+            return self.take_by_price(
+                market,
+                parent,
+                room,
+                |index, tx| self.entry(index, tx, node, network),
+                now,
+            );
+        }
         let mut batch = Batch { spent: Spent { holes: Vec::new(), ..*spent }, ..Batch::default() };
         let mut stop = self.generated();
         for (index, tx) in self.open(spent) {
             let entered = self.entry(index, tx, node, network);
             if tx.bytes > room {
-                batch.spent.rejected += 1;
-                batch.rejected.push(tx.sent);
+                batch.reject(tx, Refusal::TooLarge);
             } else if entered > now {
                 batch.spent.holes.push(index);
             } else if tx.bytes > room - batch.bytes {
@@ -295,14 +364,45 @@ impl Load {
                 batch.is_full = true;
                 break;
             } else {
-                batch.txs.push(TxRef { index, sent: tx.sent });
-                batch.bytes += tx.bytes;
-                batch.sent_sum += u128::from(tx.sent.nanos());
-                batch.entered_sum += u128::from(entered.nanos());
+                batch.add(index, tx, entered);
             }
         }
         batch.spent.holes.extend(spent.holes.iter().filter(|&&hole| hole >= stop));
         batch.spent.next = spent.next.max(stop);
+        batch
+    }
+
+    /// The same in a fee market, by the tip that each pays.
+    fn take_by_price(
+        &self,
+        market: &Market,
+        parent: &Batch,
+        room: u64,
+        entry: impl Fn(u64, &Tx) -> Time,
+        now: Time,
+    ) -> Batch {
+        let spent = Spent { next: self.generated(), holes: Vec::new(), ..parent.spent };
+        let open = Vec::from_iter(self.open(&parent.spent));
+        let prices = Vec::from_iter(
+            open.iter().map(|(index, _)| &market.prices[(index - self.first) as usize]),
+        );
+        let has_arrived = |place: usize| entry(open[place].0, open[place].1) <= now;
+        let (outcomes, receipt) =
+            market.clear(&prices, has_arrived, (parent.receipt.as_ref(), room));
+        let mut batch = Batch {
+            spent,
+            is_full: receipt.left_out > 0,
+            receipt: Some(receipt),
+            ..Batch::default()
+        };
+        for ((index, tx), outcome) in open.iter().copied().zip(outcomes) {
+            match outcome {
+                Outcome::Taken => batch.add(index, tx, entry(index, tx)),
+                _ if tx.bytes > room => batch.reject(tx, Refusal::TooLarge),
+                Outcome::Evicted => batch.reject(tx, Refusal::Evicted),
+                Outcome::Waits => batch.spent.holes.push(index),
+            }
+        }
         batch
     }
 

@@ -36,8 +36,9 @@ pub struct Vertex {
 
 /// What a node of a DAG can do beyond its context. `M` is its message.
 pub trait Ordering<M> {
-    /// Takes the oldest transactions that were made at this node, up to that many bytes.
-    fn take_bundle(&mut self, max_bytes: u64) -> Bundle;
+    /// Takes the oldest transactions that were made at this node, up to that many bytes. In a fee
+    /// market it takes the best, at the base fee after `tip`, its last commit.
+    fn take_bundle(&mut self, tip: &Block, max_bytes: u64) -> Bundle;
 
     /// Takes back those of a block of its own that can never be ordered.
     fn take_back(&mut self, bundle: &Bundle);
@@ -61,16 +62,15 @@ pub trait Ordering<M> {
 }
 
 impl<P: Voter> Ordering<P::Message> for Context<P> {
-    fn take_bundle(&mut self, max_bytes: u64) -> Bundle {
+    fn take_bundle(&mut self, tip: &Block, max_bytes: u64) -> Bundle {
         let me = self.node();
         generate_before(self.now() + Span::NANOSECOND, self);
         let ledger = self.shared_mut().ledger_mut();
-        ledger.load.own_pools().take(me, max_bytes, ledger.check)
+        ledger.load.take_bundle(me, (tip.batch.receipt.as_ref(), max_bytes), ledger.check)
     }
 
     fn take_back(&mut self, bundle: &Bundle) {
-        let me = self.node();
-        self.shared_mut().ledger_mut().load.own_pools().take_back(me, bundle);
+        self.shared_mut().ledger_mut().load.own_pools().take_back(bundle);
     }
 
     fn order<T: Any + Send + Sync>(
@@ -84,12 +84,28 @@ impl<P: Voter> Ordering<P::Message> for Context<P> {
             return known.clone();
         }
         let (vertices, attachment) = linearise();
-        let block = Arc::new(block_of(&vertices, Box::new(attachment), leader, tip, ledger));
-        let ledger = self.shared_mut().ledger_mut();
-        if block.height > ledger.load.confirmed_height {
-            let bundles = vertices.iter().map(|vertex| vertex.bundle.id).filter(|&id| id > 0);
-            ledger.unconfirmed.insert((block.height, block.digest), bundles.collect());
+        let mut block = block_of(&vertices, Box::new(attachment), leader, tip, ledger);
+        let (ledger, name) = (self.shared_mut().ledger_mut(), (block.height, block.digest));
+        let bundles =
+            Vec::from_iter(vertices.iter().map(|vertex| vertex.bundle.id).filter(|&id| id > 0));
+        let mut taken = None;
+        if let Some((own, market)) = ledger.load.own.as_ref().zip(ledger.load.market.as_ref()) {
+            let execute = || own.execute(&bundles, market, tip.batch.receipt.as_ref());
+            let (places, sent_sum, receipt) = ledger.executions.entry(name).or_insert_with(execute);
+            block.txs = places.len() as u64;
+            block.chain_txs = tip.chain_txs + block.txs;
+            block.batch = Batch {
+                sent_sum: *sent_sum,
+                entered_sum: *sent_sum,
+                receipt: Some(*receipt),
+                ..block.batch
+            };
+            taken = Some(places.clone());
         }
+        if block.height > ledger.load.confirmed_height {
+            ledger.unconfirmed.insert(name, (bundles, taken));
+        }
+        let block = Arc::new(block);
         if !ledger.is_plain {
             ledger.orders.insert(key, block.clone());
         }

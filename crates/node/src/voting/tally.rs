@@ -1,6 +1,7 @@
 //! The figures that all voters give, and the tally that they come from.
 
 use chainsim_engine::{NodeId, Span};
+use chainsim_ledger::{FeeMarket, FeeTally};
 use chainsim_model::{CommonTally, Figure, Figures, Scale};
 
 use super::stretch::{Proposers, Stretch};
@@ -16,6 +17,9 @@ pub const VOTING_FIGURES: &[Figure] = chainsim_model::figures! {
     longest_stall_s: "The longest of those",
     messages: "Copies of consensus messages sent, those to crashed nodes included",
     message_bytes: "Their size",
+    fees: "Under a fee market: all that the confirmed transactions paid" => Scale::Amount,
+    fees_burnt: "Their base fees, which nobody got" => Scale::Amount,
+    evictions: "Transactions that a full pool gave up for better ones",
     block_gini: "Gini coefficient of the blocks proposed, among all nodes that were members",
     proposed_blocks: "A node's blocks in the chain",
     main_share: "Its share of them" => Scale::among("main_blocks"),
@@ -41,6 +45,8 @@ pub struct Tally<T> {
     pub(super) stalls: u64,
     pub(super) longest_stall: Span,
     pub(super) common: CommonTally,
+    pub(super) fees: FeeTally,
+    pub(super) evictions: u64,
 }
 
 impl<T> Tally<T> {
@@ -56,6 +62,13 @@ impl<T> Tally<T> {
         figures.count("confirmed_txs", self.firsts.txs);
         figures.put("throughput_tps", self.firsts.txs as f64 / length.secs());
         figures.put("latency_s", self.all.latency());
+    }
+
+    pub(super) fn add_market_figures(&self, market: &FeeMarket, figures: &mut Figures) {
+        self.fees.add_figures(market, figures);
+        figures.put("fees", self.fees.fees.coins());
+        figures.put("fees_burnt", self.fees.burnt.coins());
+        figures.count("evictions", self.evictions);
     }
 
     pub(super) fn add_figures(

@@ -35,7 +35,7 @@ impl<M: Carried> Blueprint<M> for AnyNetwork<M> {
     const HAS_LEDGER: bool = true;
 
     fn lay_out(network: &Network, ledger: &Ledger, seed: Seed, plain: bool) -> Self {
-        Self::new(network, ledger, seed, plain)
+        Self::new(network, (ledger.conduct.clone(), ledger.sides.clone()), seed, plain)
     }
 
     fn as_any(&self) -> Option<&Self> {

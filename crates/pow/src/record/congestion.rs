@@ -1,7 +1,7 @@
 //! Whether the chain keeps up with its transactions and, if not, why.
 
 use chainsim_node::engine::Time;
-use chainsim_node::ledger::TxModel;
+use chainsim_node::ledger::{FeeMarket, TxModel, backlog_cause};
 use chainsim_node::model::{Backlog, Finding, Load};
 
 use super::figures::Tally;
@@ -10,6 +10,7 @@ use crate::model::PowModel;
 
 pub(super) struct Congestion {
     is_light: bool,
+    market: Option<FeeMarket>,
     backlog: Backlog,
     /// As of the latest main block. A light transaction that misses its block waits for ever.
     load: Load,
@@ -22,6 +23,7 @@ impl Congestion {
     pub(super) fn new(model: &PowModel) -> Option<Self> {
         model.has_txs().then(|| Self {
             is_light: model.workload(TxModel::Light).is_some(),
+            market: model.environment.fee_market(),
             backlog: Backlog::default(),
             load: Load::default(),
             full_blocks: 0,
@@ -52,12 +54,9 @@ impl Congestion {
         };
         let (full, blocks) = (self.full_blocks, whole.gaps.count());
         self.backlog.finding(end, load, whole.latency.mean_secs(), || {
-            let lost = if self.is_light { ", and a light transaction is offered only once" } else { "" };
-            let cause = match full {
-                0 => "too few blocks join the main chain, or the transactions do not reach their makers".into(),
-                _ => format!("blocks have too little room ({full} of the {blocks} main blocks were full){lost}"),
-            };
-            saturation.map_or(cause.clone(), |limit| format!("{limit}, and {cause}"))
+            let cause = backlog_cause(self.market, [full, blocks], saturation);
+            let is_lost = self.is_light && full > 0;
+            cause + if is_lost { ", and a light transaction is offered only once" } else { "" }
         })
     }
 }

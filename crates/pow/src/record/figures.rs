@@ -2,7 +2,7 @@
 
 use chainsim_node::engine::Span;
 use chainsim_node::forks::Reorgs;
-use chainsim_node::ledger::{Money, TxModel};
+use chainsim_node::ledger::{FeeMarket, FeeTally, Money, TxModel};
 use chainsim_node::model::{CommonTally, Figure, Figures, Scale, Sum, ratio};
 
 use super::nodes::Takings;
@@ -35,7 +35,7 @@ pub(crate) const FIGURES: &[Figure] = chainsim_node::model::figures! {
     block_bytes: "Mean size of the transactions in a main block",
     evictions: "How often a full pool evicted a transaction, over all nodes",
     fees: "Fees of the confirmed transactions" => Scale::Amount,
-    fees_burnt: "Fees that the reward rule paid to nobody" => Scale::Amount,
+    fees_burnt: "Fees that nobody got: base fees, and what the reward rule left" => Scale::Amount,
     rewards_issued: "New coins that the main chain issued" => Scale::Amount,
     attacker_share: "The share of the main blocks that miners with a behaviour made" => Scale::among("main_blocks"),
     tie_win_rate: "The share of a selfish miner's ties in which another miner built on its block: the measured γ" => Scale::among("tie_win_trials"),
@@ -63,6 +63,7 @@ pub(super) struct Shown {
     has_pools: bool,
     has_attackers: bool,
     may_burn: bool,
+    market: Option<FeeMarket>,
     trials: Vec<&'static str>,
 }
 
@@ -82,7 +83,8 @@ impl Shown {
             has_txs: model.has_txs(),
             has_pools: model.workload(TxModel::Full).is_some(),
             has_attackers: model.has_attackers(),
-            may_burn: !model.rewards.is_standard(),
+            may_burn: !model.rewards.is_standard() || model.environment.fee_market().is_some(),
+            market: model.environment.fee_market(),
             trials,
         }
     }
@@ -111,6 +113,7 @@ pub(super) struct Tally {
     pub(super) evictions: u64,
     pub(super) fees: Money,
     pub(super) burnt: Money,
+    pub(super) market: Option<Box<FeeTally>>,
     pub(super) issued: Money,
     pub(super) takings: Takings,
 }
@@ -186,6 +189,9 @@ impl Tally {
             figures.count("rejected_txs", self.common.rejected);
         }
         figures.put("fees", self.fees.coins());
+        if let Some(market) = &shown.market {
+            self.market.as_deref().unwrap_or(&FeeTally::default()).add_figures(market, figures);
+        }
         if shown.may_burn {
             figures.put("fees_burnt", self.burnt.coins());
         }

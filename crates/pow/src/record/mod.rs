@@ -210,12 +210,16 @@ impl<'a> Recorder<'a> {
             if is_main && let Some(pools) = &mut chain.store.pools {
                 let (facts, height) =
                     (&chain.store.facts[block], chain.store.tree.header(block).height);
-                facts.txs().iter().for_each(|&tx| pools.confirm(tx, height, facts.mined_at));
+                pools.confirm(facts.txs(), (height, facts.mined_at), facts.receipt());
             }
             if Some(block) == last {
                 break;
             }
         }
+    }
+
+    pub(crate) fn lists_txs(&self) -> bool {
+        self.transactions.is_some()
     }
 
     pub(crate) fn set_hash_rates(&mut self, now: Time, rates: impl Iterator<Item = f64>) {
@@ -316,6 +320,11 @@ impl<'a> Recorder<'a> {
             tally.fees += body.fees;
             tally.issued += issued;
             tally.burnt += burnt;
+            if let Some(receipt) = &body.receipt {
+                tally.market.get_or_insert_default().add(receipt);
+                tally.fees += receipt.burnt();
+                tally.burnt += receipt.burnt();
+            }
         });
     }
 
@@ -324,22 +333,13 @@ impl<'a> Recorder<'a> {
         self.periods.record_coarsely(time, height, |tally| tally.takings.add_rewards(&credits));
     }
 
-    /// Counts a full transaction whose fate is final. They come in the order of their making.
+    /// Counts a full transaction whose fate is final.
     pub(crate) fn settle_tx(&mut self, id: TxId, transfer: &Transfer, fate: Fate) {
         if let Some(table) = &mut self.transactions {
             tables::write_tx(table, self.model.roster(), id, transfer, fate);
         }
-        self.periods.record(transfer.created, transfer.height, |tally| {
-            tally.common.generated += 1;
-            tally.common.pending += u64::from(fate == Fate::Pending);
-            tally.common.dropped += u64::from(fate == Fate::Dropped);
-            tally.common.rejected += u64::from(fate == Fate::Rejected);
-        });
-        if let Fate::Confirmed(height, time) = fate {
-            self.periods.record(time, height, |tally| tally.latency.add(time - transfer.created));
-            self.periods.record_coarsely(time, height, |tally| {
-                tally.common.latencies.add(time - transfer.created)
-            });
+        fate.record(transfer, &mut self.periods, |tally| (&mut tally.common, &mut tally.latency));
+        if let Fate::Confirmed(..) = fate {
             let value = Money::from_coins(transfer.value);
             self.miners[transfer.sender.index()].transfers +=
                 -(value + Money::from_coins(transfer.tx.fee));
@@ -372,7 +372,10 @@ impl<'a> Recorder<'a> {
         let has_one_hop = self.model.environment.network.is_direct()
             && whole.gaps.count() > 0
             && self.has_joined.iter().filter(|&&has| has).count() > 1;
-        measured.metrics.put("block_hops", ratio(hops[0], hops[1]).or(has_one_hop.then_some(1.0)));
+        measured.metrics.put(
+            "block_hops",
+            ratio(hops[0], hops[1]).or(usage.gossip_hops()).or(has_one_hop.then_some(1.0)),
+        );
         let busiest =
             usage.report(self.model.roster(), |node| self.has_joined[node.index()], &mut measured);
         let saturation = Busiest::warn(busiest, &mut measured);

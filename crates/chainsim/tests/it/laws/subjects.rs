@@ -8,22 +8,24 @@ use crate::bft_oracles::ALGORITHMS;
 use crate::dag::DAGS;
 use crate::simplex::VIEWS;
 
-pub(super) const ALL: [Subject; 6] = [
+pub(super) const ALL: [Subject; 7] = [
     Subject { family: "pow", varied: pow, symmetric: pow_symmetric, calm: pow_calm },
     Subject { family: "bft", varied: bft, symmetric: bft_symmetric, calm: bft_calm },
     Subject { family: "leios", varied: leios, symmetric: leios_symmetric, calm: leios_calm },
     Subject { family: "beacon", varied: beacon, symmetric: beacon_symmetric, calm: beacon_calm },
     on_the_kit::<crate::streamlet::Streamlet>(),
     Subject { family: "dag", varied: dag, symmetric: dag_symmetric, calm: dag_calm },
+    Subject { family: "gasper", varied: gasper, symmetric: gasper_symmetric, calm: gasper_calm },
 ];
 
 /// The sections under which any family runs.
-pub(super) const WORLDS: [Subject; 5] = [
+pub(super) const WORLDS: [Subject; 6] = [
     Subject { varied: pow_in_a_world, ..ALL[0] },
     Subject { varied: bft_in_a_world, ..ALL[1] },
     Subject { varied: leios_in_a_world, ..ALL[2] },
     ALL[4],
     Subject { varied: |rng| world(&any_dag(rng), rng), ..ALL[5] },
+    Subject { varied: |rng| world(&any_gasper(rng), rng), ..ALL[6] },
 ];
 
 /// Any vote-based protocol on `AnyNetwork` whose defaults commit a block every few seconds.
@@ -77,18 +79,26 @@ fn leios_in_a_world(rng: &mut Rng) -> Varied {
 
 fn world(protocol: &str, rng: &mut Rng) -> Varied {
     let (count, stake) = (3 + rng.below(4), 1 + rng.below(5));
-    let shape = one_of(
-        &[
-            "dissemination: broadcast, latency: 40ms",
-            "dissemination: broadcast, latency: {exponential: {mean: 60ms}}",
-            "regions: azure",
-            "peers: 2, latency: {uniform: {min: 0s, max: 90ms}}",
-            "dissemination: gossip, peers: 3, latency: 30ms",
-            "topology: {random-regular: {degree: 2}}, regions: world, tcp-congestion-control: true",
-            "topology: complete, latency: 25ms, bandwidth: 40 kB/s",
-        ],
-        rng,
-    );
+    // Leios has a channel of its own, and no fee market.
+    let is_leios = protocol.contains("leios");
+    let shapes = [
+        "dissemination: broadcast, latency: 40ms",
+        "dissemination: broadcast, latency: {exponential: {mean: 60ms}}",
+        "regions: azure",
+        "peers: 2, latency: {uniform: {min: 0s, max: 90ms}}",
+        "dissemination: gossip, peers: 3, latency: 30ms",
+        "topology: {random-regular: {degree: 2}}, regions: world, tcp-congestion-control: true",
+        "topology: complete, latency: 25ms, bandwidth: 40 kB/s",
+        "dissemination: {gossipsub: {d: 2}}, peers: 3, latency: {uniform: {min: 0s, max: 90ms}}",
+        "dissemination: gossipsub, topology: {random-regular: {degree: 2}}, regions: world",
+    ];
+    let shape = one_of(&shapes[..shapes.len() - 2 * usize::from(is_leios)], rng);
+    let market = match !is_leios && rng.chance(0.3) {
+        true => {
+            "max-pool-txs: 9, fee-market: {eip-1559: {gas-limit: 90000, max-fee: {exponential: {mean: 2}}}}"
+        }
+        false => "",
+    };
     let (uplink, downlink) =
         (one_of(&["20 kB/s", "200 kB/s"], rng), one_of(&["30 kB/s", "1 MB/s"], rng));
     let (cores, arrivals) =
@@ -99,7 +109,7 @@ fn world(protocol: &str, rng: &mut Rng) -> Varied {
         format!(
             "nodes: {{a: {{stake: {}, tags: t}}, m: {{count: {count}, stake: {unit}}}}}, {crashes}
              network: {{{shape}, uplink: {uplink}, downlink: {downlink}, nodes: {{m-1: {{downlink: 8 kB/s}}}}, {cores}}},
-             transactions: {{rate: 4, size: {{exponential: {{mean: 1 kB}}}}, arrivals: {arrivals}, check: 2ms}},
+             transactions: {{rate: 4, size: {{exponential: {{mean: 1 kB}}}}, arrivals: {arrivals}, check: 2ms, {market}}},
              protocol: {protocol}",
             stake as f64 * unit
         )
@@ -419,6 +429,73 @@ fn dag_calm(rng: &mut Rng) -> Calm {
         least_blocks: Box::new(move |failed| {
             0.9 * 115.0 * 5.0 * slots_a_round * (nodes - failed) as f64 / nodes as f64
         }),
+    }
+}
+
+fn any_gasper(rng: &mut Rng) -> String {
+    let votes = one_of(&["subnets", "{pooled: {delay: 100ms}}", "{pooled: {delay: 2s}}"], rng);
+    let more = one_of(
+        &["", "attest-early: false", "blobs: 1, blob-spread: whole", "inactivity-quotient: 9"],
+        rng,
+    );
+    let keys = "slot-time: 1s, slots-per-epoch: 4, validators: 60, block-size: 1 kB";
+    format!("{{gasper: {{{keys}, votes: {votes}, {more}}}}}")
+}
+
+fn gasper(rng: &mut Rng) -> Varied {
+    let (count, protocol) = (3 + rng.below(4), any_gasper(rng));
+    let latency = one_of(&["0s", "20ms", "{exponential: {mean: 300ms}}"], rng);
+    let behaviour = one_of(&crate::swarm::GASPER_BEHAVIOURS, rng);
+    let text = |unit: f64| {
+        format!(
+            "nodes: {{a: {{stake: {}, behaviour: {behaviour}}}, m: {{count: {count}, stake: {unit}}}}},
+             network: {{latency: {latency}}}, transactions: {{rate: 3/s}}, protocol: {protocol}",
+            2.0 * unit
+        )
+    };
+    Varied {
+        text: text(1.0),
+        in_other_units: text([0.125, 3.0, 1e6][rng.below(3) as usize]).replace(": 1s", ": 1000ms"),
+        seconds: 120,
+        nodes: [vec!["a".into()], group("m", count)].concat(),
+        changes: vec![
+            change("network.latency", latency, "5ms"),
+            change("transactions.rate", "3/s", "7/s"),
+        ],
+        balance: Some((
+            "generated_txs",
+            &["confirmed_txs", "pending_txs", "dropped_txs", "rejected_txs"],
+        )),
+        _files: None,
+    }
+}
+
+fn gasper_symmetric(rng: &mut Rng) -> Symmetric {
+    let (count, network) = (3 + rng.below(4), "{latency: {exponential: {mean: 400ms}}}");
+    Symmetric {
+        text: format!("nodes: {count}, network: {network}, protocol: {}", any_gasper(rng)),
+        seconds: 100,
+        runs: 20,
+        like_nodes: group("node", count),
+        figure: "main_blocks",
+        slack: 0.0,
+    }
+}
+
+fn gasper_calm(rng: &mut Rng) -> Calm {
+    let nodes = 4 + rng.below(4);
+    Calm {
+        text: format!(
+            "network: {{latency: 50ms}}, transactions: {{rate: 2/s}}, protocol: {}",
+            any_gasper(rng).replace("inactivity-quotient: 9", "")
+        ),
+        seconds: 300,
+        nodes,
+        tolerated: (nodes - 1) / 3,
+        can_join: false,
+        can_be_silent: true,
+        // Every live proposer fills its slot. This is five standard errors below that.
+        least_blocks: Box::new(move |failed| 0.88 * 300.0 * (nodes - failed) as f64 / nodes as f64),
     }
 }
 

@@ -1,9 +1,9 @@
-//! Every node sends straight to every other.
+//! A miner sends its block to all others at once, and the network takes it there.
 
-use chainsim_engine::{Context, NodeId, Privileged, Seed, Simulation};
+use chainsim_engine::{Context, NodeId, Outbox, Privileged, Seed, Simulation, Transport};
 use chainsim_ledger::{BlockId, TxId, TxModel};
 use chainsim_model::Membership;
-use chainsim_network::{Carried, Direct, Parcel, Peer};
+use chainsim_network::{Carried, Direct, Gossipsub, NetworkModel, Parcel, Peer};
 
 use super::contract::{BLOCK, BlockChannel, Subject, TRANSACTION, defer, take_deferred};
 use crate::environment::Environment;
@@ -14,8 +14,68 @@ use crate::forks::store::ForkingChain;
 /// After so many timeouts a node drops a block whose ancestors it has asked for in vain.
 const TIMEOUTS_UNTIL_GIVING_UP: u64 = 100;
 
-/// The channel of the direct network.
-pub struct Directly;
+/// The channel of the direct network, and of gossipsub.
+pub struct Directly<N = Direct>(std::marker::PhantomData<N>);
+
+/// A network that takes a message to all nodes by itself.
+pub trait Broadcaster: Transport<Message, Packet: Send> + NetworkModel + Send + 'static {
+    fn publish(
+        &mut self,
+        out: &mut impl Outbox<Self::Packet>,
+        from: NodeId,
+        message: Message,
+        parcel: Parcel,
+    );
+
+    /// Whether a message takes the same time to every node.
+    fn is_uniform(&self) -> bool;
+
+    /// By node: whether it has joined and not left.
+    fn set_members(&mut self, is_member: &[bool]);
+}
+
+impl Broadcaster for Direct {
+    #[inline(always)]
+    fn publish(
+        &mut self,
+        out: &mut impl Outbox<Self::Packet>,
+        from: NodeId,
+        message: Message,
+        parcel: Parcel,
+    ) {
+        self.broadcast_parcel(out, from, message, parcel);
+    }
+
+    fn is_uniform(&self) -> bool {
+        Direct::is_uniform(self)
+    }
+
+    fn set_members(&mut self, is_member: &[bool]) {
+        self.set_present(NodeId::all(is_member.len()).filter(|node| is_member[node.index()]));
+    }
+}
+
+impl Broadcaster for Gossipsub<Message> {
+    fn publish(
+        &mut self,
+        out: &mut impl Outbox<Self::Packet>,
+        from: NodeId,
+        message: Message,
+        parcel: Parcel,
+    ) {
+        Gossipsub::publish(self, out, from, message.kind().into(), message, parcel);
+    }
+
+    fn is_uniform(&self) -> bool {
+        false
+    }
+
+    fn set_members(&mut self, is_member: &[bool]) {
+        NodeId::all(is_member.len())
+            .zip(is_member)
+            .for_each(|(node, &is)| self.set_present(node, is));
+    }
+}
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Message {
@@ -47,9 +107,11 @@ impl Directly {
             None => direct,
         }
     }
+}
 
+impl<N: Broadcaster> Directly<N> {
     #[inline(never)]
-    fn receive_other<P: Follower<Message = Message, Network = Direct>>(
+    fn receive_other<P: Follower<Message = Message, Network = N>>(
         node: &mut P,
         from: NodeId,
         message: Message,
@@ -79,9 +141,9 @@ impl Directly {
     }
 }
 
-impl BlockChannel for Directly {
+impl<N: Broadcaster> BlockChannel for Directly<N> {
     type Message = Message;
-    type Network = Direct;
+    type Network = N;
 
     fn step(message: &Message) -> &'static str {
         if matches!(message, Message::Ask(_)) { "request" } else { "item" }
@@ -98,7 +160,7 @@ impl BlockChannel for Directly {
     }
 
     #[inline(always)]
-    fn receive<P: Follower<Message = Message, Network = Direct>>(
+    fn receive<P: Follower<Message = Message, Network = N>>(
         node: &mut P,
         from: NodeId,
         message: Message,
@@ -109,7 +171,7 @@ impl BlockChannel for Directly {
         }
     }
 
-    fn take<P: Follower<Message = Message, Network = Direct>>(
+    fn take<P: Follower<Message = Message, Network = N>>(
         node: &mut P,
         arrival: Arrival,
         cx: &mut Context<P>,
@@ -129,7 +191,7 @@ impl BlockChannel for Directly {
     }
 
     #[inline(never)]
-    fn on_wait<P: Follower<Message = Message, Network = Direct>>(
+    fn on_wait<P: Follower<Message = Message, Network = N>>(
         node: &mut P,
         wait: Wait,
         cx: &mut Context<P>,
@@ -148,21 +210,19 @@ impl BlockChannel for Directly {
     }
 
     #[inline(always)]
-    fn publish<P: Follower<Message = Message, Network = Direct>>(
-        block: BlockId,
-        cx: &mut Context<P>,
-    ) {
+    fn publish<P: Follower<Message = Message, Network = N>>(block: BlockId, cx: &mut Context<P>) {
         let chain = cx.shared();
         let parcel = Parcel { work: chain.check_time(block), ..Parcel::of(chain.bytes(block)) };
         let (me, (network, out)) = (cx.node(), cx.network_mut());
-        network.broadcast_parcel(out, me, Message::Publish(block), parcel);
+        network.publish(out, me, Message::Publish(block), parcel);
+        cx.pass_on();
     }
 
-    fn spread<P: Follower<Message = Message, Network = Direct>>(tx: TxId, cx: &mut Context<P>) {
+    fn spread<P: Follower<Message = Message, Network = N>>(tx: TxId, cx: &mut Context<P>) {
         cx.broadcast(Message::Tx(tx), cx.shared().store().tx_bytes(tx));
     }
 
-    fn share<P: Follower<Message = Message, Network = Direct>>(
+    fn share<P: Follower<Message = Message, Network = N>>(
         tip: BlockId,
         is_back: impl Fn(NodeId, NodeId) -> bool,
         cx: &mut Context<P>,
@@ -178,17 +238,17 @@ impl BlockChannel for Directly {
         }
     }
 
-    fn link_up<P: Follower<Message = Message, Network = Direct>>(
+    fn link_up<P: Follower<Message = Message, Network = N>>(
         sim: &mut Simulation<P>,
         _: &[NodeId],
         _: &Membership,
     ) -> bool {
-        let members: Vec<_> = sim.shared().store().members().collect();
-        sim.networks_mut().for_each(|network| network.set_present(members.iter().copied()));
+        let is_member = sim.shared().store().is_member.clone();
+        sim.networks_mut().for_each(|network| network.set_members(&is_member));
         true
     }
 
-    fn reunite<P: Follower<Message = Message, Network = Direct>>(
+    fn reunite<P: Follower<Message = Message, Network = N>>(
         sim: &mut Simulation<P>,
         nodes: &[NodeId],
         _: &Membership,

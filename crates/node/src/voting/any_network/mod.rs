@@ -3,49 +3,58 @@
 //! An equivocator is two nodes of the simulation, its *faces*. The second is a *twin*, whose id
 //! lies after those of the scenario's nodes; all that it sends leaves by the first one's links.
 
+mod transport;
+
 use std::sync::Arc;
 
 use chainsim_engine::{
-    Arrival, Crossing, Delivery, Division, NodeId, Outbox, Rng, Seed, Span, Stamp, Threads, Time,
-    Traffic, Transport, Wrapping,
+    Arrival, Delivery, NodeId, Outbox, Rng, Seed, Span, Stamp, Time, Traffic, Transport, Wrapping,
 };
-use chainsim_model::Fault;
 use chainsim_network::{
-    Carried, DirectPacket, Links, LinksPacket, Network, NetworkChange, NetworkModel, Parcel, Usage,
+    Carried, DirectPacket, FIRST_CHOSEN_TOPIC, Gossipsub, GossipsubPacket, Links, LinksPacket,
+    Network, NetworkModel, Parcel,
 };
 
+use super::committee::Committee;
 use super::conduct::Conduct;
 use super::epoch::Epoch;
 use super::flood::Flood;
-use super::ledger::Ledger;
 use super::sides::Sides;
 
 /// Whichever network the scenario describes. `broadcast` reaches all other nodes and `send` any
 /// one, over as many hops as that takes; the receiver is told the message's author.
 pub struct AnyNetwork<M> {
-    pub(super) links: Links,
-    pub(super) peers: Peers,
+    pub(in crate::voting) links: Links,
+    /// If there is one, it carries every message, and `links` only tell how long an idle network takes.
+    pub(in crate::voting) gossipsub: Option<Box<Gossipsub<Sealed<M>>>>,
+    /// By topic from the first that nodes choose, and by node: how many of its duties need it.
+    subscriptions: Vec<Vec<u16>>,
+    /// The node that passed on the latest sealed message.
+    last_hop: NodeId,
+    /// How often the faults have changed.
+    pub(in crate::voting) fault_changes: u64,
+    pub(in crate::voting) peers: Peers,
     /// Whether the latest message or arrival has left anything in the next three.
     has_pending: bool,
     onward: Option<(NodeId, Vec<NodeId>, Arc<Envelope<M>>)>,
     local: Vec<(Time, Delivery<M>)>,
     traffic: Option<Traffic>,
     /// The hops of the flooded messages of kind 0 that were new to a node: their sum and number.
-    pub(super) hops: [u64; 2],
+    pub(in crate::voting) hops: [u64; 2],
 }
 
 /// What every part of the network knows of the nodes.
 #[derive(Clone)]
-pub(super) struct Peers {
-    pub(super) epochs: Vec<Arc<Epoch>>,
+pub(in crate::voting) struct Peers {
+    pub(in crate::voting) epochs: Vec<Arc<Epoch>>,
     /// By node, as are the next three.
-    conduct: Arc<[Conduct]>,
+    pub(in crate::voting) conduct: Arc<[Conduct]>,
     lags: Vec<Rng>,
     is_online: Vec<bool>,
-    pub(super) twins: Vec<Option<NodeId>>,
+    pub(in crate::voting) twins: Vec<Option<NodeId>>,
     /// By twin.
-    pub(super) equivocators: Vec<NodeId>,
-    sides: Arc<Sides>,
+    pub(in crate::voting) equivocators: Vec<NodeId>,
+    pub(in crate::voting) sides: Arc<Sides>,
     has_hops: bool,
     skips_copies: bool,
     /// Whether a check is an event of its own. If not, its time is added to the link's.
@@ -66,6 +75,8 @@ struct Envelope<M> {
     author: NodeId,
     face: Option<bool>,
     epoch: u32,
+    /// Only its subscribers get the message. With none, all do.
+    topic: Option<u16>,
     parcel: Parcel,
     flood: Option<Flood>,
 }
@@ -93,18 +104,39 @@ pub enum Packet<M> {
     /// It goes straight to honest nodes, which check it at no cost to others.
     Bare(DirectPacket<M>),
     Sealed(LinksPacket<Sealed<M>>),
+    Gossipsub(GossipsubPacket),
     /// It is at its node already: checked, a copy for a twin, or a message to oneself.
     Local(Delivery<M>),
 }
 
 impl<M: Carried> AnyNetwork<M> {
-    pub(super) fn new(network: &Network, ledger: &Ledger, seed: Seed, plain: bool) -> Self {
-        let conduct = ledger.conduct.clone();
+    /// For a protocol whose members are fixed, and that needs no ledger. `conduct` is by node.
+    pub fn open(network: &Network, conduct: Arc<[Conduct]>, seed: Seed, plain: bool) -> Self {
+        let (members, nodes) = (network.members().founders.clone(), conduct.len());
+        let sides = Sides::new(network.members(), &conduct, seed).into();
+        let mut any = Self::new(network, (conduct, sides), seed, plain);
+        let drawn = || network.draw_neighbours(&members, &mut seed.stream("neighbours", 0));
+        let neighbours = any.links.neighbours().unwrap_or_else(drawn);
+        let committee = Committee::new(&members, &vec![1; nodes], None);
+        any.peers.epochs.push(Arc::new(Epoch { members, committee, neighbours }));
+        any
+    }
+
+    pub(in crate::voting) fn new(
+        network: &Network,
+        (conduct, sides): (Arc<[Conduct]>, Arc<Sides>),
+        seed: Seed,
+        plain: bool,
+    ) -> Self {
+        let mut gossipsub = network.gossipsub(seed, plain).map(Box::new);
         let has_lags = conduct.iter().any(|own| matches!(own, Conduct::Slow(_)));
         let mut links = network.links(seed, plain, has_lags);
         let (mut twins, mut equivocators) = (vec![None; conduct.len()], Vec::new());
         for (node, own) in NodeId::all(conduct.len()).zip(&*conduct) {
             links.set_relaying(node, *own != Conduct::Silent);
+            if let Some(gossipsub) = gossipsub.as_mut().filter(|_| *own == Conduct::Silent) {
+                gossipsub.set_online(node, false);
+            }
             if let Conduct::Equivocate { .. } = own {
                 twins[node.index()] = Some(NodeId((conduct.len() + equivocators.len()) as u32));
                 equivocators.push(node);
@@ -114,7 +146,7 @@ impl<M: Carried> AnyNetwork<M> {
             epochs: Vec::new(),
             lags: network.members().streams(seed, "lags"),
             is_online: vec![true; conduct.len()],
-            sides: ledger.sides.clone(),
+            sides,
             has_hops: network.has_hops(),
             skips_copies: network.skips_copies(),
             checks_apart: network.limits_cores() || network.has_hops() || !network.is_direct(),
@@ -122,17 +154,30 @@ impl<M: Carried> AnyNetwork<M> {
             twins,
             equivocators,
         };
-        Self::over(links, peers)
+        Self { gossipsub, ..Self::over(links, peers) }
     }
 
     fn over(links: Links, peers: Peers) -> Self {
-        let (onward, local, traffic) = Default::default();
-        Self { links, peers, has_pending: false, onward, local, traffic, hops: [0; 2] }
+        let (gossipsub, subscriptions, last_hop, onward, local, traffic) = Default::default();
+        let (has_pending, fault_changes, hops) = (false, 0, [0; 2]);
+        Self {
+            links,
+            gossipsub,
+            subscriptions,
+            last_hop,
+            fault_changes,
+            peers,
+            has_pending,
+            onward,
+            local,
+            traffic,
+            hops,
+        }
     }
 
     /// Whether messages now wait for each other, at ports or on links of their own.
     pub fn has_queues(&self) -> bool {
-        self.links.has_queues()
+        self.gossipsub.is_some() || self.links.has_queues()
     }
 
     /// The bytes a second of a node's uplink, if it has a limit.
@@ -141,13 +186,56 @@ impl<M: Carried> AnyNetwork<M> {
     }
 
     /// Whether a node is online, and not silent. To the others, those two look the same.
-    pub(super) fn speaks(&self, node: NodeId) -> bool {
+    pub(in crate::voting) fn speaks(&self, node: NodeId) -> bool {
         self.peers.is_online[node.index()] && self.peers.conduct[node.index()] != Conduct::Silent
     }
 
-    pub(super) fn set_online(&mut self, node: NodeId, is_online: bool) {
-        self.peers.is_online[node.index()] = is_online;
-        self.links.set_relaying(node, self.speaks(node));
+    /// Says that a node has joined.
+    pub(in crate::voting) fn admit(&mut self, node: NodeId) {
+        self.links.admit(node);
+        self.gossipsub.iter_mut().for_each(|gossipsub| gossipsub.set_present(node, true));
+        self.has_pending = true;
+    }
+
+    /// A node's seats in the simulation: its own, and its twin's.
+    pub fn faces(&self, node: NodeId) -> impl Iterator<Item = NodeId> + use<M> {
+        [node].into_iter().chain(self.peers.twins[node.index()])
+    }
+
+    /// Those that a node passes messages on to, and fetches blocks from, in the first epoch.
+    pub fn neighbours(&self, node: NodeId) -> &[NodeId] {
+        &self.peers.epochs[0].neighbours[node.index()]
+    }
+
+    /// While a message of that author is delivered: the node that has passed it on.
+    pub fn last_hop(&self, author: NodeId) -> NodeId {
+        if self.peers.has_hops { self.last_hop } else { author }
+    }
+
+    fn is_subscribed(&self, node: NodeId, topic: Option<u16>) -> bool {
+        let chosen =
+            topic.map(|topic| self.subscriptions.get(usize::from(topic - FIRST_CHOSEN_TOPIC)));
+        chosen.is_none_or(|counts| counts.is_some_and(|counts| counts[node.index()] > 0))
+    }
+
+    /// A node stays in a topic until it has left as often as it has joined.
+    pub(in crate::voting) fn subscribe(
+        &mut self,
+        out: &mut impl Outbox<Packet<M>>,
+        node: NodeId,
+        topic: u16,
+        joins: bool,
+    ) {
+        let (index, nodes) = (usize::from(topic - FIRST_CHOSEN_TOPIC), self.peers.twins.len());
+        self.subscriptions.resize_with(self.subscriptions.len().max(index + 1), || vec![0; nodes]);
+        let count = &mut self.subscriptions[index][node.index()];
+        *count = if joins { *count + 1 } else { *count - 1 };
+        let out = &mut Wrapping(out, Packet::Gossipsub);
+        match (&mut self.gossipsub, *count) {
+            (Some(gossipsub), 0) => gossipsub.unsubscribe(out, node, topic),
+            (Some(gossipsub), _) => gossipsub.subscribe(out, node, topic),
+            (None, _) => {}
+        }
     }
 
     /// How a node's next copies travel; none if it is silent.
@@ -165,7 +253,7 @@ impl<M: Carried> AnyNetwork<M> {
     }
 
     #[inline]
-    pub(super) fn post(
+    pub(in crate::voting) fn post(
         &mut self,
         out: &mut impl Outbox<Packet<M>>,
         (author, is_twin): (NodeId, bool),
@@ -179,7 +267,7 @@ impl<M: Carried> AnyNetwork<M> {
             && equivocators.is_empty()
             && address.to.map_or(is_for_all, |to| to != author);
         if !is_bare {
-            return self.post_sealed(out, (author, is_twin), address, message, parcel);
+            return self.post_sealed(out, (author, is_twin), (address, None), message, parcel);
         }
         let copies = if address.to.is_some() { 1 } else { conduct.len() - 1 };
         let Some(parcel) = self.parcel(author, parcel) else { return };
@@ -195,11 +283,11 @@ impl<M: Carried> AnyNetwork<M> {
     }
 
     #[inline(never)]
-    fn post_sealed(
+    pub(in crate::voting) fn post_sealed(
         &mut self,
         out: &mut impl Outbox<Packet<M>>,
         (author, is_twin): (NodeId, bool),
-        Address { to, epoch }: Address,
+        (Address { to, epoch }, topic): (Address, Option<u16>),
         message: M,
         parcel: Parcel,
     ) {
@@ -211,15 +299,31 @@ impl<M: Carried> AnyNetwork<M> {
             return self.local.push((out.now(), Delivery { from: author, to, message }));
         }
         let face = twin.map(|_| is_twin);
+        if self.gossipsub.is_some() {
+            let envelope = Envelope {
+                message,
+                author,
+                face,
+                epoch,
+                topic,
+                parcel: Parcel::default(),
+                flood: None,
+            };
+            return self.post_by_gossipsub(out, to, envelope, parcel);
+        }
         let is_flooded = *has_hops && (to.is_none() || matches!(self.links, Links::Graph(_)));
         let flood = is_flooded.then(|| Flood::new(to, twins.len(), *skips_copies));
-        let envelope = Envelope { message, author, face, epoch, parcel, flood };
+        let envelope = Envelope { message, author, face, epoch, topic, parcel, flood };
         let receivers = match &envelope.flood {
             Some(flood) => {
                 let peers = &epochs[epoch as usize].neighbours[author.index()];
                 flood.reach([author; 2], peers, &self.links).receivers
             }
-            None if to.is_none() && face.is_none() && members.len() == twins.len() => {
+            None if to.is_none()
+                && topic.is_none()
+                && face.is_none()
+                && members.len() == twins.len() =>
+            {
                 let (copies, kind) = (members.len() - 1, envelope.message.kind());
                 let Some(parcel) = self.parcel(author, parcel) else { return };
                 let out = &mut Wrapping(out, Packet::Sealed);
@@ -229,6 +333,7 @@ impl<M: Carried> AnyNetwork<M> {
             None => {
                 let is_meant = |&node: &NodeId| {
                     node != author
+                        && self.is_subscribed(node, topic)
                         && face.is_none_or(|face| sides.hears(node, Some(face), author, face))
                 };
                 let named = if to.is_some() { to.as_slice() } else { members };
@@ -238,8 +343,27 @@ impl<M: Carried> AnyNetwork<M> {
         self.onward = Some((author, receivers, Arc::new(envelope)));
     }
 
+    /// Gossipsub does the receivers' checks itself, before it passes a message on.
+    fn post_by_gossipsub(
+        &mut self,
+        out: &mut impl Outbox<Packet<M>>,
+        to: Option<NodeId>,
+        envelope: Envelope<M>,
+        Parcel { bytes, work, .. }: Parcel,
+    ) {
+        let (from, topic) =
+            (envelope.author, envelope.topic.unwrap_or(envelope.message.kind().into()));
+        let parcel = self.parcel(from, Parcel::of(bytes)).map(|parcel| Parcel { work, ..parcel });
+        let Some((gossipsub, parcel)) = self.gossipsub.as_mut().zip(parcel) else { return };
+        let (out, message) = (&mut Wrapping(out, Packet::Gossipsub), Sealed(Arc::new(envelope)));
+        match to {
+            Some(to) => gossipsub.send_parcel(out, Delivery { from, to, message }, parcel),
+            None => gossipsub.publish(out, from, topic, message, parcel),
+        }
+    }
+
     /// Hands a message from one face of an equivocator to the other.
-    pub(super) fn post_to_twin(
+    pub(in crate::voting) fn post_to_twin(
         &mut self,
         now: Time,
         (author, is_twin): (NodeId, bool),
@@ -255,8 +379,9 @@ impl<M: Carried> AnyNetwork<M> {
     /// Passes a copy on before any check, and gives it to each face that it is meant for.
     fn receive(&mut self, copy: Delivery<Sealed<M>>, now: Time) -> Option<Delivery<M>> {
         let Delivery { from, to, message: Sealed(envelope) } = copy;
-        let Envelope { ref message, author, face, epoch, parcel, .. } = *envelope;
+        let Envelope { ref message, author, face, epoch, topic, parcel, .. } = *envelope;
         self.has_pending = true;
+        self.last_hop = self.gossipsub.as_ref().map_or(from, |gossipsub| gossipsub.last_hop());
         if let Some(flood) = &envelope.flood {
             let peers = &self.peers.epochs[epoch as usize].neighbours[to.index()];
             let hop = flood.reach([from, to], peers, &self.links);
@@ -268,6 +393,9 @@ impl<M: Carried> AnyNetwork<M> {
             } else if hop.count > 0 && message.kind() == 0 {
                 self.hops = [self.hops[0] + u64::from(hop.count), self.hops[1] + 1];
             }
+        }
+        if !self.is_subscribed(to, topic) {
+            return None;
         }
         let twin = self.peers.twins[to.index()];
         let hears = |own| face.is_none_or(|face| self.peers.sides.hears(to, own, author, face));
@@ -286,6 +414,10 @@ impl<M: Carried> AnyNetwork<M> {
     fn open_other(&mut self, packet: &mut Packet<M>, stamp: Stamp) -> Arrival<M> {
         let Arrival { delivery, lost, again } = match packet {
             Packet::Sealed(packet) => self.links.open(packet, stamp),
+            Packet::Gossipsub(packet) => {
+                self.has_pending = true;
+                self.gossipsub.as_mut().expect("it has sent the packet").open(packet, stamp)
+            }
             Packet::Local(delivery) => {
                 return Arrival { delivery: Some(delivery.clone()), lost: false, again: None };
             }
@@ -310,116 +442,13 @@ impl<M: Carried> AnyNetwork<M> {
             out.post(stamp, Packet::Local(delivery));
         }
         self.has_pending = false;
-        self.traffic.take()
+        match &mut self.gossipsub {
+            Some(gossipsub) => gossipsub.pass_on(&mut Wrapping(out, Packet::Gossipsub)),
+            None => self.traffic.take(),
+        }
     }
 
     fn author(&self, sender: NodeId) -> (NodeId, bool) {
         (self.identity(sender), sender.index() >= self.peers.twins.len())
-    }
-}
-
-impl<M: Carried> Transport<M> for AnyNetwork<M> {
-    type Packet = Packet<M>;
-
-    const IS_DIVISIBLE: bool = true;
-
-    fn divide(&mut self, threads: &Threads) -> Option<Division<Self>> {
-        if self.peers.skips_copies {
-            return None;
-        }
-        let division = self.links.split(threads)?;
-        let mut division = division.map(|links| Self::over(links, self.peers.clone()));
-        for node in &self.peers.equivocators {
-            division.group_of.push(division.group_of[node.index()]);
-        }
-        Some(division)
-    }
-
-    fn take_in(&mut self, out: &mut impl Outbox<Packet<M>>, sent: &[Crossing<Packet<M>>]) {
-        for crossing in sent {
-            match (&mut self.links, &crossing.packet) {
-                (Links::Direct(direct), Packet::Bare(packet)) => {
-                    direct.take_one(&mut Wrapping(out, Packet::Bare), crossing.with(packet));
-                }
-                (links, Packet::Sealed(packet)) => {
-                    links.take_one(&mut Wrapping(out, Packet::Sealed), crossing.with(packet));
-                }
-                _ => unreachable!("only links lead to another group"),
-            }
-        }
-    }
-
-    fn send(&mut self, out: &mut impl Outbox<Packet<M>>, delivery: Delivery<M>, bytes: u64) {
-        let address = Address { to: Some(delivery.to), epoch: 0 };
-        self.post(out, self.author(delivery.from), address, delivery.message, Parcel::of(bytes));
-    }
-
-    fn broadcast(
-        &mut self,
-        out: &mut impl Outbox<Packet<M>>,
-        from: NodeId,
-        message: M,
-        bytes: u64,
-    ) {
-        self.post(out, self.author(from), Address::default(), message, Parcel::of(bytes));
-    }
-
-    #[inline(always)]
-    fn open(&mut self, packet: &mut Packet<M>, stamp: Stamp) -> Arrival<M> {
-        match (&mut self.links, packet) {
-            (Links::Direct(direct), Packet::Bare(packet)) => direct.open(packet, stamp),
-            (_, packet) => self.open_other(packet, stamp),
-        }
-    }
-
-    #[inline(always)]
-    fn pass_on(&mut self, out: &mut impl Outbox<Packet<M>>) -> Option<Traffic> {
-        if self.has_pending { self.send_pending(out) } else { None }
-    }
-
-    #[inline]
-    fn identity(&self, node: NodeId) -> NodeId {
-        let twin = node.index().checked_sub(self.peers.twins.len());
-        twin.map_or(node, |twin| self.peers.equivocators[twin])
-    }
-
-    fn message<'a>(&'a self, packet: &'a Packet<M>) -> &'a M {
-        match (&self.links, packet) {
-            (Links::Direct(direct), Packet::Bare(packet)) => direct.message(packet),
-            (links, Packet::Sealed(packet)) => &links.message(packet).0.message,
-            (_, Packet::Local(delivery)) => &delivery.message,
-            (_, Packet::Bare(_)) => unreachable!("a mesh seals every message"),
-        }
-    }
-
-    fn receivers(&self, packet: &Packet<M>, stamp: Stamp) -> Vec<(Stamp, NodeId)> {
-        match (&self.links, packet) {
-            (Links::Direct(direct), Packet::Bare(packet)) => direct.receivers(packet, stamp),
-            (links, Packet::Sealed(packet)) => links.receivers(packet, stamp),
-            _ => Vec::new(),
-        }
-    }
-
-    fn compute(&mut self, node: NodeId, now: Time, work: Span) -> Time {
-        let node = self.identity(node);
-        Transport::<Sealed<M>>::compute(&mut self.links, node, now, work)
-    }
-}
-
-impl<M> NetworkModel for AnyNetwork<M> {
-    fn apply_change(&mut self, change: &NetworkChange) {
-        self.links.apply_change(change);
-    }
-
-    fn apply_fault(&mut self, fault: &Fault) {
-        self.links.apply_fault(fault);
-    }
-
-    fn stored_copies(&self) -> usize {
-        self.links.stored_copies()
-    }
-
-    fn usage(parts: &[&Self], end: Time) -> Usage {
-        Links::usage(&Vec::from_iter(parts.iter().map(|part| &part.links)), end)
     }
 }
