@@ -59,7 +59,7 @@ struct Rows {
 #[derive(Default)]
 pub(crate) struct Fold {
     sorts: [Rows; 4],
-    pub(crate) findings: Vec<RunFinding>,
+    findings: Vec<RunFinding>,
 }
 
 impl Fold {
@@ -92,6 +92,25 @@ impl Fold {
                 }),
             }
         }
+    }
+
+    /// Those of the runs, and those of their sum.
+    pub(crate) fn findings(&self, scales: &Scales) -> Vec<RunFinding> {
+        let doubt = |name: &String| {
+            let Scale::Evidence { least } = scales.of(name) else { return None };
+            let found = self.cell(Row::Whole, name).filter(|found| found.total() < least.into())?;
+            let text = format!(
+                "`{name}` is {:.0} over all runs. With under {least}, the estimate and its interval \
+                 cannot be trusted; run for longer.",
+                found.total()
+            );
+            Some(RunFinding {
+                finding: Finding::new("few-hits", text),
+                first_run: 0,
+                runs: found.count,
+            })
+        };
+        self.findings.iter().cloned().chain(self.sorts[0].names.iter().filter_map(doubt)).collect()
     }
 
     pub(crate) fn bins(&self) -> usize {

@@ -48,7 +48,7 @@ impl Moments {
         self.squares += deviation * (value - self.mean);
     }
 
-    fn total(&self) -> f64 {
+    pub(crate) fn total(&self) -> f64 {
         self.mean * f64::from(self.count)
     }
 }
@@ -96,7 +96,10 @@ impl Estimator {
         let (never, always) = (sd == 0.0 && mean == 0.0, sd == 0.0 && mean == 1.0);
         let [low, high] = match scale {
             Scale::YesOrNo if (least..=most).contains(&mean) => wilson(mean, runs),
-            Scale::Count if never => [0.0, UNSEEN / runs],
+            Scale::WeightedChance if never => {
+                return Estimate { mean: Some(mean), sd: Some(sd), ci95: None };
+            }
+            Scale::Count | Scale::Evidence { .. } if never => [0.0, UNSEEN / runs],
             Scale::Rate if never => {
                 [0.0, exposure().filter(|&secs| secs > 0.0).map_or(0.0, |secs| UNSEEN / secs)]
             }

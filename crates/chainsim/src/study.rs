@@ -53,7 +53,7 @@ impl Study {
         let mut tree = scenario.expand()?;
         Plan::check_format(&tree)?;
         let family = registry.choose(&tree)?;
-        let outline = family.outline();
+        let mut outline = family.outline();
         tree.expect_keys(
             &[&Plan::SECTIONS[..], &outline.sections, &["protocol", "vars", "sweep"]].concat(),
         )?;
@@ -61,6 +61,7 @@ impl Study {
         let (mut plan, assignments) = Plan::read(&mut tree, &outline.changeable)?;
         let model =
             family.prepare(Input { tree: &tree, plan: &plan, assignments: &assignments })?;
+        model.adapt(&mut outline.figures);
         if tree.parse_at::<Option<u64>>("seed")?.is_none() {
             plan.seed = model.environment().default_seed.unwrap_or(plan.seed);
         }

@@ -136,7 +136,7 @@ impl Runs {
             stopped_by: self.stopped_by.clone(),
             interrupted: self.runs < plan.runs
                 || self.stopped_by.contains_key(StopReason::Interrupted.name()),
-            findings: self.fold.findings.clone(),
+            findings: self.fold.findings(&study.scales),
             metrics: estimates(Row::Whole),
             windows: windows
                 .map(|(index, name)| (name.into(), estimates(Row::Window(index))))

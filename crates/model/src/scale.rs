@@ -19,6 +19,13 @@ pub enum Scale {
         /// The figure that counts the trials. With none, each run is one.
         trials: Option<&'static str>,
     },
+    /// A chance from weighed trials. Without a success, nothing bounds it.
+    WeightedChance,
+    /// How many successes an estimate rests on.
+    Evidence {
+        /// With fewer over all runs, a finding says that the estimate cannot be trusted.
+        least: u32,
+    },
     /// 1 for yes and 0 for no.
     YesOrNo,
 }
@@ -51,8 +58,10 @@ impl Scale {
     pub fn bounds(self) -> [f64; 2] {
         match self {
             Self::Signed => [f64::NEG_INFINITY, f64::INFINITY],
-            Self::Amount | Self::Count | Self::Rate => [0.0, f64::INFINITY],
-            Self::Fraction | Self::Chance { .. } | Self::YesOrNo => [0.0, 1.0],
+            Self::Amount | Self::Count | Self::Rate | Self::Evidence { .. } => [0.0, f64::INFINITY],
+            Self::Fraction | Self::Chance { .. } | Self::WeightedChance | Self::YesOrNo => {
+                [0.0, 1.0]
+            }
         }
     }
 

@@ -35,6 +35,14 @@ pub trait Model: Send + Sync {
     /// The type of its [`Event`](chainsim_model::Event)s.
     fn event_type(&self) -> EventType;
 
+    /// Corrects what the family says of its figures, where this scenario measures one in another way.
+    fn adapt(&self, _figures: &mut [Figure]) {}
+
+    /// Tables that hold for all its runs, to save with the results: each one's name, and its CSV.
+    fn files(&self) -> Vec<(String, String)> {
+        Vec::new()
+    }
+
     /// Starts a run.
     fn start<'a>(&'a self, setup: RunSetup<'a>) -> Box<dyn Run + 'a>;
 }

@@ -121,6 +121,19 @@ impl<'a, C: BlockChannel> PowDirector<'a, C> {
             sim.parts_mut().1.responses.change(now, self.population.total);
         }
         self.tell_miners(sim);
+        self.tilt_race(sim);
+    }
+
+    /// Under importance sampling, gives the miners the rates that the attempt now calls for.
+    fn tilt_race(&self, sim: &mut Sim<'a, C>) {
+        let Some(importance) = &mut sim.parts_mut().1.importance else { return };
+        let attacker = importance.attacker;
+        importance
+            .apply(self.population.members[attacker.index()].hash_rate / self.population.total);
+        let factors = importance.factors;
+        for node in NodeId::all(sim.node_count()) {
+            sim.act(node, |miner, cx| miner.set_tilt(factors[usize::from(node == attacker)], cx));
+        }
     }
 
     /// Brings the miners into line with the population.
@@ -239,6 +252,9 @@ impl<'a, C: BlockChannel> Director for PowDirector<'a, C> {
                 self.population.members[node.index()].is_resting = rests;
             }
             self.rebalance(sim);
+        }
+        if sim.observer().importance.as_ref().is_some_and(|own| own.is_due) {
+            self.tilt_race(sim);
         }
         if sim.shared().store.tree.held() >= sim.observer().pause_size {
             self.settle(sim);

@@ -5,7 +5,9 @@ use std::sync::Arc;
 use chainsim_node::engine::Span;
 use chainsim_node::forks::{Choice, ForkChoice, KINDS};
 use chainsim_node::ledger::{RewardRule, RewardRules, Rewards};
-use chainsim_node::model::{EventType, Input, Nodes, Outline, Run, RunSetup};
+use chainsim_node::model::{
+    EventType, Figure, Group, Input, NodeGroup, Nodes, Outline, Run, RunSetup, Scale,
+};
 use chainsim_node::network::{Customs, Overlay};
 use chainsim_node::settings::{Catalog, Result, Value};
 use chainsim_node::{Environment, Family, LoadRules, Model, common_schema, outline};
@@ -14,7 +16,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::json;
 
-use crate::behaviour::{self, Attack, Behaviour, Behaviours};
+use crate::behaviour::{self, Attack, Behaviour, Behaviours, Chosen};
 use crate::difficulty::{self, DifficultyRule, RuleContext, Rules, Schedule};
 use crate::events::Event;
 use crate::leader::{self, Election, LeaderRule, LeaderRules};
@@ -127,7 +129,7 @@ impl Pow {
         S: DeserializeOwned + Serialize + JsonSchema,
         B: Behaviour + Clone + 'static,
     {
-        self.behaviours.add(name, move |settings, cx| Ok(Attack::new(make(settings, cx)?, false)));
+        self.behaviours.add(name, move |settings, cx| Ok(behaviour::plain(make(settings, cx)?)));
         self
     }
 }
@@ -175,8 +177,19 @@ impl Family for Pow {
             ..LoadRules::default()
         };
         let mut environment = Environment::read(input, CUSTOMS, Some(load))?;
-        let attacks = (environment.nodes)
-            .read_behaviours(|group| self.behaviours.build(group, "behaviour", "honest", &cx))?;
+        let power = |group: &Group| PowModel::power_under(leader.as_ref(), group).mean();
+        let groups = environment.nodes.groups.iter();
+        let total: f64 = groups.map(|group| f64::from(group.count) * power(&group.settings)).sum();
+        let attacks = environment.nodes.read_behaviours(|group| {
+            Ok(match self.behaviours.build(group, "behaviour", "honest", &cx)? {
+                (Chosen::Honest, resolved) => (None, resolved),
+                (Chosen::Attack(attack), resolved) => (Some(attack), resolved),
+                (Chosen::Optimal(optimal), _) => {
+                    let (attack, resolved) = optimal.plan(group, power(&group.parse()?) / total)?;
+                    (Some(attack), resolved)
+                }
+            })
+        })?;
         let mut model = PowModel {
             attacks: attacks.into_iter().map(Option::flatten).collect(),
             rewards: Rewards::read(tree, &self.rewards, environment.roster(), cx.block_interval)?,
@@ -203,6 +216,21 @@ impl Model for PowModel {
 
     fn event_type(&self) -> EventType {
         EventType::of::<Event>()
+    }
+
+    fn adapt(&self, figures: &mut [Figure]) {
+        let rate = figures.iter_mut().find(|figure| figure.name == "double_spend_rate");
+        if let Some(rate) = rate.filter(|_| self.tilted().is_some()) {
+            rate.scale = Some(Scale::WeightedChance);
+        }
+    }
+
+    fn files(&self) -> Vec<(String, String)> {
+        let groups = self.environment.nodes.groups.iter().zip(&self.attacks);
+        let file = |(group, attack): (&NodeGroup, &Option<Attack>)| {
+            Some((format!("policy-{}", group.name), attack.as_ref()?.plan()?.to_csv()))
+        };
+        groups.filter_map(file).collect()
     }
 
     fn start<'a>(&'a self, setup: RunSetup<'a>) -> Box<dyn Run + 'a> {

@@ -17,6 +17,7 @@ mod events;
 mod facts;
 mod family;
 mod gdvp;
+mod importance;
 mod leader;
 mod miner;
 mod model;

@@ -7,7 +7,7 @@ use chainsim_node::ledger::{Capacity, LoadChange, Rewards, TxModel, Workload};
 use chainsim_node::model::{Assignment, Group, Input, MAX_RATE, Membership, Plan, Roster, Weight};
 use chainsim_node::settings::{Amount, Bytes, HashRate, Rate, Result, Value};
 
-use crate::behaviour::Attack;
+use crate::behaviour::{Attack, Role};
 use crate::difficulty::{Schedule, TimestampLimits};
 use crate::leader::Election;
 use crate::settings::{PowSettings, Ties};
@@ -81,7 +81,18 @@ impl PowModel {
 
     /// What a group's chance of making a block goes by.
     pub(crate) fn power(&self, group: &Group) -> Weight {
-        if self.leader.is_some() { group.stake() } else { group.hash_power() }
+        Self::power_under(self.leader.as_ref(), group)
+    }
+
+    pub(crate) fn power_under(leader: Option<&Election>, group: &Group) -> Weight {
+        if leader.is_some() { group.stake() } else { group.hash_power() }
+    }
+
+    /// The miner whose attempts are sampled by importance.
+    pub(crate) fn tilted(&self) -> Option<NodeId> {
+        let is_tilted =
+            |attack: Option<&Attack>| attack.is_some_and(|own| matches!(own.role, Role::Tilted));
+        self.attacks().position(is_tilted).map(|node| NodeId(node as u32))
     }
 
     pub(crate) fn roster(&self) -> &Roster {
@@ -231,11 +242,23 @@ impl PowModel {
 
     fn check_consensus(&self, tree: &Value) -> Result<()> {
         let (has_slots, settings) = (self.leader.is_some(), &self.settings);
-        let (key, cause) = if has_slots && !self.schedule.is_fixed() {
+        let is_tilted = self.tilted().is_some();
+        if is_tilted && self.attacks().flatten().nth(1).is_some() {
+            let cause = "`sampling: importance` needs exactly one miner with a `behaviour`";
+            return Err(tree.error_at("nodes", cause));
+        }
+        let (key, cause) = if is_tilted && has_slots {
+            ("leader", "`sampling: importance` changes the miners' rates, so it needs `hash-race`")
+        } else if is_tilted && !self.schedule.is_fixed() {
+            (
+                "difficulty",
+                "`sampling: importance` changes the pace of the chain, so this must be `fixed`",
+            )
+        } else if has_slots && !self.schedule.is_fixed() {
             ("difficulty", "leaders are elected in slots, so the difficulty must be `fixed`")
         } else if has_slots && self.rewards.has_pools() {
             ("leader", "mining pools pay for hashes, so they need `hash-race`")
-        } else if has_slots && self.attacks.iter().flatten().any(|attack| attack.needs_hash_race) {
+        } else if has_slots && self.attacks.iter().flatten().any(Attack::needs_hash_race) {
             ("leader", "a miner's `behaviour` plays on the difficulty, so it needs `hash-race`")
         } else if settings.consensus_delay.is_some() && self.has_attackers() {
             (

@@ -17,6 +17,9 @@ const HASH_RACE: &str =
 const BY_STAKE: &str = "leaders are elected by `stake` where it is given";
 const SLOTS: &str = "leaders are elected in slots, and nobody hashes";
 
+const TILTED: &str = "note: under `sampling: importance` the attacker finds more blocks than its \
+                      share, so the results have no figures of blocks or rewards";
+
 /// Each key that has no effect, with the reason.
 #[derive(Default)]
 struct IdleKeys(Vec<(String, &'static str)>);
@@ -59,6 +62,15 @@ pub(crate) fn add(model: &mut PowModel, input: Input<'_>) {
         idle.0,
         Some(largest.map_or(f64::INFINITY, |size| size.0)),
     );
+    for (group, attack) in model.environment.nodes.groups.iter().zip(&model.attacks) {
+        for (key, text) in attack.iter().filter_map(Attack::plan).flat_map(|plan| &plan.notices) {
+            let notice = format!("note: `nodes.{}.behaviour.optimal.{key}` {text}", group.name);
+            model.environment.notices.push(notice);
+        }
+    }
+    if model.tilted().is_some() {
+        model.environment.notices.push(TILTED.into());
+    }
     for (change, assignment) in model.changes.iter().zip(assignments) {
         let notice = idle_change(model, change)
             .map(|why| format!("note: changing `{}` has no effect, as {why}", assignment.path()));
@@ -93,7 +105,7 @@ fn check_group(model: &PowModel, group: &NodeGroup, attack: Option<&Attack>, idl
     let may_gain = model.changes.iter().any(|change| matches!(change, Change::Power(..)));
     if group.capacity == 0 || model.power(settings).mean() == 0.0 && !may_gain {
         idle.add(true, key("behaviour"), "no such miner ever makes a block");
-    } else if attack.needs_hash_race && model.schedule.is_fixed() {
+    } else if attack.needs_hash_race() && model.schedule.is_fixed() {
         let forges = clock_errors(attack).any(|error| error != 0.0);
         idle.add(forges, key("behaviour"), "a `fixed` difficulty reads no timestamps");
     }

@@ -60,13 +60,27 @@ impl Outlook {
     }
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub(crate) struct Race {
     /// What was left at `since`.
     budget: f64,
     since: Time,
     pub(crate) hash_rate: f64,
+    /// Importance sampling multiplies the rate by this.
+    pub(crate) tilt: f64,
     pub(crate) outlook: Outlook,
+}
+
+impl Default for Race {
+    fn default() -> Self {
+        Self {
+            budget: 0.0,
+            since: Time::ZERO,
+            hash_rate: 0.0,
+            tilt: 1.0,
+            outlook: Outlook::default(),
+        }
+    }
 }
 
 impl Race {
@@ -80,7 +94,7 @@ impl Race {
         let (mut odds, coming) = self.outlook.from(self.since);
         let passed = coming.iter().copied().take_while(|step| step.0 < now);
         for (until, next) in passed.chain([(now, odds)]) {
-            let hashes = self.hash_rate * (until - self.since).secs();
+            let hashes = self.hash_rate * self.tilt * (until - self.since).secs();
             self.budget = (self.budget - spent(hashes, odds.hazard)).max(0.0);
             (self.since, odds) = (until, next);
         }
@@ -89,20 +103,21 @@ impl Race {
     /// Seconds from the last charge until the budget runs out; none without hash power.
     #[inline]
     fn wait(&self) -> Option<f64> {
-        if self.hash_rate <= 0.0 {
+        let rate = self.hash_rate * self.tilt;
+        if rate <= 0.0 {
             return None;
         }
         let (mut odds, coming) = self.outlook.from(self.since);
         let (mut budget, mut start) = (self.budget, self.since);
         for &(until, next) in coming {
-            let cost = spent(self.hash_rate * (until - start).secs(), odds.hazard);
+            let cost = spent(rate * (until - start).secs(), odds.hazard);
             if cost >= budget {
                 break;
             }
             (budget, start, odds) = (budget - cost, until, next);
         }
         let hashes = if odds.hazard.is_finite() { budget / odds.hazard } else { 1.0 };
-        Some((start - self.since).secs() + hashes / self.hash_rate)
+        Some((start - self.since).secs() + hashes / rate)
     }
 
     #[inline]
@@ -168,7 +183,7 @@ mod tests {
     fn steps_known_in_advance_equal_changes_as_they_come() {
         let later = vec![(Time::from_secs(3), odds(4.0)), (Time::from_secs(5), odds(50.0))];
         let outlook = Outlook { first: odds(10.0), later: Some(Arc::new(later)) };
-        let mut race = Race { budget: 2.0, since: Time::ZERO, hash_rate: 1.0, outlook };
+        let mut race = Race { tilt: 1.0, budget: 2.0, since: Time::ZERO, hash_rate: 1.0, outlook };
         let expected = deadline(2.0, &[(3, 10.0, 1.0), (2, 4.0, 1.0), (0, 50.0, 1.0)], |_| {});
         for now in [0, 3, 4, 20] {
             race.spend(Time::from_secs(now));

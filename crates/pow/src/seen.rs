@@ -5,6 +5,7 @@ use chainsim_node::ledger::{BlockId, TxId};
 
 use crate::behaviour::Trials;
 use crate::events::Cause;
+use crate::importance::Tilt;
 
 /// What a miner reports.
 pub(crate) enum Seen {
@@ -44,6 +45,8 @@ pub(crate) enum Seen {
     Left,
     /// It wants to stop mining, or to mine again.
     Rests(bool),
+    /// It wants importance sampling to tilt the race in another way.
+    Tilts(Tilt),
     TxCreated(TxId),
     Evicted(u64),
     Tried {

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use chainsim_model::{
     Axis, Cell, Delays, Figures, Measurements, Roster, Scale, TableLayout, TableWriter,
 };
+use chainsim_settings::same_key;
 use indexmap::IndexSet;
 
 use super::ordered::Ordered;
@@ -18,6 +19,7 @@ use crate::statistics::{Estimator, Scales};
 use crate::summary::Runs;
 use crate::{Error, Results, Study};
 
+const MAX_NAME_LETTERS: usize = 60;
 const WORKBOOK: &str = "results.xlsx";
 /// What every family may write, besides its own tables.
 const COMMON: [&str; 10] = [
@@ -42,9 +44,17 @@ pub(super) struct Folder {
 impl Folder {
     pub(super) fn create(path: &Path, study: &Study) -> Result<Self, Error> {
         let own = study.tables.iter().map(|table| table.file_name());
-        let names = COMMON.map(String::from).into_iter().chain(own).collect();
+        let mut names = Vec::from_iter(COMMON.map(String::from).into_iter().chain(own));
+        let mut files = study.model.files();
+        for (name, _) in &mut files {
+            *name = free_file_name(name, &names);
+            names.push(name.clone());
+        }
         let (scenario, inputs) = portable_scenario(study);
         let staging = Staging::open(path, names, inputs.iter(), study.overwrite)?;
+        for (name, text) in files {
+            fs::write(staging.path().join(name), text).map_err(Error::writing(path))?;
+        }
         Self::open(staging, &scenario, study).map_err(Error::writing(path))
     }
 
@@ -149,6 +159,15 @@ impl Folder {
         let page = crate::output::page::page_of(draft, &study.figures).map_err(io::Error::other)?;
         fs::write(staged(REPORT), page)
     }
+}
+
+/// A name for a CSV file that every system takes, though it holds a user's words.
+fn free_file_name(wanted: &str, taken: &[String]) -> String {
+    let safe = |letter: char| if letter.is_alphanumeric() || letter == '-' { letter } else { '_' };
+    let stem = String::from_iter(wanted.chars().take(MAX_NAME_LETTERS).map(safe));
+    let numbered = (2..).map(|number| format!("{stem}-{number}.csv"));
+    let mut names = std::iter::once(format!("{stem}.csv")).chain(numbered);
+    names.find(|name| !taken.iter().any(|other| same_key(other, name))).unwrap_or_default()
 }
 
 fn header_line(table: &TableLayout) -> String {

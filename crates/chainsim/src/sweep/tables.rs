@@ -118,7 +118,8 @@ impl<'a> Tables<'a> {
         self.add_series(point, &fold, axis);
         self.add_differences(point, first);
         let labels = &self.grid.points[point].labels;
-        let findings = fold.findings.iter().map(|RunFinding { finding, first_run, runs }| {
+        let found = fold.findings(&self.grid.points[point].study.scales);
+        let findings = found.iter().map(|RunFinding { finding, first_run, runs }| {
             let [runs, first_run] = [runs, first_run].map(|&count| Cell::Count(count.into()));
             vec![Cell::Text(&finding.kind), runs, first_run, Cell::Text(&finding.text)]
         });
@@ -131,7 +132,7 @@ impl<'a> Tables<'a> {
                 &mut self.estimator,
             ),
             runs: (self.runs.len() - first) as u32,
-            findings: fold.findings.into_iter().map(|found| found.finding).collect(),
+            findings: found.into_iter().map(|found| found.finding).collect(),
         })
     }
 

@@ -140,7 +140,12 @@ fn small(text: &str) -> Scenario {
     let plain = with(scenario(text), &[("runs", "1")]);
     let smaller = with(plain.clone(), &[("nodes", "24")]);
     let is_large = study(&plain).step(0).roster().len() > 300;
-    if is_large { smaller } else { plain }
+    let is_by_group = text.contains("operators:");
+    match (is_large, is_by_group) {
+        (true, true) => with(plain, &[("nodes.operators.count", "4"), ("nodes.homes.count", "20")]),
+        (true, false) => smaller,
+        (false, _) => plain,
+    }
 }
 
 #[test]

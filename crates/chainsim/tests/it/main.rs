@@ -30,6 +30,8 @@ mod pow_gossip;
 mod pow_laws;
 mod pow_ledger;
 mod pow_model;
+mod pow_policies;
+mod pow_rare_events;
 mod pow_real_chains;
 mod pow_reference;
 mod shortcuts;

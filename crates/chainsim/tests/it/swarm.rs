@@ -286,6 +286,12 @@ fn a_stable_leader_cannot_keep_a_node_from_its_blocks() {
     assert_eq!(summary.stopped_by["blocks"], 40);
 }
 
+#[test]
+fn a_bad_peer_that_offers_first_cannot_keep_a_node_behind() {
+    let summary = run(&with(swarm_of(Dag("cordial-miners"), 11096), &[("runs", "20")]));
+    assert!(summary.nodes.values().all(|figures| figures["main_blocks"].mean > Some(28.0)));
+}
+
 macro_rules! so_they_do {
     ($($test:ident: $subject:expr, $seeds:literal;)*) => {
         $(#[test]

@@ -1,6 +1,6 @@
 //! How blocks spread, when they become final, and which final ones are dropped.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 
 use chainsim_engine::{NodeId, Span, Time};
 use chainsim_ledger::{BlockId, BlockTree, Pools};
@@ -14,14 +14,15 @@ pub struct Finality {
     /// How deep a block is final, and which nodes count.
     pub confirmations: Confirmations,
     spreads: Spreads,
-    /// The final blocks that a node has dropped.
-    violated: HashSet<BlockId>,
+    /// The final blocks that a node has dropped. Each names an ancestor above which all are dropped
+    /// too, so that nodes that swing between two long branches do not count them over and over.
+    violated: HashMap<BlockId, BlockId>,
 }
 
 impl Finality {
     /// With genesis alone.
     pub fn new(confirmations: Confirmations) -> Self {
-        Self { confirmations, spreads: Spreads::default(), violated: HashSet::new() }
+        Self { confirmations, spreads: Spreads::default(), violated: HashMap::new() }
     }
 
     /// Propagation is measured against the nodes that are online when a block is published.
@@ -79,11 +80,21 @@ impl Finality {
     /// that were final to it nobody had dropped before.
     #[inline(never)]
     pub fn violations(&mut self, own: BlockId, other: BlockId, tree: &BlockTree) -> u64 {
-        let dropped =
-            tree.header(own).height - tree.header(tree.common_ancestor(own, other)).height;
-        let shallow = dropped - self.confirmations.final_among(dropped);
-        let finals = tree.lineage(own).take(dropped as usize).skip(shallow as usize);
-        finals.filter(|&block| self.violated.insert(block)).count() as u64
+        let fork = tree.header(tree.common_ancestor(own, other)).height;
+        let finals = self.confirmations.final_among(tree.header(own).height - fork);
+        let (mut next, mut passed, mut count) = (tree.at_height(own, fork + finals), Vec::new(), 0);
+        while let Some(block) =
+            next.filter(|&block| tree.holds(block) && tree.header(block).height > fork)
+        {
+            let below = self.violated.get(&block).copied();
+            count += u64::from(below.is_none());
+            next = below.or(Some(tree.parent(block)));
+            passed.push(block);
+        }
+        self.violated.extend(
+            next.into_iter().flat_map(|below| passed.iter().map(move |&block| (block, below))),
+        );
+        count
     }
 
     /// Forgets the blocks that the store has dropped. Those that stay keep what they need of their parents.
@@ -92,6 +103,6 @@ impl Finality {
             self.spreads.of(block).stale = self.spreads.stale_below(block, tree.parent(block));
         }
         self.spreads.drop_before(tree.root());
-        self.violated.retain(|&block| facts.contains(block));
+        self.violated.retain(|&block, _| facts.contains(block));
     }
 }

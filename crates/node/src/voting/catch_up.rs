@@ -128,6 +128,8 @@ struct Transfer {
     /// How far the peer had come at its last answer, and whether the node has followed it once.
     peers_tip: Option<Arc<Block>>,
     has_followed: bool,
+    /// Another peer that has offered as much, and is asked next.
+    standby: Option<NodeId>,
 }
 
 /// One node's part in catching up. Each method gets the node's last commit.
@@ -235,7 +237,10 @@ impl CatchUp {
         tip: &Block,
         cx: &mut Context<P>,
     ) -> Option<SyncStep> {
-        if self.transfer.as_ref().is_some_and(|transfer| !transfer.is_aside) {
+        if let Some(transfer) = self.transfer.as_mut().filter(|transfer| !transfer.is_aside) {
+            if peer != transfer.peer && target.height >= transfer.target.height {
+                transfer.standby = Some(peer);
+            }
             return None;
         }
         self.begin(peer, target.chain_above(tip)?, target, false);
@@ -269,7 +274,7 @@ impl CatchUp {
     ) {
         let (missing, target) = (missing.into(), target.clone());
         let transfer =
-            Transfer { peer, missing, target, is_aside, peers_tip: None, has_followed: false };
+            Transfer { peer, missing, target, is_aside, peers_tip: None, has_followed: false, standby: None };
         self.transfer = Some(Box::new(transfer));
     }
 
@@ -387,7 +392,8 @@ impl CatchUp {
         }
         self.failures += 1;
         self.timeouts_to_pass = 1 << self.failures.min(32);
-        match Self::any_neighbour(tip, cx) {
+        let standby = self.transfer.as_mut()?.standby.take().filter(|_| !self.settings.closed_form);
+        match standby.or_else(|| Self::any_neighbour(tip, cx)) {
             Some(peer) if !self.failures.is_multiple_of(FAILURES_UNTIL_GIVING_UP) => {
                 self.request_from(peer, tip, cx);
                 None

@@ -1,16 +1,24 @@
 //! Miners who depart from the protocol.
 
+mod decision_process;
 mod double_spend;
 mod hopping;
-mod selfish;
+mod optimal;
+mod policy;
+mod stubborn;
 mod timestamps;
+mod withholding;
 
 use std::sync::Arc;
 
 use chainsim_node::settings::Catalog;
 
 use crate::RuleContext;
+use crate::importance::Tilt;
 use crate::settings::NoSettings;
+pub(crate) use double_spend::TRIAL_NAME as DOUBLE_SPEND;
+use optimal::{Optimal, Plan};
+use stubborn::{Selfish, Stubborn};
 
 /// How one miner acts in one run. Every default is honest.
 pub trait Behaviour: Send + Sync {
@@ -80,6 +88,8 @@ pub struct Trials {
     pub(crate) count: u64,
     pub(crate) successes: u64,
     pub(crate) is_branch_counted: bool,
+    /// What a built-in behaviour asks of importance sampling until its next decision.
+    pub(crate) tilt: Tilt,
 }
 
 impl Trials {
@@ -96,36 +106,66 @@ impl Trials {
     }
 }
 
+/// What a run must know of a built-in behaviour.
+#[derive(Clone)]
+pub(crate) enum Role {
+    Plain,
+    /// It has no meaning unless difficulty decides who makes blocks.
+    NeedsHashRace,
+    /// Its attempts are sampled by importance.
+    Tilted,
+    Plays(Arc<Plan>),
+}
+
 /// Makes a behaviour afresh for each miner and run.
 #[derive(Clone)]
 pub(crate) struct Attack {
     pub(crate) make: Arc<dyn Fn() -> Box<dyn Behaviour> + Send + Sync>,
-    /// Whether it has no meaning unless difficulty decides who makes blocks.
-    pub(crate) needs_hash_race: bool,
+    pub(crate) role: Role,
 }
 
 impl Attack {
-    pub(crate) fn new(
-        behaviour: impl Behaviour + Clone + 'static,
-        needs_hash_race: bool,
-    ) -> Option<Self> {
-        Some(Self { make: Arc::new(move || Box::new(behaviour.clone())), needs_hash_race })
+    pub(crate) fn of(behaviour: impl Behaviour + Clone + 'static, role: Role) -> Self {
+        Self { make: Arc::new(move || Box::new(behaviour.clone())), role }
+    }
+
+    pub(crate) fn needs_hash_race(&self) -> bool {
+        matches!(self.role, Role::NeedsHashRace)
+    }
+
+    pub(crate) fn plan(&self) -> Option<&Plan> {
+        if let Role::Plays(plan) = &self.role { Some(plan) } else { None }
     }
 }
 
-pub(crate) type Behaviours = Catalog<Option<Attack>, RuleContext>;
+/// What a scenario can choose.
+pub(crate) enum Chosen {
+    Honest,
+    Attack(Attack),
+    /// It needs the miner's share first.
+    Optimal(Optimal),
+}
+
+pub(crate) type Behaviours = Catalog<Chosen, RuleContext>;
+
+pub(crate) fn plain(behaviour: impl Behaviour + Clone + 'static) -> Chosen {
+    Chosen::Attack(Attack::of(behaviour, Role::Plain))
+}
 
 pub(crate) fn built_in() -> Behaviours {
     let mut behaviours = Behaviours::default();
-    behaviours.add("honest", |NoSettings {}, _| Ok(None));
-    behaviours.add("selfish", |selfish: selfish::Selfish, _| Ok(Attack::new(selfish, false)));
+    behaviours.add("honest", |NoSettings {}, _| Ok(Chosen::Honest));
+    behaviours.add("selfish", |selfish: Selfish, _| Ok(plain(Stubborn::from(selfish))));
+    behaviours.add("stubborn", |stubborn: Stubborn, _| Ok(plain(stubborn)));
+    behaviours.add("optimal", |optimal: Optimal, _| Ok(Chosen::Optimal(optimal)));
     behaviours.add("double-spend", |spender: double_spend::DoubleSpend, _| {
-        Ok(Attack::new(spender.checked()?, false))
+        Ok(Chosen::Attack(spender.attack()?))
     });
-    behaviours
-        .add("hopping", |hopper: hopping::Hopping, _| Ok(Attack::new(hopper.checked()?, true)));
+    behaviours.add("hopping", |hopper: hopping::Hopping, _| {
+        Ok(Chosen::Attack(Attack::of(hopper.checked()?, Role::NeedsHashRace)))
+    });
     behaviours.add("forged-timestamps", |forgery: timestamps::Forgery, _| {
-        Ok(Attack::new(forgery.checked()?, true))
+        Ok(Chosen::Attack(Attack::of(forgery.checked()?, Role::NeedsHashRace)))
     });
     behaviours
 }

@@ -29,6 +29,10 @@ impl<C: BlockChannel> Miner<'_, C> {
                 cx.observe(Seen::Tried { name, trials });
             }
         }
+        if std::mem::replace(&mut attacker.tilt, trials.tilt) != trials.tilt {
+            cx.observe(Seen::Tilts(trials.tilt));
+            cx.pause();
+        }
         match decision {
             Move::Wait => {}
             Move::Release(count) => {

@@ -13,6 +13,7 @@ use crate::behaviour::Behaviour;
 use crate::body::BodySource;
 use crate::chain::Chain;
 use crate::events::Cause;
+use crate::importance::Tilt;
 use crate::race::{Outlook, Race, shifted};
 use crate::record::Recorder;
 use crate::seen::Seen;
@@ -60,6 +61,7 @@ pub(crate) struct Attacker {
     public_tip: BlockId,
     pub(crate) withheld: VecDeque<BlockId>,
     is_resting: bool,
+    tilt: Tilt,
 }
 
 impl<'a, C: BlockChannel> Protocol for Miner<'a, C> {
@@ -181,6 +183,7 @@ impl<C: BlockChannel> Miner<'_, C> {
                 public_tip: tip,
                 withheld: VecDeque::new(),
                 is_resting: false,
+                tilt: Tilt::None,
             })
         });
         Self {
@@ -245,6 +248,15 @@ impl<C: BlockChannel> Miner<'_, C> {
         if hash_rate != old {
             cx.observe(Seen::HashPower { old, new: hash_rate });
             self.move_deadline(Cause::HashPower, cx, |race| race.hash_rate = hash_rate);
+        }
+    }
+
+    /// It is no change of hash power, and so no event.
+    pub(crate) fn set_tilt(&mut self, tilt: f64, cx: &mut Context<Self>) {
+        if tilt != self.race.tilt {
+            self.race.spend(cx.now());
+            self.race.tilt = tilt;
+            self.reschedule(cx);
         }
     }
 
@@ -334,7 +346,9 @@ impl<C: BlockChannel> Miner<'_, C> {
         let (BlockStore { tree, choice, .. }, Rare { ghost, coin, bodies }) =
             (&chain.store, &mut *self.rare);
         let mut chosen = choice.choose(tree, (me, ghost), [tip, arrived]);
+        // In a tie, an attacker's public tip stays the others' block.
         if chosen == tip
+            && (self.attacker.is_none() || tree.header(arrived).miner != Some(me))
             && let Some(coin) = coin
             && choice.compare(&tree.view(Some(me)), arrived, tip) == arrived
             && ties::switches(me, [tree.header(tip), tree.header(arrived)], chain.model, coin)

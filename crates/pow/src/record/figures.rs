@@ -8,6 +8,8 @@ use chainsim_node::model::{CommonTally, Figure, Figures, Scale, Sum, ratio};
 use super::nodes::Takings;
 use super::response::Response;
 use crate::Trials;
+use crate::behaviour::DOUBLE_SPEND;
+use crate::importance::Scores;
 use crate::model::PowModel;
 
 pub(crate) const FIGURES: &[Figure] = chainsim_node::model::figures! {
@@ -38,15 +40,18 @@ pub(crate) const FIGURES: &[Figure] = chainsim_node::model::figures! {
     fees_burnt: "Fees that nobody got: base fees, and what the reward rule left" => Scale::Amount,
     rewards_issued: "New coins that the main chain issued" => Scale::Amount,
     attacker_share: "The share of the main blocks that miners with a behaviour made" => Scale::among("main_blocks"),
-    tie_win_rate: "The share of a selfish miner's ties in which another miner built on its block: the measured γ" => Scale::among("tie_win_trials"),
+    tie_win_rate: "The share of a withholding miner's published ties in which another miner built on its block: the measured γ" => Scale::among("tie_win_trials"),
     tie_win_trials: "Ties that another miner's block ended",
-    double_spend_rate: "The share of the attempts at a double spend whose branch is on the honest nodes' final chain" => Scale::among("double_spend_trials"),
+    double_spend_rate: "The share of the attempts at a double spend whose branch is on the honest nodes' final chain. Under `importance`, each counts by its weight" => Scale::among("double_spend_trials"),
     double_spend_trials: "Attempts at a double spend that ended",
+    double_spend_effective_hits: "How many equal successes would give that precision. Under `plain` sampling it is the number of successes" => Scale::Evidence { least: 100 },
+    double_spend_error: "The standard error of `double_spend_rate` within the run, as a share of it" => Scale::Amount,
     rewards_paid: "The sum of all nodes' rewards" => Scale::Amount,
     block_gini: "Gini coefficient of main blocks, among the nodes that mined or earned",
     reward_gini: "Gini coefficient of their rewards",
     hash_share: "A node's share of the hash power or stake, averaged over time" => Scale::Fraction,
     main_share: "A node's share of the main blocks" => Scale::among("main_blocks"),
+    policy_share: "What an `optimal` miner's policy would give it of the main blocks with no delay, at its assumed share and γ" => Scale::Fraction,
     reward_share: "A node's share of the rewards" => Scale::Signed,
     reward: "A node's earnings from blocks, fees, uncles and its mining pool" => Scale::Signed,
     balance: "Its reward, plus the value that it received, less the value and fees that it paid" => Scale::Signed,
@@ -106,6 +111,7 @@ pub(super) struct Tally {
     pub(super) uncles: u64,
     pub(super) attacker_blocks: u64,
     trials: Vec<(&'static str, Trials)>,
+    pub(super) scores: Scores,
     pub(super) confirmed_txs: u64,
     pub(super) tx_bytes: u128,
     pub(super) latency: Sum,
@@ -119,7 +125,10 @@ pub(super) struct Tally {
 }
 
 impl Tally {
-    pub(super) fn add_trials(&mut self, name: &'static str, more: Trials) {
+    pub(super) fn add_trials(&mut self, name: &'static str, more: Trials, log_weight: f64) {
+        if name == DOUBLE_SPEND {
+            (0..more.successes).for_each(|_| self.scores.add(log_weight));
+        }
         match self.trials.iter_mut().find(|(known, _)| *known == name) {
             Some((_, all)) => {
                 all.count += more.count;
@@ -156,7 +165,8 @@ impl Tally {
         figures.put("overshoot", settled.map(|response| response.overshoot));
         figures.put("longest_gap_after_change_s", self.response.map(|r| r.longest_gap.secs()));
         if shown.has_attackers {
-            self.add_attack_figures(shown, figures);
+            figures.put("attacker_share", ratio(self.attacker_blocks, main));
+            self.add_trial_figures(shown, figures);
         }
         if shown.has_txs {
             self.add_tx_figures(shown, figures);
@@ -167,14 +177,17 @@ impl Tally {
         );
     }
 
-    fn add_attack_figures(&self, shown: &Shown, figures: &mut Figures) {
-        figures.put("attacker_share", ratio(self.attacker_blocks, self.gaps.count()));
+    pub(super) fn add_trial_figures(&self, shown: &Shown, figures: &mut Figures) {
         for name in &shown.trials {
             let trials = self
                 .trials
                 .iter()
                 .find(|(known, _)| known == name)
                 .map_or(Trials::default(), |found| found.1);
+            if *name == DOUBLE_SPEND {
+                self.scores.add_figures(trials.count, figures);
+                continue;
+            }
             figures.put(format!("{name}_rate"), ratio(trials.successes, trials.count));
             figures.count(format!("{name}_trials"), trials.count);
         }

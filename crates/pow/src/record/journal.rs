@@ -93,6 +93,7 @@ impl Recorder<'_> {
             Seen::Reorganised { .. }
             | Seen::Evicted(_)
             | Seen::Rests(_)
+            | Seen::Tilts(_)
             | Seen::Tried { .. }
             | Seen::Attempted { .. }
             | Seen::Spreading(_)

@@ -21,6 +21,7 @@ use chainsim_node::network::{Busiest, Usage};
 use crate::chain::Chain;
 use crate::facts::Body;
 use crate::facts::Origin;
+use crate::importance::Importance;
 use crate::model::PowModel;
 use crate::seen::Seen;
 use crate::{BlockName, Event, Trials};
@@ -55,8 +56,9 @@ pub(crate) struct Recorder<'a> {
     /// By node.
     has_joined: Vec<bool>,
     congestion: Option<Congestion>,
-    /// The trials that wait for a block's fate, by name.
-    attempts: HashMap<BlockId, &'static str>,
+    /// The trials that wait for a block's fate: each one's name, and the logarithm of its weight.
+    attempts: HashMap<BlockId, (&'static str, f64)>,
+    pub(crate) importance: Option<Importance>,
     /// How many are online.
     pub(crate) honest_nodes: u32,
     /// With the count of each depth so far.
@@ -111,7 +113,14 @@ impl<'a, P: Protocol<Shared = Chain<'a>, Observation = Seen>> Observer<P> for Re
                     self.count_violations(now, old, tip, chain);
                 }
             }
-            Seen::Attempted { name, first } => _ = self.attempts.insert(first, name),
+            Seen::Attempted { name, first } => {
+                let log_weight = self.importance.as_mut().map_or(0.0, Importance::end_attempt);
+                self.attempts.insert(first, (name, log_weight));
+            }
+            Seen::Mined(_) => self.importance.iter_mut().for_each(|own| own.add_block(node)),
+            Seen::Tilts(tilt) => {
+                self.importance.iter_mut().for_each(|own| (own.wanted, own.is_due) = (tilt, true));
+            }
             Seen::Evicted(count @ 1..) => {
                 self.periods.record(now, self.public.height(&chain.store) + 1, |tally| {
                     tally.evictions += count
@@ -119,7 +128,7 @@ impl<'a, P: Protocol<Shared = Chain<'a>, Observation = Seen>> Observer<P> for Re
             }
             Seen::Tried { name, trials } => {
                 self.periods.record(now, self.public.height(&chain.store), |tally| {
-                    tally.add_trials(name, trials)
+                    tally.add_trials(name, trials, 0.0)
                 })
             }
             _ => {}
@@ -134,6 +143,9 @@ impl<'a> Recorder<'a> {
     pub(crate) fn new(model: &'a PowModel, mut setup: RunSetup<'a>) -> Self {
         let (nodes, has_bodies) =
             (model.roster().len(), model.has_txs() || model.settings.uncles().is_some());
+        if model.tilted().is_some() {
+            setup.tables.clear();
+        }
         let reorgs = setup.tables.pop().map(|table| (table, BTreeMap::new()));
         let (transactions, periods) = (setup.tables.pop(), setup.periods());
         let mut confirmations = Confirmations::new(model.settings.confirmations, nodes);
@@ -165,6 +177,7 @@ impl<'a> Recorder<'a> {
             has_joined: vec![false; nodes],
             congestion: Congestion::new(model),
             attempts: HashMap::new(),
+            importance: model.tilted().map(Importance::new),
             honest_nodes: 0,
             reorgs,
             blocks: setup.tables.pop(),
@@ -241,10 +254,10 @@ impl<'a> Recorder<'a> {
 
     #[inline(never)]
     fn judge_attempt(&mut self, block: BlockId, time: Time, height: u64, is_main: bool) {
-        let Some(name) = self.attempts.remove(&block) else { return };
+        let Some((name, log_weight)) = self.attempts.remove(&block) else { return };
         let mut trials = Trials::default();
         trials.add(is_main);
-        self.periods.record(time, height, |tally| tally.add_trials(name, trials));
+        self.periods.record(time, height, |tally| tally.add_trials(name, trials, log_weight));
     }
 
     /// Counts a block whose fate is final. Blocks come in the order of their making.
@@ -359,6 +372,13 @@ impl<'a> Recorder<'a> {
             self.credit(end, self.periods.whole().gaps.count() + 1);
         }
         let shown = figures::Shown::new(self.model, self.flat_reward);
+        if self.importance.is_some() {
+            let mut measured = self
+                .periods
+                .finish(end, |tally, _, figures| tally.add_trial_figures(&shown, figures));
+            measured.nodes.push(("hash_share", hash_shares));
+            return measured;
+        }
         let mut measured = self.periods.finish(end, |tally, length, figures| {
             tally.add_figures(length, &shown, figures);
             tally.takings.add_figures(self.flat_reward, &hash_shares, figures);

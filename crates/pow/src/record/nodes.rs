@@ -96,6 +96,10 @@ impl Recorder<'_> {
                 each(&|_, _, reward| (paid > Money::ZERO).then(|| reward.coins() / paid.coins())),
             ),
         ];
+        let predicted = Vec::from_iter(self.model.attacks().map(|attack| attack?.plan()?.share));
+        if predicted.iter().any(Option::is_some) {
+            figures.insert(4, ("policy_share", predicted));
+        }
         let incomes = self.accounts.incomes();
         if !incomes.is_empty() {
             figures.push(("income_sd", incomes.iter().map(|income| income[1]).collect()));

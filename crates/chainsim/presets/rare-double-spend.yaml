@@ -1,0 +1,11 @@
+# One chance in 10¹⁵: a miner with 10 % of the hash power tries to reverse 32 confirmations.
+runs: 10
+stop: {blocks: 40000}
+nodes:
+  attacker:
+    hash-power: 10
+    behaviour: {double-spend: {confirmations: 32, sampling: importance}}
+  honest: {count: 9, hash-power: 10}
+network: {latency: 10s}
+protocol:
+  pow: {block-interval: 10min, difficulty: fixed}
