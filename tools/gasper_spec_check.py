@@ -43,7 +43,7 @@ def draw_scenario(seed: int) -> Json:
     for _ in range(rng.randint(1, 3)):
         start, some = rng.randrange(slots * SLOT_S), rng.sample(sorted(nodes), 2)
         end = start + rng.choice([20, 100, 400])
-        fault = rng.choice(
+        fault: Json = rng.choice(
             [
                 {"partition": [some]},
                 {"crash": some},
@@ -171,7 +171,9 @@ def genesis_state(count: int) -> Any:
     state = spec.BeaconState(latest_block_header=header)
     far = spec.FAR_FUTURE_EPOCH
     for _ in range(count):
-        validator = spec.Validator(effective_balance=32 * ETH, exit_epoch=far, withdrawable_epoch=far)
+        validator = spec.Validator(
+            effective_balance=32 * ETH, exit_epoch=far, withdrawable_epoch=far
+        )
         state.validators.append(validator)
         state.balances.append(32 * ETH)
         state.inactivity_scores.append(0)
@@ -256,7 +258,9 @@ def check(program: str, seed: int, counts: dict[str, int]) -> Json:
             head = replay.number(get_head(store).root)
             both = (store.justified_checkpoint, store.finalized_checkpoint)
             require(f"{where}, the head", event["head"], head)
-            require(f"{where}, the checkpoints", held, tuple(replay.number(one.root) for one in both))
+            require(
+                f"{where}, the checkpoints", held, tuple(replay.number(one.root) for one in both)
+            )
             source = replay.vote_data(event["slot"], head).source.epoch
             require(f"{where}, the source", event["source_epoch"], source)
             answers.append(f"{event['slot']}:{head}:{both[0].epoch}:{both[1].epoch}")

@@ -84,12 +84,13 @@ def run(
     max_memory: int | str | None = None,
     out: Folder | None = None,
     force: bool = False,
+    tables: str | None = None,
 ) -> Result:
     """Runs a file, a preset or a dict. The options are those of `chainsim run`."""
     folder = None if out is None else os.fspath(out)
     loaded = load(scenario, set, max_memory, seed=seed, runs=runs)
     with ending_in_good_order():
-        summary, figures, text, notices = json.loads(loaded.run(threads, folder, force))
+        summary, figures, text, notices = json.loads(loaded.run(threads, folder, force, tables))
     warn(notices)
     saved = None if folder is None else Report.of(folder)
 
@@ -97,7 +98,7 @@ def run(
         if saved is not None:
             return saved
         with folder_or_temporary(None) as place:
-            loaded.run(threads, place, False)
+            loaded.run(threads, place, False, tables)
             return Report.of(place)
 
     return Result(summary, pd.DataFrame(figures, dtype=float).rename_axis("run"), text, draw)

@@ -2,6 +2,7 @@ import signal
 import subprocess
 import sys
 
+import pages
 import pytest
 
 
@@ -16,6 +17,22 @@ def command(tmp_path):
         return done
 
     return run
+
+
+@pytest.fixture(scope="session", params=["chromium", "firefox"])
+def browser(request):
+    if request.param == "firefox" and not pages.find_firefox():
+        pytest.skip("Firefox is not installed")
+    with getattr(pages, request.param)() as started:
+        yield started
+
+
+@pytest.fixture
+def show(browser, tmp_path):
+    """Opens a report."""
+    page = pages.Page(browser)
+    yield lambda name: page.open((tmp_path / name).as_uri())
+    page.close()
 
 
 @pytest.fixture(autouse=True, scope="session")

@@ -1,302 +1,231 @@
-"""Reports, in a real browser."""
+"""The reports of runs, in real browsers."""
 
 import json
 import shlex
-from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
 import pytest
-from browser import launch
-from playwright.sync_api import expect, sync_playwright
 
 import chainsim
 
 NASTY = "</script><b>x"
 
 
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield launch(playwright)
-
-
-@pytest.fixture
-def show(browser, tmp_path):
-    """Opens a report. No error and no request may come from it."""
-    faults = []
-    context = browser.new_context(viewport={"width": 1280, "height": 900})
-
-    def open_report(name, charts=3):
-        page, address = context.new_page(), (tmp_path / name).as_uri()
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("console", lambda line: line.type == "error" and faults.append(line.text))
-        page.on(
-            "request",
-            lambda r: r.url == address or r.url.startswith("blob:") or faults.append(r.url),
-        )
-        page.goto(address)
-        assert page.locator(".js-plotly-plot").count() >= charts
-        page.wait_for_selector("body[data-ready]")
-        return page
-
-    yield open_report
-    context.close()
-    assert faults == []
-
-
-def plotted(page, chart):
-    """The traces that hold data, without bands and decorations."""
-    script = "plot => plot.data.filter(trace => trace.meta)"
-    traces = page.eval_on_selector(f"#{chart} .plot", script)
-    for trace in traces:
-        trace["y"] = [y for x, y in zip(trace["x"], trace["y"], strict=True) if x is not None]
-    return traces
-
-
-def layout(page, chart):
-    return page.eval_on_selector(f"#{chart} .plot", "plot => plot.layout")
-
-
-def saved(page, chart, kind):
-    with page.expect_download() as download:
-        page.locator(f"#{chart}").get_by_role("button", name=kind).click()
-    return download.value.path()
-
-
-def table(path):
-    return pd.read_csv(path)
-
-
 def series(folder, metric):
-    return table(folder / "series.csv").query("metric == @metric")
+    return pd.read_csv(folder / "series.csv").query("metric == @metric")
+
+
+def summary_of(folder):
+    return json.loads((folder / "summary.json").read_text())
+
+
+def drawn(page, chart):
+    return [trace.get("name") for trace in page.plot(chart, "data")]
 
 
 def test_a_chain_that_forks(command, show, tmp_path):
-    command("run", "bee-fork", "--runs=3", "--set=network.latency=20s", "--out=out")
+    command("run", "bee-fork", "--runs=3", "--set=network.latency=20s", "--tables=all", "--out=out")
     page, folder = show("out/report.html"), tmp_path / "out"
     for metric in ["block_time_s", "final_difficulty", "final_hash_rate_hs"]:
-        [line], rows = plotted(page, metric), series(folder, metric)
+        [line], rows = page.lines(metric), series(folder, metric)
         assert (line["x"], line["y"]) == (list(rows["to"]), list(rows["mean"]))
         assert line["meta"]["high"] == list(rows["ci95_high"])
     assert set(line["y"]) == {1e13}
 
-    blocks = table(folder / "blocks.csv")
+    blocks = pd.read_csv(folder / "blocks.csv")
     main = blocks[blocks["main"]]
     gaps = main.groupby("run")["time_s"].diff().fillna(main["time_s"])
-    bars, exponential = plotted(page, "histogram")
+    bars, exponential = page.lines("histogram")
     assert bars["y"] == list(np.histogram(gaps, np.arange(41) * 2 * bars["x"][0])[0])
     assert sum(exponential["y"]) == pytest.approx(len(gaps), rel=0.01)
-    assert max(plotted(page, "intervals")[0]["y"]) == gaps[main["run"] == 0].max()
+    assert max(page.lines("intervals")[0]["y"]) == gaps[main["run"] == 0].max()
 
-    nodes = json.loads((folder / "summary.json").read_text())["nodes"].values()
-    assert plotted(page, "rewards")[0]["y"] == [node["reward_share"]["mean"] for node in nodes]
-    assert plotted(page, "propagation")[0]["x"] == list(table(folder / "delays.csv")["mean"])
+    nodes = summary_of(folder)["nodes"].values()
+    assert page.lines("rewards")[0]["y"] == [node["reward_share"]["mean"] for node in nodes]
+    assert page.lines("propagation")[0]["x"] == list(pd.read_csv(folder / "delays.csv")["mean"])
 
-    low, high = layout(page, "tree")["xaxis"]["range"]
+    low, high = page.layout("tree")["xaxis"]["range"]
     assert low < 2016 < high, "it opens at the longest fork, which spans the retarget"
-    page.get_by_role("button", name="Next fork").click()
-    assert layout(page, "tree")["xaxis"]["range"] != [low, high]
-    page.get_by_role("button", name="Previous fork").click()
-    page.locator("#tree [data-title='Zoom in']").click()
-    closer = layout(page, "tree")["xaxis"]["range"]
-    assert low < closer[0] < closer[1] < high
-    box = page.locator("#tree .nsewdrag").bounding_box()
-    page.mouse.move(box["x"] + 400, box["y"] + 20)
-    page.mouse.down()
-    page.mouse.move(box["x"] + 100, box["y"] + 20, steps=4)
-    page.mouse.up()
-    page.wait_for_function(
-        f"document.querySelector('#tree .plot').layout.xaxis.range[0] > {closer[0]}"
+    page.press("#tree", "Next fork")
+    assert page.layout("tree")["xaxis"]["range"] != [low, high]
+    plot, pan = "document.querySelector('#tree .plot')", "{'xaxis.range': [900, 930]}"
+    page.run(f"async () => void await Plotly.relayout({plot}, {pan})")
+    assert 915 in page.plot("tree", "data")[2]["x"], "a pan brings the blocks that lie there"
+
+    page.fill("#any-figure", "Figure", "stale_blocks")
+    exported, rows = page.csv("any-figure"), series(folder, "stale_blocks")
+    assert (
+        exported.iloc[:, 2:].values.tolist()
+        == rows[["mean", "ci95_low", "ci95_high"]].values.tolist()
     )
+    assert "95 % interval" in page.lines("block_time_s")[0]["hovertext"][0]
 
-    exported = table(saved(page, "block_time_s", "CSV"))
-    assert list(exported["Block time (s)"]) == list(series(folder, "block_time_s")["mean"])
-    picture = ElementTree.parse(saved(page, "histogram", "SVG")).getroot()
-    assert picture.tag.endswith("svg") and "Interval (s)" in "".join(picture.itertext())
+    page.press("#any-figure", "log y")
+    page.open(page.run("() => location.href"))
+    assert page.lines("any-figure")[0]["y"] == list(rows["mean"])
+    assert page.layout("any-figure")["yaxis"]["type"] == "log"
 
-    page.locator("#any-figure select").select_option("stale_blocks")
-    assert plotted(page, "any-figure")[0]["y"] == list(series(folder, "stale_blocks")["mean"])
-    light = layout(page, "tree")["paper_bgcolor"]
-    page.get_by_role("button", name="Light or dark").click()
-    page.wait_for_selector("body[data-ready]")
-    assert layout(page, "tree")["paper_bgcolor"] != light
-
-    command(
-        *shlex.split(page.inner_text(".command").replace("scenario.yaml", "out/scenario.yaml"))[1:]
-    )
+    again = page.text(".command").replace("scenario.yaml", "out/scenario.yaml")
+    command(*shlex.split(again)[1:], "--tables=all")
     assert (tmp_path / "again/report.html").read_bytes() == (folder / "report.html").read_bytes()
+
+
+def test_the_first_screen_answers_and_the_deepest_of_many_forks_is_drawn(command, show, tmp_path):
+    command("run", "selfish-mining", "--runs=2", "--set=stop={blocks: 20000}", "--out=out")
+    page, folder = show("out/report.html"), tmp_path / "out"
+    share = summary_of(folder)["metrics"]["attacker_share"]["mean"]
+    assert "selfish" in page.text("h1").lower() and page.text(".purpose").endswith("?")
+    assert f"made {100 * share:.3g}" in page.text(".answer")
+    assert f"{100 * share:.4g}" in page.text(".tile b")
+    assert page.texts("nav a") == page.texts("h2")
+
+    depths = {}
+    for block in pd.read_csv(folder / "blocks.csv").query("not main").itertuples():
+        depths[block.block] = depths.get(block.parent, 0) + 1
+    assert f": {max(depths.values())} stale blocks" in page.text("#tree [role=status]")
 
 
 def test_votes_show_the_stall_and_what_caused_it(command, show, tmp_path):
     command("run", "bft-faults", "--runs=2", "--out=out")
     page, folder = show("out/report.html"), tmp_path / "out"
     for metric in ["throughput_tps", "latency_s", "block_time_s"]:
-        assert plotted(page, metric)[0]["y"] == list(series(folder, metric)["mean"])
-    marks = " ".join(note["hovertext"] for note in layout(page, "latency_s")["annotations"])
+        assert page.lines(metric)[0]["y"] == list(series(folder, metric)["mean"])
+    marks = " ".join(note["hovertext"] for note in page.layout("latency_s")["annotations"])
     assert all(word in marks for word in ["crash", "partition", "heal"])
-    assert sum(plotted(page, "node-main_share")[0]["y"]) == pytest.approx(1)
+    assert sum(page.lines("node-main_share")[0]["y"]) == pytest.approx(1)
 
-    height = page.inner_text("#sequence h3").split()[-1]
-    assert f"stalled at height {height} " in page.inner_text(".findings .alarm")
-    messages = table(saved(page, "sequence", "CSV"))
-    page.locator("#sequence select").select_option("all rounds")
-    everything = table(saved(page, "sequence", "CSV"))
+    height = page.text("#sequence h3").split()[-1]
+    assert f"stalled at height {height} " in page.text(".findings .alarm")
+    messages = page.csv("sequence")
+    page.fill("#sequence", "Show", "all rounds")
+    everything = page.csv("sequence")
     assert 0 < len(messages) < len(everything) and "round-change" in set(everything["kind"])
+    assert "opens at the longest stall" in page.text("#replay figcaption")
+    assert "Side 1" in drawn(page, "replay")
 
     command("report", "out", "--height=7", "--replay=100s..104s", "--out=other.html")
     page = show("other.html")
-    assert page.inner_text("#sequence h3").endswith("height 7")
-    steps = table(saved(page, "replay", "CSV"))
+    assert page.text("#sequence h3").endswith("height 7")
+    steps = page.csv("replay")
     assert 100 <= steps["time_s"].min() < steps["time_s"].max() <= 104
     events = chainsim.events("bft-faults", "Received").query("100 <= time_s <= 104")
     assert list(steps.dropna(subset="from")["time_s"]) == list(events["time_s"])
 
 
-def test_a_violation_is_the_height_shown(command, show, tmp_path):
-    scenario = {
-        "stop": {"time": "30s"},
-        "nodes": {"liars": {"count": 2, "behaviour": "equivocate"}, "honest": {"count": 2}},
-        "transactions": {"rate": "100/s"},
-        "protocol": {"bft": {}},
-    }
-    chainsim.run(scenario, out=tmp_path / "out")
+def test_a_violation_is_what_the_page_opens_on(command, show):
+    command("run", "bft-locks", "--set=protocol.bft.unsafe.no-locks=true", "--out=out")
     page = show("out/report.html")
-    height = page.inner_text("#sequence h3").split()[-1]
-    assert f"SAFETY VIOLATION at height {height}," in page.inner_text(".findings")
-    commits = table(saved(page, "sequence", "CSV")).query("kind == 'committed'")
-    assert commits["item"].nunique() == 2
+    height = page.text("#sequence h3").split()[-1]
+    assert f"SAFETY VIOLATION at height {height}," in page.text(".findings")
+    assert "violation" in page.text("#replay figcaption")
+    page.fill("#sequence", "Show", "all rounds")
+    assert page.csv("sequence").query("kind == 'committed'")["item"].nunique() == 2
+
+
+def test_hotstuffs_blocks_reach_the_others(command, show):
+    command("run", "hotstuff", "--runs=1", "--set=stop={time: 20s}", "--out=out")
+    page = show("out/report.html")
+    proposals = page.csv("replay").query("kind == 'proposal'")
+    first = proposals[proposals["item"] == proposals["item"].iloc[0]]
+    assert first["node"].nunique() == proposals["node"].nunique() > 3
+    assert "nobody" not in page.text("main #replay")
 
 
 def test_leios_and_its_replay(command, show, tmp_path):
-    command("run", "leios-linear", "--set=stop.time=120s", "--runs=1", "--out=out")
+    command("run", "leios-late-eb", "--set=stop.time=200s", "--runs=1", "--out=out")
     page, folder = show("out/report.html"), tmp_path / "out"
-    delays, summary = (
-        table(folder / "delays.csv"),
-        json.loads((folder / "summary.json").read_text()),
-    )
-    curves = {
-        line["name"]: line["x"] for line in plotted(page, "diffusion") + plotted(page, "waits")
-    }
-    for name, delay in [("Transaction", "tx"), ("EB", "eb"), ("To an EB", "tx_to_eb")]:
+    delays, summary = pd.read_csv(folder / "delays.csv"), summary_of(folder)
+    means = {name: figure["mean"] for name, figure in summary["metrics"].items()}
+    curves = {line["name"]: line["x"] for line in page.lines("diffusion") + page.lines("waits")}
+    for name, delay in [
+        ("Transaction", "tx"),
+        ("EB validated", "eb_validated"),
+        ("To an EB", "tx_to_eb"),
+    ]:
         assert curves[name] == list(delays[delays["delay"] == delay]["mean"])
-    assert curves["EB"][11] == summary["metrics"]["eb_delay_p50_s"]["mean"]
-    deadlines = {shape["x0"] for shape in layout(page, "diffusion")["shapes"]}
+    assert curves["EB validated"][11] > curves["EB arrived"][11] == means["eb_delay_p50_s"]
+    assert "of the EBs were certified" in page.text("#diffusion figcaption")
+    deadlines = {shape["x0"] for shape in page.layout("diffusion")["shapes"]}
     assert deadlines == set(delays["deadline_s"].dropna())
-    assert sum(plotted(page, "fates")[0]["y"]) == summary["metrics"]["tx_generated"]["mean"]
+    assert sum(page.lines("fates")[0]["y"]) == means["tx_generated"]
     cores = series(folder, "cpu_s")["mean"].values / series(folder, "simulated_s")["mean"].values
-    assert plotted(page, "cpu-load")[-1]["y"] == pytest.approx(cores / len(summary["nodes"]))
-    busiest = summary["metrics"]["link_utilisation_max"]["mean"]
-    assert plotted(page, "node-link_utilisation")[0]["y"][0] == busiest
+    assert page.lines("cpu-load")[-1]["y"] == pytest.approx(cores / len(summary["nodes"]))
+    assert page.lines("node-link_utilisation")[0]["y"][0] == means["link_utilisation_max"]
 
-    replay = page.locator("#replay")
-    status = replay.locator("output")
-    expect(status).to_contain_text("Step 1 of")
-    replay.get_by_role("button", name="Step").click()
-    expect(status).to_contain_text("Step 2 of")
-    replay.get_by_label("Seek").fill("150")
-    expect(status).to_contain_text("Step 151 of")
-    replay.get_by_role("button", name="Play").click()
-    expect(status).not_to_contain_text("Step 151 of")
-    replay.get_by_role("button", name="Pause").click()
-    replay.get_by_label("From (s)").fill("20")
-    replay.get_by_label("From (s)").press("Enter")
-    expect(status).to_contain_text("Step 1 of")
-    assert table(saved(page, "replay", "CSV"))["time_s"].min() >= 20
+    page.fill("#any-node-figure", "Search: Figure", "cpu util")
+    assert page.lines("any-node-figure")[0]["y"] == page.lines("node-cpu_utilisation")[0]["y"]
 
-
-def test_a_sweep_with_its_threshold(command, show, tmp_path):
-    base = ["bitcoin", "--set=stop={blocks: 1000}", "--runs=5", "--out=out"]
-    latencies, intervals = (
-        "network.latency=500ms,20s,1min",
-        "protocol.pow.block-interval=5min,10min",
+    page.fill("#replay", "Seek", "150")
+    page.press("#replay", "Step")
+    assert "Step 152 of" in page.text("#replay output")
+    page.press("#replay", "Play")
+    page.run(
+        "() => until(() => !document.querySelector('#replay output').value.includes('Step 152 '))"
     )
-    command("sweep", *base, "--vary", latencies, "--vary", intervals)
-    search = ["--vary=network.latency=1s..60s", "--metric=stale_rate", "--crosses=0.03", "--json"]
-    found = json.loads(command("threshold", *base, *search).stdout)
-    page, summary = show("out/report.html"), table(tmp_path / "out/summary.csv")
-    whole = summary[summary["node"].isna()]
-
-    def means(metric):
-        return whole[whole["metric"] == metric]["mean"].values.reshape(3, 2).T.tolist()
-
-    lines = plotted(page, "curve-1")
-    assert [line["y"] for line in lines] == means("stale_rate") and lines[0]["x"] == [0.5, 20, 60]
-    assert layout(page, "curve-1")["shapes"][1]["x0"] == found["value"]
-    assert found["text"] in page.inner_text(".findings")
-    assert plotted(page, "threshold")[0]["x"] == [value for value, _ in found["tried"]]
-    page.locator("#heat-map select").select_option("total_blocks")
-    cells = page.eval_on_selector("#heat-map .plot", "plot => plot.data[0].z")
-    assert cells == means("total_blocks")
-    page.get_by_label("Along").select_option("protocol.pow.block-interval")
-    assert [line["x"] for line in plotted(page, "curve-1")] == [[300, 600]] * 3
-
-    command(*shlex.split(page.inner_text(".command"))[1:])
-    assert table(tmp_path / "again/summary.csv").equals(summary)
-    command("report", "out", "again")
-    assert len(plotted(show("comparison.html"), "curve-1")) == 4
-
-
-def test_a_comparison(command, show, tmp_path):
-    for name, latency in [("near", "1s"), ("far", "30s")]:
-        sets = ["--set=stop={blocks: 500}", f"--set=network.latency={latency}"]
-        command("run", "bitcoin", *sets, "--runs=3", "--out", name)
-    command("report", "near", "far", "--out=both.html")
-    page, folders = show("both.html"), [tmp_path / "near", tmp_path / "far"]
-    summaries = [json.loads((folder / "summary.json").read_text()) for folder in folders]
-    page.locator("#whole-1 select").select_option("total_blocks")
-    assert plotted(page, "whole-1")[0]["y"] == [
-        s["metrics"]["total_blocks"]["mean"] for s in summaries
-    ]
-    lines = [line["y"] for line in plotted(page, "course-1")]
-    assert lines == [list(series(folder, "block_time_s")["mean"]) for folder in folders]
-    assert page.locator("h2:text('settings differ') + .sheet td").all_inner_texts() == [
-        "network.latency",
-        "1s",
-        "30s",
-    ]
+    page.press("#replay", "Pause")
+    page.fill("#replay", "From (s)", "20")
+    assert "Step 1 of" in page.text("#replay output")
+    assert page.csv("replay")["time_s"].min() >= 20
 
 
 @pytest.mark.parametrize("protocol", ["pow", "bft"])
-def test_a_name_stays_text(protocol, show, tmp_path):
+def test_users_text_stays_text(protocol, show, tmp_path):
     names = [NASTY, "=1+1", "%{x} &amp;", "2020-01-01"]
     scenario = {
+        "about": {"title": NASTY, "purpose": NASTY},
         "stop": {"blocks": 30},
         "nodes": {name: {} for name in names},
+        "transactions": {"rate": "100/s" if protocol == "bft" else "0/s"},
         "protocol": {protocol: {}},
     }
-    if protocol == "bft":
-        scenario["transactions"] = {"rate": "100/s"}
     chainsim.run(scenario, out=tmp_path / "out")
     page = show("out/report.html")
-    assert page.locator("b:text-is('x')").count() == 0
-    assert (
-        page.locator("details:has(th:text-is('Node')) td:first-child").all_text_contents() == names
-    )
-    assert page.locator("#any-node-figure .xtick text").all_text_contents() == names
-    assert page.locator("#replay .textpoint text").all_text_contents() == names
+    page.press("main", "Nodes")
+    assert page.texts("details td:first-child") == names
+    assert page.texts("h1, .purpose") == [NASTY, NASTY] and "x" not in page.texts("b")
+    assert page.texts("#any-node-figure .xtick text") == names
+    assert page.texts("#replay .textpoint text") == names
     for point, name in enumerate(names):
-        hover = f"plot => Plotly.Fx.hover(plot, [{{curveNumber: 0, pointNumber: {point}}}])"
-        page.eval_on_selector("#any-node-figure .plot", hover)
-        expect(page.locator("#any-node-figure .hovertext")).to_contain_text(f"{name}: ")
-    assert list(table(saved(page, "any-node-figure", "CSV"))["Node"][:2]) == [NASTY, "'=1+1"]
-    assert NASTY in page.inner_text(".scenario")
+        plot = "document.querySelector('#any-node-figure .plot')"
+        page.run(
+            f"(pointNumber) => void Plotly.Fx.hover({plot}, [{{curveNumber: 0, pointNumber}}])",
+            point,
+        )
+        shown = f"{plot}.querySelector('.hovertext')?.textContent"
+        page.run(f"(name) => until(() => {shown}?.includes(name))", name)
+    assert list(page.csv("any-node-figure")["Node"][:2]) == [NASTY, "'=1+1"]
+    assert NASTY in page.text(".scenario")
 
 
-@pytest.mark.parametrize("preset", ["bitcoin", "pbft", "leios"])
+@pytest.mark.parametrize("preset", ["bitcoin", "pbft", "mysticeti", "fee-shock", "leios"])
 def test_a_run_with_no_blocks(preset, command, show):
     command("run", preset, "--set=stop={time: 1us}", "--runs=2", "--out=out")
-    text = show("out/report.html", charts=1).inner_text("main")
+    text = show("out/report.html").run("() => document.querySelector('main').innerText")
     assert "No block was" in text
     assert not any(word in text for word in ["NaN", "undefined", "Infinity", "null"])
 
 
 def test_a_notebook_shows_a_result(show, tmp_path):
-    result = chainsim.run("bee-fork")
+    cell = chainsim.run("bee-fork")._repr_html_()
     (tmp_path / "cell.html").write_text(
-        "<meta charset=utf-8>" + result._repr_html_() + "<body data-ready>", encoding="utf-8"
+        f"<meta charset=utf-8>{cell}<body data-ready=1>", encoding="utf-8"
     )
-    frame = show("cell.html", charts=0).frame_locator("iframe")
-    expect(frame.locator("#tree .js-plotly-plot")).to_be_visible()
+    show("cell.html").run(
+        "() => until(() => frames[0].document.querySelector('#tree .js-plotly-plot'))"
+    )
     swept = chainsim.sweep("bee-fork", {"network.latency": ["1s", "2s"]})
     assert swept._repr_html_().startswith("<iframe")
+
+
+def test_python_gives_the_pages_charts(show, tmp_path):
+    report = chainsim.run(
+        "pbft", runs=2, set={"stop": {"time": "20s"}}, out=tmp_path / "out"
+    ).report
+    page = show("out/report.html")
+    assert list(report.charts.values()) == page.texts("h3")
+    assert all(report.figure(chart).data for chart in report.charts)
+    figure = report.figure("any-figure", {"any-figure.figure": "latency_s"})
+    assert list(figure.data[-1].y) == page.plot("latency_s", "data")[-1]["y"]
+    with pytest.raises(ValueError, match="is one of: .*latency_s"):
+        report.figure("any-figure", {"any-figure.figure": "latency"})

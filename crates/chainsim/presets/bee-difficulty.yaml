@@ -1,5 +1,8 @@
-# BEE's second experiment: the difficulty rises in steps as miners join.
 # With --out, the report shows the steps.
+about:
+  title: Difficulty as miners join
+  purpose: "BEE's second experiment: how does the difficulty follow a growing hash power?"
+  figures: [final_difficulty, final_hash_rate_hs, block_time_s, settling_time_s]
 runs: 10
 stop: {blocks: 20160}
 nodes:

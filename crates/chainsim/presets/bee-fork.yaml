@@ -1,6 +1,9 @@
-# BEE's fourth experiment: a fork across a retarget, whose branches get different difficulties.
 # With --out, the report's block tree opens at this fork.
 # With --trace, DeadlineMoved events with the cause `reorganisation` show miners changing branch.
+about:
+  title: A fork across a retarget
+  purpose: "BEE's fourth experiment: two halves of the miners pass a retarget apart, with different difficulties."
+  figures: [deepest_reorg, stale_blocks, deadlines_moved, safety_violations]
 stop: {blocks: 2200}
 nodes:
   east: {count: 5, hash-power: 1 TH/s}

@@ -1,4 +1,7 @@
-# BEE's third experiment: blocks come fast after miners join, until the retarget restores 600 s.
+about:
+  title: Block time after miners join
+  purpose: "BEE's third experiment: how fast do blocks come after miners join, and after the next retarget?"
+  figures: [before-retarget/block_time_s, after-retarget/block_time_s, settling_time_s]
 runs: 20
 stop: {blocks: 8064}
 nodes:

@@ -1,4 +1,7 @@
-# Faults that PBFT rides out: a crashed proposer, a silent node, random crashes and a partition.
+about:
+  title: PBFT under faults
+  purpose: Does PBFT ride out a crashed proposer, a silent node, random crashes and a partition?
+  figures: [longest_stall_s, latency_s, throughput_tps, round_changes, safety_violations]
 runs: 8
 stop: {time: 10min}
 nodes:

@@ -1,5 +1,8 @@
-# Why locks exist: one node commits alone and is cut off, and the rest must find the same block.
 # To watch safety fail, add  --set protocol.bft.unsafe.no-locks=true
+about:
+  title: Why locks exist
+  purpose: One node commits alone and is cut off. Do the rest find the same block?
+  figures: [safety_violations, main_blocks, round_changes]
 stop: {time: 15s}
 nodes: 4
 network: {latency: 100ms}

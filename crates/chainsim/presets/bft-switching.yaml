@@ -1,4 +1,7 @@
-# One chain under four protocols in turn, while three more nodes join it.
+about:
+  title: Four protocols in turn
+  purpose: One chain switches its protocol three times, while three more nodes join it.
+  figures: [switches, latency_s, bigfoot/latency_s, hotstuff/latency_s, safety_violations]
 runs: 8
 stop: {time: 8min}
 nodes: 7

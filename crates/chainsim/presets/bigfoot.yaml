@@ -1,4 +1,7 @@
-# BigFoot: two message phases among 16 nodes, for as long as every one of them answers.
+about:
+  title: BigFoot
+  purpose: How fast are two message phases among 16 nodes, for as long as every one of them answers?
+  figures: [latency_s, throughput_tps, block_time_s, messages, safety_violations]
 runs: 8
 stop: {time: 5min}
 nodes: 16

@@ -1,4 +1,7 @@
-# A fee market: a rush of transactions fills Bitcoin's blocks, and capped pools evict the cheapest.
+about:
+  title: A rush on Bitcoin's blocks
+  purpose: What happens to waits and fees when a rush fills the blocks, and capped pools evict the cheapest?
+  figures: [latency_s, latency_p95_s, throughput_tps, dropped_txs, fees]
 runs: 8
 stop: {time: 12h}
 nodes: 10

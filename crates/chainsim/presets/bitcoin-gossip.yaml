@@ -1,4 +1,7 @@
-# Bitcoin's blocks hop from peer to peer among 6,000 nodes in eight regions.
+about:
+  title: Bitcoin's gossip
+  purpose: How long does a block take from peer to peer, among 6,000 nodes in eight regions?
+  figures: [propagation_p50_s, propagation_p90_s, block_hops, stale_rate]
 runs: 4
 stop: {blocks: 100}
 nodes:

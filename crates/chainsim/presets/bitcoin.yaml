@@ -1,4 +1,7 @@
-# Bitcoin today: nine pools, ten-minute blocks and a retarget every 2016 blocks.
+about:
+  title: Bitcoin today
+  purpose: "Nine pools, ten-minute blocks and a retarget every 2016 blocks: how often does the chain fork?"
+  figures: [stale_rate, block_time_s, finality_s, propagation_p90_s, deepest_reorg]
 runs: 20                 # independent runs; they give the 95 % intervals
 stop: {time: 365d}       # or {blocks: 10000}
 nodes:                   # shares of the hash power in 2025, rounded, after mainnet.observer

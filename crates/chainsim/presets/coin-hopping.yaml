@@ -1,4 +1,7 @@
-# A large miner comes when the difficulty is low, and leaves the slow blocks to the loyal ones.
+about:
+  title: Coin hopping
+  purpose: A large miner comes only while the difficulty is low. What does that do to the pace of blocks?
+  figures: [attacker_share, hopper/hash_share, block_time_s, longest_gap_s]
 runs: 20
 stop: {blocks: 20000}
 nodes:

@@ -1,4 +1,7 @@
-# Mysticeti under attack: one node equivocates, one withholds its blocks, and one leads late.
+about:
+  title: Mysticeti under attack
+  purpose: What does it cost when one node equivocates, one withholds its blocks, and one leads late?
+  figures: [latency_s, throughput_tps, round_timeouts, safety_violations]
 runs: 4
 stop: {time: 1min}
 nodes:

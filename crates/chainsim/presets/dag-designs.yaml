@@ -1,4 +1,8 @@
-# Five DAGs on one network, with and without a crash. Run it with `chainsim sweep dag-designs`.
+# Run it with `chainsim sweep dag-designs`.
+about:
+  title: Five DAGs
+  purpose: Which DAG commits soonest on one network, with and without two crashed nodes?
+  figures: [calm/latency_s, down/latency_s, calm/round_time_s, messages]
 runs: 3
 stop: {time: 40s}
 nodes: 16

@@ -1,4 +1,7 @@
-# Dogecoin: a block every minute, a fixed reward, and a difficulty that moves at every block.
+about:
+  title: Dogecoin
+  purpose: "A block every minute, and a difficulty that moves at every block: what pace does that give?"
+  figures: [block_time_s, stale_rate, longest_gap_s]
 runs: 20
 stop: {time: 30d}
 nodes:

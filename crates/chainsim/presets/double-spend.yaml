@@ -1,4 +1,7 @@
-# A miner with 30 % of the hash power tries again and again to reverse six confirmations.
+about:
+  title: Double spending
+  purpose: How often does a miner with 30 % of the hash power reverse six confirmations?
+  figures: [double_spend_rate, double_spend_trials, deepest_reorg]
 runs: 20
 stop: {blocks: 100000}
 nodes:

@@ -1,5 +1,8 @@
-# An ex-ante reorganisation: 30 % of Ethereum's stake hides its blocks to push out the next honest one.
 # Try `--set protocol.gasper.proposer-boost=0`.
+about:
+  title: An ex-ante reorganisation
+  purpose: How many honest blocks can 30 % of Ethereum's stake push out by hiding its own?
+  figures: [attacker_share, stale_rate, deepest_reorg, finality_s]
 runs: 5
 stop: {time: 21606s}   # six hours, and half a slot
 nodes:

@@ -1,4 +1,8 @@
-# How many blobs can a home staker's uplink carry? Run it with `chainsim sweep ethereum-blobs`.
+# Run it with `chainsim sweep ethereum-blobs`.
+about:
+  title: Blobs on a home uplink
+  purpose: How many blobs can a home staker send before its blocks miss the votes?
+  figures: [late_arrival_share, arrival_p95_s, propagation_p90_s, upload_bytes]
 runs: 3
 stop: {time: 131s}   # ten blocks
 nodes:

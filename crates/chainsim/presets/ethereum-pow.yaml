@@ -1,4 +1,7 @@
-# Ethereum before the merge: Byzantium's difficulty, uncles, and blocks filled by gas price.
+about:
+  title: Ethereum before the merge
+  purpose: With Byzantium's difficulty and blocks filled by gas price, how many blocks become uncles?
+  figures: [uncle_rate, block_time_s, stale_rate, throughput_tps]
 runs: 8
 stop: {time: 1d}
 nodes:                        # round shares, like those of the large pools in 2019

@@ -1,5 +1,8 @@
-# Ethereum today: a million validators on 1,000 nodes around the world, with gossipsub.
 # Most proposers wait for a builder's bid, which is why their blocks are late.
+about:
+  title: Ethereum today
+  purpose: "A million validators on 1,000 nodes around the world: do blocks arrive before the votes are due?"
+  figures: [arrival_p95_s, late_arrival_share, propagation_p90_s, head_vote_share, finality_s]
 runs: 3
 stop: {time: 2310s}   # six epochs, and half a slot
 nodes:

@@ -1,4 +1,7 @@
-# Demand on Ethereum grows fourfold for ten minutes, and EIP-1559's base fee rations the blocks.
+about:
+  title: A fee shock
+  purpose: Demand on Ethereum grows fourfold for ten minutes. How does EIP-1559's base fee answer?
+  figures: [before/base_fee_gwei, shock/base_fee_gwei, after/base_fee_gwei, block_fullness]
 runs: 5
 stop: {time: 2406s}
 nodes: 8

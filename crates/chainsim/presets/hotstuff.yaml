@@ -1,4 +1,7 @@
-# Chained HotStuff: votes go to the next leader only, and a block commits three views later.
+about:
+  title: Chained HotStuff
+  purpose: Votes go to the next leader only, and a block commits three views later. How long does that take?
+  figures: [latency_s, throughput_tps, block_time_s, messages, safety_violations]
 runs: 8
 stop: {time: 5min}
 nodes: 16

@@ -1,4 +1,8 @@
-# Latency against throughput for PBFT, HotStuff, Simplex and Mysticeti. Run it with `chainsim sweep`.
+# Run it with `chainsim sweep latency-throughput`.
+about:
+  title: Latency against throughput
+  purpose: Where do PBFT, HotStuff, Simplex and Mysticeti saturate on one network, with and without crashes?
+  figures: [steady/latency_s, steady/throughput_tps, uplink_utilisation_max, cpu_utilisation_max]
 runs: 3
 stop: {time: 1min}
 nodes: 16

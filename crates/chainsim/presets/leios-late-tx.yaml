@@ -1,4 +1,7 @@
-# Linear Leios, where 40 % of the stake fills endorser blocks with unseen transactions.
+about:
+  title: Leios with unseen transactions
+  purpose: What is left of Linear Leios when 40 % of the stake fills endorser blocks with unseen transactions?
+  figures: [eb_certified_share, throughput_tps, tx_to_eb_s, tx_to_ledger_s, latency_s]
 runs: 4
 stop: {time: 600s}       # a slot is one second
 nodes: 30                # or a topology file of sim-rs

@@ -1,4 +1,7 @@
-# Litecoin: a block every 2.5 minutes, a retarget every 2016 blocks, and a halving in mid-run.
+about:
+  title: Litecoin
+  purpose: A block every 2.5 minutes, a retarget every 2016 blocks, and a halving in mid-run.
+  figures: [block_time_s, stale_rate, rewards_issued]
 runs: 20
 stop: {time: 90d}
 nodes:

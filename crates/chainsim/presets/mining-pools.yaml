@@ -1,4 +1,7 @@
-# Why miners pool: equal miners alone, in a proportional pool, and paid per share.
+about:
+  title: Why miners pool
+  purpose: "How steady is the daily income of equal miners: alone, in a proportional pool, and paid per share?"
+  figures: [solo-0/income_sd, sharer-0/income_sd, earner-0/income_sd, solo-0/income_mean, earner-0/income_mean]
 runs: 10
 stop: {time: 365d}
 nodes:

@@ -1,4 +1,8 @@
-# Which way of cheating pays most? Run it with `chainsim sweep mining-strategies`.
+# Run it with `chainsim sweep mining-strategies`.
+about:
+  title: Four ways to mine
+  purpose: Which strategy earns most, for a miner of each size that wins half of its ties?
+  figures: [attacker_share, stale_rate, attacker/hash_share]
 runs: 8
 stop: {blocks: 20000}
 nodes:

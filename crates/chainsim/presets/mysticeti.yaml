@@ -1,5 +1,8 @@
-# Mysticeti: a DAG of 20 validators around the world. One crashes and comes back, and one leads late.
 # Try --set protocol.dag.algorithm=bullshark to see what certifying every block costs.
+about:
+  title: Mysticeti
+  purpose: A DAG of 20 validators around the world. What does it cost when one crashes and one leads late?
+  figures: [latency_s, throughput_tps, round_time_s, round_timeouts, safety_violations]
 runs: 4
 stop: {time: 1min}
 nodes:

@@ -1,4 +1,7 @@
-# The best withholding strategy for 35 % of the hash power, solved and then played in a real network.
+about:
+  title: The best withholding strategy
+  purpose: What does the best strategy earn for 35 % of the hash power, in theory and in a real network?
+  figures: [attacker/hash_share, attacker/policy_share, attacker_share, tie_win_rate]
 runs: 10
 stop: {blocks: 50000}
 nodes:

@@ -1,4 +1,7 @@
-# PBFT: three message phases among 16 nodes, with a rotating proposer.
+about:
+  title: PBFT
+  purpose: How fast are three message phases among 16 nodes, with a rotating proposer?
+  figures: [latency_s, throughput_tps, block_time_s, messages, safety_violations]
 runs: 8
 stop: {time: 5min}
 nodes: 16

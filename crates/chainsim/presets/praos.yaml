@@ -1,4 +1,7 @@
-# Plain Praos, as Cardano runs it: a block every 20 s on average, and no endorser blocks.
+about:
+  title: Praos
+  purpose: What does Cardano carry today, with a block every 20 s on average and no endorser blocks?
+  figures: [throughput_tps, latency_s, block_time_s, finality_s]
 runs: 4
 stop: {time: 30min}
 nodes: 50

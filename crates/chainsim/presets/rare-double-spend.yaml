@@ -1,4 +1,7 @@
-# One chance in 10¹⁵: a miner with 10 % of the hash power tries to reverse 32 confirmations.
+about:
+  title: One chance in 10¹⁵
+  purpose: How often does a miner with 10 % of the hash power reverse 32 confirmations?
+  figures: [double_spend_rate, double_spend_effective_hits, double_spend_error]
 runs: 10
 stop: {blocks: 40000}
 nodes:

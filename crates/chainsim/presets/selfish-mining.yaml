@@ -1,4 +1,7 @@
-# A selfish miner with a third of the hash power earns more than a third.
+about:
+  title: Selfish mining
+  purpose: Does a miner with a third of the hash power earn more than a third by withholding its blocks?
+  figures: [attacker_share, attacker/hash_share, tie_win_rate, stale_rate]
 runs: 20
 stop: {blocks: 20000}
 nodes:

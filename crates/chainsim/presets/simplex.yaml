@@ -1,5 +1,8 @@
-# Simplex on 30 validators around the world, with three down for a while, and then Minimmit.
 # That saves a round of votes, but tolerates under a fifth of the stake in place of a third.
+about:
+  title: Simplex, and then Minimmit
+  purpose: 30 validators around the world, with three down for a while. What does each protocol's latency come to?
+  figures: [simplex/latency_s, down/latency_s, minimmit/latency_s, throughput_tps]
 runs: 4
 stop: {time: 3min}
 nodes:

@@ -1,4 +1,7 @@
-# A stake chain: one leader for each 12-second slot, drawn by stake. A whale is away for an hour.
+about:
+  title: A stake chain
+  purpose: Each 12-second slot has one leader, drawn by stake. What happens while a whale is away for an hour?
+  figures: [block_time_s, away/block_time_s, stale_rate]
 runs: 20
 stop: {time: 1d}
 nodes:

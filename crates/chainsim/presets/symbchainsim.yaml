@@ -1,4 +1,7 @@
-# SymBChainSim's own defaults, but for its table of cities.
+about:
+  title: SymBChainSim's defaults
+  purpose: PBFT as SymBChainSim sets it up, but for its table of cities.
+  figures: [latency_s, throughput_tps, block_time_s, messages, safety_violations]
 stop: {time: 600s}
 nodes: 16
 network:

@@ -1,4 +1,7 @@
-# Tendermint: proposals, prevotes and precommits among 16 nodes.
+about:
+  title: Tendermint
+  purpose: How fast are proposals, prevotes and precommits among 16 nodes?
+  figures: [latency_s, throughput_tps, block_time_s, messages, safety_violations]
 runs: 8
 stop: {time: 5min}
 nodes: 16

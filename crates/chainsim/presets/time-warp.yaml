@@ -1,4 +1,7 @@
-# Miners forge timestamps within Bitcoin's limits, and drive its difficulty down.
+about:
+  title: The time warp
+  purpose: How far can miners drive Bitcoin's difficulty down with timestamps that are forged within its limits?
+  figures: [last-period/block_time_s, block_time_s, final_difficulty]
 runs: 10
 stop: {blocks: 14112}
 nodes:

@@ -7,9 +7,10 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
-use chainsim_engine::{Seed, Threads};
+use chainsim_engine::{Seed, Threads, Time};
 use chainsim_model::{
     AnyObserver, Figures, Focus, Measurements, Position, RunSetup, Scene, StopReason, Trace,
+    Trouble,
 };
 
 use crate::locking::lock;
@@ -35,6 +36,8 @@ struct Gathered {
     /// Runs that ended before an earlier one did.
     waiting: BTreeMap<u32, Outcome>,
     runs: Vec<RunResult>,
+    /// How many are gathered.
+    count: u32,
     finished: Runs,
     interrupted: Runs,
     simulated_s: f64,
@@ -69,7 +72,13 @@ pub(crate) fn all(study: &Study) -> Result<Results, Error> {
         execution.make(run as u32, &budget)
     })?;
     let gathered = std::mem::take(&mut *lock(&execution.gathered));
-    let folded = if gathered.finished.runs > 0 { gathered.finished } else { gathered.interrupted };
+    let mut folded =
+        if gathered.finished.runs > 0 { gathered.finished } else { gathered.interrupted };
+    if let Some((run, scene)) =
+        folded.scene.as_mut().filter(|_| study.folder.is_some() && !execution.must_end())
+    {
+        turn_replay_to_trouble(study, *run, scene)?;
+    }
     let summary = folded.summary(study);
     let mut results =
         Results { summary, runs: gathered.runs, incomplete_trace: None, kept_apart: Vec::new() };
@@ -168,6 +177,30 @@ pub(crate) fn scene(
     Ok(execution.alone(run, &mut [])?.measured.scene)
 }
 
+/// Makes a run again if its replay misses what happened: a stall, a breach of safety, or else the
+/// first fault.
+pub(crate) fn turn_replay_to_trouble(
+    study: &Study,
+    run: u32,
+    shown: &mut Scene,
+) -> Result<(), Error> {
+    let mut planned =
+        shown.timeline.iter().filter(|mark| !mark.is_by_chance && mark.time > Time::ZERO);
+    let first = planned.find(|mark| shown.faults.iter().any(|fault| fault.0 == mark.time));
+    let of_fault =
+        first.map(|mark| Trouble { what: "the first fault", stretch: [mark.time, Time::NEVER] });
+    shown.trouble = shown.trouble.or(of_fault);
+    if let Some(Trouble { stretch: stretch @ [from, to], .. }) = shown.trouble
+        && !shown.replay.shows(stretch)
+    {
+        let mut focus = Focus::default();
+        // What follows shows how the nodes get going again.
+        (focus.from, focus.to) = (from, to + (to - from));
+        shown.replay = scene(study, run, focus, true)?.replay;
+    }
+    Ok(())
+}
+
 /// Makes one run for the sake of an observer.
 pub(crate) fn one(study: &Study, run: u32, observer: Box<dyn AnyObserver>) -> Result<(), Error> {
     Execution::new(study, Outputs::default()).alone(run, &mut [observer]).map(drop)
@@ -177,11 +210,13 @@ impl<'a> Execution<'a> {
     fn new(study: &'a Study, outputs: Outputs) -> Self {
         let (has_failed, gathered) = Default::default();
         let (series, interrupt) = (study.folder.is_some(), &*study.interrupt);
+        let mut focus = Focus::default();
+        focus.from = study.driver.plan.first_fault().unwrap_or_default();
         Self {
             study,
             outputs,
             series,
-            focus: series.then(Focus::default),
+            focus: series.then_some(focus),
             ends_early: false,
             threads: Threads::ONE,
             traces_apart: false,
@@ -259,7 +294,7 @@ impl<'a> Execution<'a> {
             threads: self.threads.clone(),
             plain: self.study.plain,
             has_faults: driver.plan.has_later_faults(),
-            tables: self.outputs.tables(run),
+            tables: self.outputs.tables(run).into_iter(),
             trace: trace.map(|trace| trace.keeping(self.study.trace_kinds.clone())),
             observers,
         });
@@ -296,17 +331,23 @@ impl<'a> Execution<'a> {
         let gathered = &mut *lock(&self.gathered);
         gathered.waiting.insert(run, outcome);
         while let Some(entry) = gathered.waiting.first_entry()
-            && *entry.key() as usize == gathered.runs.len()
+            && *entry.key() == gathered.count
         {
             let (run, Outcome { stop, end, measured, .. }) = entry.remove_entry();
             let is_whole = stop != StopReason::Interrupted;
             let folded = if is_whole { &mut gathered.finished } else { &mut gathered.interrupted };
             folded.add(run, &stop, &measured);
-            self.outputs.add_nodes(run, self.study.model.environment().roster(), &measured);
+            self.outputs.add_figures(run, &stop, &measured, self.study);
+            gathered.count += 1;
             gathered.positions.remove(&run);
             gathered.simulated_s += end.time.secs();
             let Measurements { metrics, windows, .. } = measured;
-            gathered.runs.push(RunResult { run, stop, metrics, windows });
+            gathered.runs.extend(self.study.keeps_runs.then_some(RunResult {
+                run,
+                stop,
+                metrics,
+                windows,
+            }));
         }
     }
 
@@ -319,7 +360,7 @@ impl<'a> Execution<'a> {
         let plan = &self.study.driver.plan;
         let mut gathered = lock(&self.gathered);
         gathered.positions.insert(run, position);
-        let (runs_done, under_way) = (gathered.runs.len() as u32, gathered.positions.values());
+        let (runs_done, under_way) = (gathered.count, gathered.positions.values());
         let done: f64 = under_way.clone().map(|&position| plan.stop.share_done(position)).sum();
         progress(Status {
             runs_done,

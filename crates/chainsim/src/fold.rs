@@ -1,7 +1,10 @@
 //! The one fold of runs, for a study, a sweep and a threshold. Runs are added in their order, so
 //! that the sums never depend on threads.
 
-use chainsim_model::{Finding, Scale};
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use chainsim_model::{Figures, Finding, Scale};
 use indexmap::{IndexMap, IndexSet};
 use serde::{Deserialize, Serialize};
 
@@ -53,7 +56,7 @@ impl Row {
 #[derive(Default)]
 struct Rows {
     names: IndexSet<String>,
-    rows: Vec<Vec<Moments>>,
+    rows: Vec<Arc<Vec<Moments>>>,
 }
 
 #[derive(Default)]
@@ -70,14 +73,37 @@ impl Fold {
     ) {
         let (sort, index) = row.place();
         let Rows { names, rows } = &mut self.sorts[sort];
-        rows.resize(rows.len().max(index + 1), Vec::new());
+        rows.resize_with(rows.len().max(index + 1), Arc::default);
+        let row = Arc::make_mut(&mut rows[index]);
         for (place, (name, value)) in figures.into_iter().enumerate() {
             let column = match names.get_index(place) {
                 Some(known) if known == name => place,
                 _ => names.get_index_of(name).unwrap_or_else(|| names.insert_full(name.into()).0),
             };
-            rows[index].resize(names.len(), Moments::default());
-            rows[index][column].add(value);
+            row.resize(names.len(), Moments::default());
+            row[column].add(value);
+        }
+    }
+
+    /// Bins that have shared their figures in every run share a row, as empty ones do.
+    pub(crate) fn add_bins(&mut self, bins: &[Arc<Figures>]) {
+        let (sort, none) = (Row::Bin(0).place().0, Arc::default());
+        let rows = &mut self.sorts[sort].rows;
+        rows.resize(rows.len().max(bins.len()), none);
+        // By the row and the figures that were added: that row, to keep its address, and the result.
+        let mut sums = HashMap::new();
+        for (index, figures) in bins.iter().enumerate() {
+            if Arc::strong_count(figures) == 1 {
+                self.add_row(Row::Bin(index), figures.iter());
+                continue;
+            }
+            let before = self.sorts[sort].rows[index].clone();
+            let (_, sum) =
+                sums.entry((Arc::as_ptr(&before), Arc::as_ptr(figures))).or_insert_with(|| {
+                    self.add_row(Row::Bin(index), figures.iter());
+                    (before, self.sorts[sort].rows[index].clone())
+                });
+            self.sorts[sort].rows[index] = sum.clone();
         }
     }
 
@@ -142,7 +168,7 @@ impl Fold {
     ) -> Vec<(&str, u32, Estimate)> {
         let (sort, index) = row.place();
         let Rows { names, rows } = &self.sorts[sort];
-        let cells = names.iter().zip(rows.get(index).into_iter().flatten());
+        let cells = names.iter().zip(rows.get(index).into_iter().flat_map(|row| row.iter()));
         cells
             .map(|(name, moments)| {
                 let trials = |other: &str| self.cell(row.of_trials(), other);

@@ -22,7 +22,6 @@
 //! What these pages show keeps working in every later release. Hidden items do not, nor do the
 //! `chainsim-*` crates behind this one, apart from `chainsim-cli`.
 
-mod checksum;
 mod error;
 mod execute;
 mod fold;

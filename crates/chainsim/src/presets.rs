@@ -81,6 +81,7 @@ impl Preset {
 
     /// What it is, in one line.
     pub fn about(&self) -> &'static str {
-        self.text.lines().next().unwrap_or("").trim_start_matches(['#', ' '])
+        let purpose = self.text.lines().find_map(|line| line.strip_prefix("  purpose: "));
+        purpose.unwrap_or("").trim_matches('"')
     }
 }

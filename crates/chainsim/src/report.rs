@@ -1,10 +1,11 @@
 //! The report of saved results.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use chainsim_engine::Time;
 use chainsim_model::Focus;
-use serde_json::Value as Json;
+use serde_json::{Value as Json, json};
 
 use crate::output::page::{is_report, meanings, no_report};
 use crate::output::{replace_file, scene_json};
@@ -34,12 +35,8 @@ impl<'a> Report<'a> {
             paths.iter().map(|path| chainsim_report::read(path)).collect::<Result<Vec<_>, _>>()?;
         if paths.len() > 1 {
             let axes = |folder: &Json| -> Json {
-                folder["axes"]
-                    .as_array()
-                    .into_iter()
-                    .flatten()
-                    .map(|axis| axis["name"].clone())
-                    .collect()
+                let axes = folder["axes"].as_array().into_iter().flatten();
+                json!(BTreeSet::from_iter(axes.filter_map(|axis| axis["name"].as_str())))
             };
             let shape = |folder: &Json| (folder["kind"].clone(), axes(folder));
             let is_odd = |folder: &Json| {
@@ -90,12 +87,18 @@ impl<'a> Report<'a> {
         (focus.from, focus.to) = window.unwrap_or((focus.from, focus.to));
         focus.height = height;
         let is_same_run = run == saved_run;
-        let made = execute::scene(&study, run, focus, is_same_run)?;
+        let mut made = execute::scene(&study, run, focus, is_same_run && window.is_some())?;
+        match window {
+            Some(_) => made.trouble = None,
+            None => execute::turn_replay_to_trouble(&study, run, &mut made)?,
+        }
         let mut scene = scene_json(run, &made, study.model.environment().roster());
         if is_same_run {
-            let kept =
-                if height.is_some() { &["marks"][..] } else { &["marks", "height", "sequence"] };
-            kept.iter().for_each(|&key| scene[key] = saved[key].clone());
+            let kept = &["marks", "chance_marks", "height", "sequence", "line_every"]
+                [..if height.is_some() { 2 } else { 5 }];
+            kept.iter()
+                .filter(|&&key| !saved[key].is_null())
+                .for_each(|&key| scene[key] = saved[key].clone());
             for (id, node) in saved["nodes"].as_object().into_iter().flatten() {
                 scene["nodes"][id] = node.clone();
             }

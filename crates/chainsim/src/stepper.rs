@@ -28,7 +28,7 @@ impl<'a> Stepper<'a> {
             threads: chainsim_engine::Threads::ONE,
             plain: study.plain,
             has_faults: true,
-            tables: Vec::new(),
+            tables: Default::default(),
             trace: None,
             observers: &mut [],
         };

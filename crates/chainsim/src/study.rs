@@ -12,6 +12,7 @@ use chainsim_model::{
 use chainsim_node::Model;
 use chainsim_settings::{same_key, unknown};
 
+use crate::output::table_choice::{self, TableChoice};
 use crate::statistics::Scales;
 use crate::{Error, Registry, Scenario};
 
@@ -19,8 +20,11 @@ type MakeObserver = Box<dyn Fn(u32) -> Box<dyn AnyObserver> + Send + Sync>;
 
 /// A checked scenario, ready to run.
 pub struct Study {
+    own_notices: Vec<String>,
     pub(crate) protocol: &'static str,
     pub(crate) tables: &'static [TableLayout],
+    pub(crate) table_choice: TableChoice,
+    pub(crate) keeps_runs: bool,
     pub(crate) figures: Vec<Figure>,
     pub(crate) scales: Scales,
     pub(crate) digest: Option<&'static str>,
@@ -66,8 +70,11 @@ impl Study {
             plan.seed = model.environment().default_seed.unwrap_or(plan.seed);
         }
         Ok(Self {
+            own_notices: plan.about.notices(&outline, &plan, model.environment().roster()),
             protocol: outline.name,
             tables: outline.tables,
+            table_choice: table_choice::usual(outline.tables),
+            keeps_runs: true,
             scales: Scales::new(&outline.figures),
             digest: outline.digest,
             driver: Driver::new(plan, model.environment().roster(), &outline, &tree)?,
@@ -96,7 +103,12 @@ impl Study {
 
     /// What the user should know about how the scenario was read.
     pub fn notices(&self) -> Vec<String> {
-        [self.model.environment().notices.clone(), self.driver.plan.notices()].concat()
+        [
+            self.model.environment().notices.clone(),
+            self.driver.plan.notices(),
+            self.own_notices.clone(),
+        ]
+        .concat()
     }
 
     /// How many threads to use. By default, one for each core. Runs go side by side, and threads
@@ -122,6 +134,20 @@ impl Study {
     /// Saves the summary, the resolved scenario, the tables and the report in a folder.
     pub fn save_to(mut self, folder: impl Into<PathBuf>) -> Self {
         self.folder = Some(folder.into());
+        self
+    }
+
+    /// Chooses the detailed tables to save, and their runs: `all`, `none`, or a list such as
+    /// `blocks,transactions:0..4`. By default it saves all of them, for the first run.
+    pub fn tables(mut self, choice: &str) -> Result<Self, Error> {
+        self.table_choice = table_choice::read(choice, self.tables, self.driver.plan.runs)?;
+        Ok(self)
+    }
+
+    /// Leaves [`Results::runs`](crate::Results::runs) empty, so that memory does not grow with the
+    /// number of runs. A folder's `runs.csv` still has them.
+    pub fn without_single_runs(mut self) -> Self {
+        self.keeps_runs = false;
         self
     }
 

@@ -97,13 +97,10 @@ impl Runs {
         *self.stopped_by.entry(stop.name().to_owned()).or_default() += 1;
         self.fold.add_findings(run, &measured.findings);
         self.fold.add_row(Row::Whole, measured.metrics.iter());
-        for (rows, row) in
-            [(&measured.windows, Row::Window as fn(_) -> _), (&measured.bins, Row::Bin)]
-        {
-            rows.iter()
-                .enumerate()
-                .for_each(|(index, figures)| self.fold.add_row(row(index), figures.iter()));
+        for (index, figures) in measured.windows.iter().enumerate() {
+            self.fold.add_row(Row::Window(index), figures.iter());
         }
+        self.fold.add_bins(&measured.bins);
         for node in 0..measured.nodes.first().map_or(0, |(_, values)| values.len()) {
             self.fold.add_row(
                 Row::Node(node),

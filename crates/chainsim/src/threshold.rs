@@ -197,7 +197,7 @@ impl Threshold {
             Scope::Node(name) => saved["node"] = json!(name),
             Scope::Window(name) => saved["window"] = json!(name),
         }
-        saved["about"] = crate::output::page::about(first, command, false);
+        saved["about"] = crate::output::page::about(&[first], command, false);
         claim.replace(
             &[(THRESHOLD, format!("{saved:#}\n").into_bytes())],
             &[&sweep::FILES[..], &[THRESHOLD]].concat(),

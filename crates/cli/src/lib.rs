@@ -105,6 +105,9 @@ fn run(
     if let Some(folder) = &options.out {
         study = study.save_to(folder);
     }
+    if let Some(tables) = &options.tables {
+        study = study.tables(tables)?;
+    }
     study = study.overwrite(options.force).interrupt_on(signals::interrupt_flag());
     let gauge = Arc::<chainsim_engine::Gauge>::default();
     if options.gauge {
@@ -114,6 +117,7 @@ fn run(
     if let Some(bar) = &bar {
         study = study.on_progress(progress::reporter(bar));
     }
+    let study = study.without_single_runs();
     let results = study.run();
     bar.inspect(|bar| bar.finish_and_clear());
     let results = results?;

@@ -44,6 +44,9 @@ pub(crate) struct RunOptions {
     /// Save the summary, the resolved scenario, CSV tables and report.html in this folder
     #[arg(long, value_name = "DIR")]
     pub(crate) out: Option<PathBuf>,
+    /// The detailed tables to save, and their runs: all, none, or as in blocks,transactions:0..4 [default: all:0]
+    #[arg(long, value_name = "LIST", requires = "out")]
+    pub(crate) tables: Option<String>,
     /// Print the summary as JSON
     #[arg(long)]
     pub(crate) json: bool,

@@ -38,6 +38,7 @@ pub(crate) const FIGURES: &[Figure] = chainsim_node::model::figures! {
     evictions: "How often a full pool evicted a transaction, over all nodes",
     fees: "Under a fee market: the fees of the confirmed transactions" => Scale::Amount,
     fees_burnt: "Their base fees, which nobody got" => Scale::Amount,
+    stake_share: "A node's share of the validators at the start" => Scale::Fraction,
     main_share: "A node's share of the main blocks" => Scale::among("main_blocks"),
 };
 

@@ -107,7 +107,8 @@ impl BlockTree {
         self.known.extend((0..self.words_per_block).map(|_| AtomicU64::default()));
         let (mut skip, wanted) = (parent, header.height & header.height.wrapping_sub(1));
         // Genesis is its own ancestor, and need not be at height 0.
-        while self.holds(skip) && self.header(skip).height > wanted && self.links[skip].skip != skip {
+        while self.holds(skip) && self.header(skip).height > wanted && self.links[skip].skip != skip
+        {
             skip = self.links[skip].skip;
         }
         self.links.push(Link { header, parent, skip, youngest_child: None, elder_sibling })

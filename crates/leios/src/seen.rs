@@ -32,6 +32,8 @@ pub(crate) enum Seen {
     VoteAccepted,
     /// The votes that a pool holds for an EB have reached the quorum. No trace shows it.
     Certified(EbId),
+    /// The node has validated another's EB. No trace shows it.
+    EbValidated(EbId),
     /// A full backlog dropped a transaction.
     TxDropped { tx: TxId, backlog: Backlog },
     /// A backlog of the node is longer than it ever was.

@@ -320,7 +320,8 @@ impl Journey<'_> {
                         false => ("recover", Fault::Recover(vec![node])),
                     };
                     let name = self.driver.roster.name(node);
-                    self.marks.add(now, run.position().front, || format!("{action} {name}"));
+                    self.marks
+                        .add_by_chance(now, run.position().front, || format!("{action} {name}"));
                     run.inject(&fault);
                 }
                 None => {}

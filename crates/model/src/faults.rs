@@ -128,7 +128,7 @@ pub enum Fault {
 
 impl Fault {
     /// How many nodes its lists hold.
-    pub(crate) fn size(&self) -> usize {
+    pub fn size(&self) -> usize {
         match self {
             Self::Crash(nodes) | Self::Recover(nodes) => nodes.len(),
             Self::Partition(sides) => sides.len(),

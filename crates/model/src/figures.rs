@@ -156,7 +156,7 @@ pub struct Measurements {
     /// What the bins are counted in, and their width.
     pub axis: Option<Axis>,
     /// Figures of each bin that the run reached.
-    pub bins: Vec<Figures>,
+    pub bins: Vec<std::sync::Arc<Figures>>,
     /// What stood out.
     pub findings: Vec<Finding>,
     /// How its delays were distributed.

@@ -5,6 +5,7 @@
 //!
 //! This crate is a part of `chainsim`. Only what that re-exports stays the same between releases.
 
+mod about;
 mod assignment;
 mod backlog;
 mod common;
@@ -39,6 +40,7 @@ mod trace;
 mod turns;
 mod window;
 
+pub use about::About;
 pub use assignment::Assignment;
 pub use backlog::{Backlog, Load};
 pub use common::{COMMON_FIGURES, CommonTally, Made};
@@ -61,7 +63,7 @@ pub use position::Position;
 pub use roster::{Label, Name, Roster};
 pub use run::{Goal, Input, PendingMessage, Progress, Run, RunSetup};
 pub use scale::Scale;
-pub use scene::{DagCell, Focus, Mark, Marks, Replay, Scene, Step};
+pub use scene::{DagCell, Focus, Mark, Marks, Replay, Scene, Step, Trouble};
 pub use selector::Selector;
 pub use stakes::whole_stakes;
 pub use tables::{Cell, TableLayout, TableWriter};

@@ -1,5 +1,7 @@
 //! One tally for the whole run, one for each window and one for each bin.
 
+use std::sync::Arc;
+
 use chainsim_engine::{Span, Time};
 
 use crate::moment::Moment;
@@ -22,7 +24,8 @@ pub struct Periods<T> {
     whole: T,
     windows: Vec<Part<T>>,
     axis: Option<Axis>,
-    bins: Vec<T>,
+    /// None for one in which nothing happened.
+    bins: Vec<Option<Box<T>>>,
     /// When each full bin of heights ended.
     bin_ends: Vec<Time>,
     stop: Time,
@@ -103,8 +106,8 @@ impl<T: Default> Periods<T> {
             None => return,
         };
         if bin < MAX_BINS {
-            self.bins.resize_with(self.bins.len().max(bin + 1), T::default);
-            update(&mut self.bins[bin]);
+            self.bins.resize_with(self.bins.len().max(bin + 1), || None);
+            update(self.bins[bin].get_or_insert_default());
         }
     }
 
@@ -157,9 +160,21 @@ impl<T: Default> Periods<T> {
             Axis::Height(_) => self.bin_ends.get(bin - 1).copied(),
         };
         let reached = |bin| bin_start(bin).filter(|&start| start < end || bin < self.bins.len());
-        let empty = T::default();
-        let bin = |bin| {
-            Some(figures(self.bins.get(bin).unwrap_or(&empty), reached(bin)?, bin_start(bin + 1)))
+        // Empty bins of one length share their figures.
+        let mut empty: Option<(Span, Arc<Figures>)> = None;
+        let bin = |bin: usize| {
+            let (start, until) = (reached(bin)?, bin_start(bin + 1));
+            if let Some(Some(tally)) = self.bins.get(bin) {
+                return Some(Arc::new(figures(tally, start, until)));
+            }
+            let length = until.unwrap_or(end).min(end) - start;
+            empty.take_if(|known| known.0 != length);
+            Some(
+                empty
+                    .get_or_insert_with(|| (length, figures(&T::default(), start, until).into()))
+                    .1
+                    .clone(),
+            )
         };
         let cut_short = reached(MAX_BINS).map(|_| {
             let text = format!("The series ends after {MAX_BINS} bins; widen `series.every`.");

@@ -1,6 +1,6 @@
 //! The sections that every scenario has, whatever its protocol.
 
-use chainsim_engine::Span;
+use chainsim_engine::{Span, Time};
 use chainsim_settings::{Duration, Result, Value};
 use schemars::{JsonSchema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
@@ -10,7 +10,7 @@ use crate::faults::FaultSettings;
 use crate::moment::Moment;
 use crate::timeline::{Entry, EntrySettings, Timeline};
 use crate::window::{MAX_BINS, Window};
-use crate::{Assignment, Conditions, Position, Sections, ratio};
+use crate::{About, Assignment, Conditions, Position, Sections, ratio};
 
 /// The version of the scenario format.
 const FORMAT: u32 = 1;
@@ -53,6 +53,8 @@ struct Series {
 
 /// The seed, the runs, the stop, the timeline and what to measure.
 pub struct Plan {
+    /// What its report opens with.
+    pub about: About,
     /// The root of all random streams.
     pub seed: u64,
     /// How many independent runs to make.
@@ -68,8 +70,8 @@ pub struct Plan {
 
 impl Plan {
     /// The top-level keys that the plan reads.
-    pub const SECTIONS: [&str; 8] =
-        ["format", "seed", "runs", "stop", "conditions", "timeline", "measure", "series"];
+    pub const SECTIONS: [&str; 9] =
+        ["format", "about", "seed", "runs", "stop", "conditions", "timeline", "measure", "series"];
 
     /// Reads the plan, and the changes that its timeline makes. A `changeable` setting that is
     /// given as a CSV series is replaced in the tree by its first value.
@@ -81,6 +83,7 @@ impl Plan {
         let stop = read_stop(tree)?;
         let (timeline, assignments) = Timeline::read(tree, changeable)?;
         let plan = Self {
+            about: tree.parse_at("about")?,
             seed: tree.parse_at::<Option<u64>>("seed")?.unwrap_or(0),
             runs,
             stop,
@@ -153,6 +156,19 @@ impl Plan {
             || self.timeline.entries.iter().any(is_later)
     }
 
+    /// When the timeline first injects a fault after the start, if it says that in time.
+    pub fn first_fault(&self) -> Option<Time> {
+        let entries = self
+            .timeline
+            .entries
+            .iter()
+            .filter(|entry| !entry.faults.is_empty() && entry.at.is_time());
+        let times = entries.map(|entry| Time::from_nanos(entry.at.ticks()));
+        times
+            .filter(|&at| at > Time::ZERO && self.stop.time.is_none_or(|stop| at < stop.time()))
+            .min()
+    }
+
     /// Whether the stop or the timeline waits for a number of blocks or transactions.
     pub fn waits_for_a_count(&self) -> bool {
         self.stop.blocks.or(self.stop.transactions).is_some()
@@ -166,8 +182,8 @@ impl Plan {
 
     /// The whole scenario with defaults filled in, given the family's sections.
     pub fn resolve(&self, family: Sections) -> serde_json::Value {
-        let mut scenario =
-            json!({"format": FORMAT, "seed": self.seed, "runs": self.runs, "stop": self.stop});
+        let about = (self.about != About::default()).then_some(&self.about);
+        let mut scenario = json!({"format": FORMAT, "about": about, "seed": self.seed, "runs": self.runs, "stop": self.stop});
         for (key, section) in family {
             scenario[key] = section;
         }
@@ -186,6 +202,7 @@ impl Plan {
     pub fn schemas(generator: &mut SchemaGenerator) -> Sections {
         let schemas = [
             json_schema!({"const": FORMAT, "description": "The version of the scenario format."}),
+            generator.subschema_for::<About>(),
             json_schema!({"type": "integer", "minimum": 0, "description": "The random seed."}),
             json_schema!({"type": "integer", "minimum": 1, "description": "Independent runs."}),
             generator.subschema_for::<Stop>(),

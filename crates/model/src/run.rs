@@ -36,15 +36,20 @@ pub struct RunSetup<'a> {
     /// Whether any fault may be injected, by the timeline or by hand, beyond nodes that are down
     /// throughout.
     pub has_faults: bool,
-    /// One writer for each of [`Outline::tables`], or none at all.
-    pub tables: Vec<TableWriter<'a>>,
+    /// For each of [`Outline::tables`](crate::Outline::tables), a writer if the table is wanted.
+    pub tables: std::vec::IntoIter<Option<TableWriter<'a>>>,
     /// Where to write the trace.
     pub trace: Option<Trace<'a>>,
     /// The user's observers.
     pub observers: &'a mut [Box<dyn AnyObserver>],
 }
 
-impl RunSetup<'_> {
+impl<'a> RunSetup<'a> {
+    /// The writer of the family's next table, if that is wanted.
+    pub fn next_table(&mut self) -> Option<TableWriter<'a>> {
+        self.tables.next().flatten()
+    }
+
     /// Whether the trace or an observer wants a kind of event.
     pub fn wants(&self, kind: &str) -> bool {
         crate::events::is_wanted(kind, self.trace.as_ref(), self.observers)

@@ -2,6 +2,8 @@
 
 use chainsim_engine::{NodeId, Time};
 
+use crate::Fault;
+
 const MAX_STEPS: usize = 20_000;
 const MAX_MARKS: usize = 200;
 
@@ -91,6 +93,25 @@ impl Replay {
         }
     }
 
+    /// The first instant of its window.
+    pub fn start(&self) -> Time {
+        self.from
+    }
+
+    /// Whether it has no step of that time or later, for lack of room or as its window is over.
+    pub fn has_ended_before(&self, time: Time) -> bool {
+        if self.is_full() { self.steps[MAX_STEPS - 1].time < time } else { self.is_over(time) }
+    }
+
+    /// Whether it has every step of a stretch or, if it is full, a good part of them.
+    pub fn shows(&self, [from, to]: [Time; 2]) -> bool {
+        let has_room = |step: &Step| step.time >= from;
+        let reaches = !self.is_full()
+            || self.steps[MAX_STEPS - 1].time >= to
+            || has_room(&self.steps[MAX_STEPS / 4]);
+        self.from <= from && reaches
+    }
+
     /// Whether its window was cut short for lack of room.
     pub fn is_full(&self) -> bool {
         self.steps.len() >= MAX_STEPS
@@ -112,23 +133,33 @@ pub struct Mark {
     pub height: u64,
     /// What, in a few words.
     pub text: String,
+    /// Whether chance has brought it about, so that other runs do not have it.
+    pub is_by_chance: bool,
 }
 
 /// The first marks of a run.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Marks(Vec<Mark>);
+pub struct Marks([Vec<Mark>; 2]);
 
 impl Marks {
     /// Adds a mark, if there is room.
     pub fn add(&mut self, time: Time, height: u64, text: impl FnOnce() -> String) {
-        if self.0.len() < MAX_MARKS {
-            self.0.push(Mark { time, height, text: text() });
-        }
+        self.push(|| Mark { time, height, text: text(), is_by_chance: false }, false);
     }
 
-    /// The marks, in the order of adding.
+    /// The same for what chance has brought about. Those have room of their own.
+    pub fn add_by_chance(&mut self, time: Time, height: u64, text: impl FnOnce() -> String) {
+        self.push(|| Mark { time, height, text: text(), is_by_chance: true }, true);
+    }
+
+    fn push(&mut self, mark: impl FnOnce() -> Mark, is_by_chance: bool) {
+        let own = &mut self.0[usize::from(is_by_chance)];
+        own.extend((own.len() < MAX_MARKS).then(mark));
+    }
+
+    /// The marks, with those of chance last.
     pub fn iter(&self) -> impl Iterator<Item = &Mark> {
-        self.0.iter()
+        self.0.iter().flatten()
     }
 }
 
@@ -145,6 +176,15 @@ pub struct DagCell {
     pub verdict: Option<&'static str>,
 }
 
+/// What a replay should open at.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Trouble {
+    /// Words that can follow "It opens at".
+    pub what: &'static str,
+    /// When it begins, and when it is over.
+    pub stretch: [Time; 2],
+}
+
 /// A close look at one run. A report shows that of the first run with the greatest `concern`.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
@@ -153,6 +193,12 @@ pub struct Scene {
     pub concern: u8,
     /// The replay.
     pub replay: Replay,
+    /// A stall, or a breach of safety.
+    pub trouble: Option<Trouble>,
+    /// The first faults that took effect. The runner fills them in.
+    pub faults: Vec<(Time, Fault)>,
+    /// The messages of a height are those of the nodes whose ids are multiples of this.
+    pub line_every: u32,
     /// A height, and its messages.
     pub sequence: Option<(u64, Vec<Step>)>,
     /// Some rounds of a DAG.

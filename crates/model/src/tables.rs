@@ -17,6 +17,8 @@ pub struct TableLayout {
     pub text_columns: &'static [&'static str],
     /// Whether the file is left out if it has no rows.
     pub is_optional: bool,
+    /// Whether it has so many rows that the user chooses the runs to write it for.
+    pub is_detailed: bool,
 }
 
 impl TableLayout {
@@ -26,7 +28,7 @@ impl TableLayout {
         columns: &'static [&'static str],
         text_columns: &'static [&'static str],
     ) -> Self {
-        Self { name, columns, text_columns, is_optional: false }
+        Self { name, columns, text_columns, is_optional: false, is_detailed: true }
     }
 
     /// A file of JSON Lines, for records that do not fit in rows.
@@ -37,6 +39,11 @@ impl TableLayout {
     /// The name of its file.
     pub fn file_name(&self) -> String {
         format!("{}.{}", self.name, if self.columns.is_empty() { "jsonl" } else { "csv" })
+    }
+
+    /// Writes it for every run.
+    pub const fn of_every_run(self) -> Self {
+        Self { is_detailed: false, ..self }
     }
 
     /// Leaves the file out if it has no rows.

@@ -13,6 +13,7 @@ use crate::script::Action;
 
 /// The most of a director's events between two looks at the stop and at Ctrl-C.
 const STEPS_PER_SLICE: u64 = 32;
+const MAX_NODES_IN_SHOWN_FAULTS: usize = 100_000;
 
 type Sim<D> = Simulation<<D as Director>::Node>;
 
@@ -110,6 +111,8 @@ pub struct Runner<'a, D: Director> {
     outages: Vec<Outages>,
     crashed_proposers: Vec<NodeId>,
     marks: Marks,
+    /// Those that have taken effect, for the replay, and how many more nodes they may name.
+    faults: (Vec<(Time, Fault)>, usize),
 }
 
 impl<'a, D: Director + 'a> Runner<'a, D> {
@@ -124,7 +127,14 @@ impl<'a, D: Director + 'a> Runner<'a, D> {
             outages: Vec::new(),
             crashed_proposers: Vec::new(),
             marks: Marks::default(),
+            faults: (Vec::new(), MAX_NODES_IN_SHOWN_FAULTS),
         })
+    }
+
+    fn note_fault(&mut self, fault: &Fault) {
+        let (faults, room) = &mut self.faults;
+        *room = room.saturating_sub(1 + fault.size());
+        faults.extend((*room > 0).then(|| (self.sim.now(), fault.clone())));
     }
 
     fn change_links(&mut self, change: &NetworkChange) {
@@ -152,6 +162,9 @@ impl<'a, D: Director + 'a> Runner<'a, D> {
                 changed.iter().for_each(|&node| network.set_online(node, is_online));
             }
             self.director.set_online(&mut self.sim, &changed, is_online);
+            self.note_fault(&if is_online { Fault::Recover } else { Fault::Crash }(
+                changed.clone(),
+            ));
             self.wake_network();
         }
         !changed.is_empty()
@@ -280,6 +293,7 @@ impl<'a, D: Director + 'a> Run for Runner<'a, D> {
             _ => {
                 self.director.before_links_change(&mut self.sim);
                 self.sim.networks_mut().for_each(|network| network.apply_fault(fault));
+                self.note_fault(fault);
                 self.wake_network();
                 return self.director.after_link_fault(&mut self.sim, fault);
             }
@@ -314,6 +328,7 @@ impl<'a, D: Director + 'a> Run for Runner<'a, D> {
         let usage = NetworkModel::usage(&Vec::from_iter(self.sim.networks()), self.sim.now());
         let mut measured = self.director.finish(self.sim, usage);
         measured.scene.locations = self.environment.network.locations();
+        measured.scene.faults = self.faults.0;
         for mark in self.marks.iter() {
             measured.scene.marks.add(mark.time, mark.height, || mark.text.clone());
         }

@@ -65,6 +65,7 @@ impl Scenario {
         threads: Option<NonZero<usize>>,
         out: Option<PathBuf>,
         force: bool,
+        tables: Option<String>,
     ) -> PyResult<String> {
         let flag = Arc::<AtomicBool>::default();
         interruptibly(py, &flag, || {
@@ -77,6 +78,9 @@ impl Scenario {
             }
             if let Some(out) = out {
                 study = study.save_to(out);
+            }
+            if let Some(tables) = &tables {
+                study = study.tables(tables)?;
             }
             let results = study.run()?;
             let runs: Vec<_> = results.runs.iter().map(|run| figures(&run.metrics)).collect();

@@ -2,11 +2,14 @@
 //! public face; it may change in any release.
 //!
 //! The Rust half reads the tables as streams and keeps a bounded part of them. The scripts in
-//! `page` draw that.
+//! `page` draw that; those outside `page/view` need no browser.
 
 mod blocks;
+mod checksum;
 mod files;
+mod fitting;
 mod run;
+mod settings;
 mod sweep;
 mod thinning;
 
@@ -14,6 +17,9 @@ use std::path::Path;
 
 use chainsim_settings::{Error, Result};
 use serde_json::{Value as Json, json};
+
+pub use checksum::Checksum;
+pub use settings::{Settings, settings_of};
 
 /// How every report starts.
 pub const OPENING: &str = "<!DOCTYPE html>\n<!-- A chainsim report -->\n";
@@ -52,6 +58,9 @@ pub fn read_blocks(folder: &Path, run: u32) -> Result<Json> {
 
 /// The page for what was [`read`]: of one folder, or a comparison. `meanings` defines figures.
 pub fn page(folders: &[Json], meanings: &Json) -> String {
+    let mut folders = folders.to_vec();
+    let count = folders.len();
+    folders.iter_mut().for_each(|folder| fitting::fit(folder, count));
     // With no `<` in it, no user's text can end the script or open a comment.
     let data =
         json!({"folders": folders, "meanings": meanings}).to_string().replace('<', "\\u003c");
@@ -65,21 +74,20 @@ pub fn page(folders: &[Json], meanings: &Json) -> String {
         &data,
         "</script>\n<script>",
         include_str!(concat!(env!("OUT_DIR"), "/plotly.js")),
+        "</script>\n<script>const DATA = JSON.parse(document.getElementById(\"data\").textContent);</script>\n",
+        "<script id=\"charts\">\n\"use strict\";\n",
+        page!("format.js", "names.js", "choices.js"),
+        page!("charts/theme.js", "charts/traces.js", "charts/figure.js", "charts/series.js"),
+        page!("charts/delays.js", "charts/nodes.js", "charts/intervals.js", "charts/tree.js"),
+        page!("charts/steps.js", "charts/sequence.js", "charts/faults.js", "charts/replay.js"),
+        page!("charts/dag.js", "charts/policy.js", "charts/leios.js"),
+        page!("charts/curves.js", "charts/heatmap.js", "charts/threshold.js"),
+        page!("reports/families.js", "reports/answer.js", "reports/run.js", "reports/grid.js"),
+        page!("reports/ranking.js", "reports/sweep.js", "reports/settings.js"),
+        page!("reports/compare-runs.js", "reports/compare-sweeps.js", "reports/page.js"),
         "</script>\n<script>\n\"use strict\";\n",
-        page!(
-            "text.js",
-            "chart.js",
-            "series.js",
-            "overview.js",
-            "nodes.js",
-            "tree.js",
-            "steps.js",
-            "dag.js",
-            "families.js",
-            "sweep.js",
-            "compare.js",
-            "main.js"
-        ),
+        page!("view/dom.js", "view/address.js", "view/controls.js", "view/frame.js"),
+        page!("view/opening.js", "view/main.js"),
         "</script>\n</body>\n</html>\n",
     ]
     .into_iter()

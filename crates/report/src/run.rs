@@ -3,17 +3,21 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use chainsim_settings::Result;
+use chainsim_settings::{Place, Result};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 
 use crate::files::{self, Rows};
 use crate::thinning::Thinned;
+use crate::{Checksum, settings_of};
 
 /// Beyond twice this, the page has this many nodes spread evenly, and the leaders in each figure.
 const NODE_SAMPLE: usize = 500;
 const LEADERS: usize = 25;
+/// A chart of a policy goes as far as branches of this many blocks.
+const POLICY_BLOCKS: f64 = 12.0;
+const MAX_POLICIES: usize = 20;
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Estimate {
@@ -62,6 +66,22 @@ struct Scene {
     sequence: Vec<Step>,
     #[serde(default)]
     dag: Vec<DagCell>,
+    /// The places of the marks that chance has made.
+    #[serde(default)]
+    chance_marks: Vec<usize>,
+    /// Seconds, a kind, and two lists of nodes.
+    #[serde(default)]
+    faults: Vec<(f64, String, Vec<u32>, Vec<u32>)>,
+    #[serde(default)]
+    replay_from: f64,
+    /// What the replay opens at, and when that is.
+    trouble: Option<(String, f64)>,
+    #[serde(default = "every_node")]
+    line_every: u32,
+}
+
+fn every_node() -> u32 {
+    1
 }
 
 pub(crate) fn read(folder: &Path) -> Result<Json> {
@@ -74,6 +94,17 @@ pub(crate) fn read(folder: &Path) -> Result<Json> {
     }
     let node_count = summary.nodes.len();
     sample_nodes(&mut summary.nodes);
+    let file = folder.join("scenario.yaml");
+    let scenario = files::text(&file)?;
+    let (mut settings, brief) = settings_of(&scenario, &Place::file(&file))?;
+    for value in
+        settings.values_mut().filter(|value| value.starts_with("inputs/") && !value.contains(".."))
+    {
+        if let Ok(sum) = Checksum::of_file(&folder.join(&*value)) {
+            *value = format!("{}#{sum}", &value["inputs/".len()..]);
+        }
+    }
+    let has_policies = summary.nodes.values().any(|node| node.contains_key("policy_share"));
     Ok(json!({
         "kind": "run",
         "protocol": summary.protocol,
@@ -81,7 +112,10 @@ pub(crate) fn read(folder: &Path) -> Result<Json> {
         "seed": summary.seed.to_string(),
         "summary": summary,
         "node_count": node_count,
-        "scenario": files::text(&folder.join("scenario.yaml"))?,
+        "scenario": scenario,
+        "settings": settings,
+        "brief": brief,
+        "policies": if has_policies { policies(folder)? } else { json!({}) },
         "series": series(folder.join("series.csv"))?,
         "delays": delays(folder.join("delays.csv"))?,
         "blocks": blocks(folder, scene.run, &summary)?,
@@ -93,6 +127,38 @@ pub(crate) fn blocks(folder: &Path, run: u32, summary: &Summary) -> Result<Json>
     let table = folder.join("blocks.csv");
     let interval = summary.metrics.get("block_time_s").and_then(|figure| figure.mean);
     if table.exists() { crate::blocks::read(table, run.into(), interval) } else { Ok(Json::Null) }
+}
+
+/// The rows of each `policy-NODE.csv`, for short branches.
+fn policies(folder: &Path) -> Result<Json> {
+    // A folder that is being written has no inventory yet, and no stranger's files.
+    let inventory: Option<Json> = files::versioned(&folder.join(crate::INVENTORY)).ok();
+    let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
+    let names =
+        BTreeSet::from_iter(entries.map(|entry| entry.file_name().to_string_lossy().into_owned()));
+    let own = names
+        .iter()
+        .filter(|name| inventory.as_ref().is_none_or(|all| all["files"][name].is_object()));
+    let mut policies = IndexMap::<&str, Vec<Json>>::new();
+    for (name, node) in own
+        .filter_map(|name| Some((name, name.strip_prefix("policy-")?.strip_suffix(".csv")?)))
+        .take(MAX_POLICIES)
+    {
+        let mut rows = Rows::open(folder.join(name))?;
+        let [own, public, fork, action] = rows.columns(["own", "public", "fork", "action"])?;
+        while rows.advance()? {
+            let (own, public) = (rows.number(own)?, rows.number(public)?);
+            if own.max(public) <= POLICY_BLOCKS {
+                policies.entry(node).or_default().push(json!([
+                    own,
+                    public,
+                    rows.text(fork),
+                    rows.text(action)
+                ]));
+            }
+        }
+    }
+    Ok(json!(policies))
 }
 
 fn sample_nodes(nodes: &mut IndexMap<String, Estimates>) {
@@ -115,20 +181,22 @@ fn sample_nodes(nodes: &mut IndexMap<String, Estimates>) {
 /// How a figure changes the number of transactions that wait.
 fn effect_on_backlog(figure: &str) -> f64 {
     match figure {
-        "generated_txs" | "tx_generated" => 1.0,
-        "confirmed_txs" | "dropped_txs" => -1.0,
+        "generated_txs" => 1.0,
+        "confirmed_txs" | "dropped_txs" | "rejected_txs" => -1.0,
         _ => 0.0,
     }
 }
 
-/// Each figure's points: the bin's ends, its seconds, the mean and the interval.
+/// Each figure's points: the bin's ends, its seconds, the mean, the interval, and the seconds
+/// until its end.
 fn series(path: PathBuf) -> Result<Json> {
     let mut rows = Rows::open(path)?;
     let [axis, from, to, metric, mean, low, high] =
         rows.columns(["axis", "from", "to", "metric", "mean", "ci95_low", "ci95_high"])?;
-    let mut figures = IndexMap::<String, Thinned<[Option<f64>; 6]>>::new();
+    let mut figures = IndexMap::<String, Thinned<[Option<f64>; 7]>>::new();
     let (mut by_height, mut seconds, mut has_arrivals) = (false, None, false);
     let (mut backlog, mut waiting, mut bin) = (Thinned::default(), 0.0, [None; 2]);
+    let mut elapsed = 0.0;
     loop {
         let has_row = rows.advance()?;
         let ends = if has_row {
@@ -139,7 +207,8 @@ fn series(path: PathBuf) -> Result<Json> {
         let [start, end] = ends;
         let ends = [start?, end?];
         if ends != bin && bin[0].is_some() {
-            backlog.add(waiting, [bin[0], bin[1], seconds, Some(waiting), None, None]);
+            backlog
+                .add(waiting, [bin[0], bin[1], seconds, Some(waiting), None, None, Some(elapsed)]);
         }
         if !has_row {
             break;
@@ -148,13 +217,28 @@ fn series(path: PathBuf) -> Result<Json> {
         (bin, by_height) = (ends, rows.text(axis) == "height");
         if name == "simulated_s" {
             seconds = Some(value);
+            elapsed = if by_height {
+                elapsed + value
+            } else {
+                rows.number(to)?.min(rows.number(from)? + value)
+            };
         }
         waiting += effect_on_backlog(name) * value;
         has_arrivals |= effect_on_backlog(name) * value > 0.0 && effect_on_backlog(name) > 0.0;
-        let point = [bin[0], bin[1], seconds, Some(value), rows.value(low)?, rows.value(high)?];
+        let point = [
+            bin[0],
+            bin[1],
+            seconds,
+            Some(value),
+            rows.value(low)?,
+            rows.value(high)?,
+            Some(elapsed),
+        ];
         figures.entry(name.to_owned()).or_default().add(value, point);
     }
-    figures.extend(has_arrivals.then(|| ("waiting_txs".to_owned(), backlog)));
+    if has_arrivals {
+        figures.shift_insert(1, "waiting_txs".to_owned(), backlog);
+    }
     let figures: IndexMap<_, _> =
         figures.into_iter().map(|(name, all)| (name, all.finish())).collect();
     Ok(json!({"by_height": by_height, "figures": figures}))

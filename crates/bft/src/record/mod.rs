@@ -33,7 +33,7 @@ pub(crate) const TABLES: &[TableLayout] = &[
         ],
         &["block", "proposer", "algorithm", "path"],
     ),
-    TableLayout::json_lines("snapshots").optional(),
+    TableLayout::json_lines("snapshots").optional().of_every_run(),
 ];
 
 /// What has been committed since the last snapshot.
@@ -108,8 +108,8 @@ impl<'a> Recorder<'a> {
             most_timeouts: u64::MAX,
             recent: (settings.snapshots.is_some() || settings.switching.every.is_some())
                 .then(|| Recent::new(Time::ZERO, model.conduct.len())),
-            snapshots: setup.tables.pop(),
-            blocks: setup.tables.pop(),
+            blocks: setup.next_table(),
+            snapshots: setup.next_table(),
             events: Events::new(setup.trace, setup.observers),
         }
     }

@@ -8,7 +8,7 @@ use super::inventory::{Author, Inventory};
 use super::locks::Lock;
 use super::replace_file;
 use crate::Error;
-use crate::checksum::Checksum;
+use chainsim_report::Checksum;
 
 pub(crate) struct Claim {
     pub(crate) folder: PathBuf,

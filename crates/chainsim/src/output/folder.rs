@@ -3,17 +3,20 @@
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 
 use chainsim_model::{
-    Axis, Cell, Delays, Figures, Measurements, Roster, Scale, TableLayout, TableWriter,
+    Axis, Cell, Delays, Measurements, Roster, Scale, StopReason, TableLayout, TableWriter,
 };
 use chainsim_settings::same_key;
-use indexmap::IndexSet;
 
+use super::figure_table::FigureTable;
 use super::ordered::Ordered;
 use super::staging::{SUMMARY, Staging};
+use super::table_choice::TableChoice;
 use super::{portable_scenario, scene_json, workbook};
 use crate::fold::Row;
+use crate::locking::lock;
 use crate::output::page::REPORT;
 use crate::statistics::{Estimator, Scales};
 use crate::summary::Runs;
@@ -37,7 +40,10 @@ const COMMON: [&str; 10] = [
 
 pub(super) struct Folder {
     tables: Vec<Ordered<File>>,
+    chosen: TableChoice,
     nodes: Ordered<File>,
+    /// Of the whole runs, and of their windows.
+    figures: Mutex<[FigureTable; 2]>,
     staging: Staging,
 }
 
@@ -67,15 +73,22 @@ impl Folder {
             tables.push(Ordered::new(file));
         }
         let nodes = Ordered::new(File::create(staging.path().join("nodes.csv"))?);
-        Ok(Self { tables, nodes, staging })
+        let figures = [
+            FigureTable::new("stop", staging.path())?,
+            FigureTable::new("window", staging.path())?,
+        ]
+        .into();
+        Ok(Self { tables, chosen: study.table_choice.clone(), nodes, figures, staging })
     }
 
     pub(super) fn retract(&self, run: u32) {
         self.tables.iter().for_each(|table| table.retract(run));
     }
 
-    pub(super) fn tables(&self, run: u32) -> Vec<TableWriter<'_>> {
-        self.tables.iter().map(|table| TableWriter::new(table.writer(run), Some(run))).collect()
+    pub(super) fn tables(&self, run: u32) -> Vec<Option<TableWriter<'_>>> {
+        let tables = self.tables.iter().zip(&self.chosen);
+        let wanted = tables.map(|(table, runs)| runs.as_ref()?.contains(&run).then_some(table));
+        wanted.map(|table| Some(TableWriter::new(table?.writer(run), Some(run)))).collect()
     }
 
     fn files(&self) -> impl Iterator<Item = &Ordered<File>> {
@@ -94,7 +107,22 @@ impl Folder {
         self.tables.iter().for_each(|table| table.end_run(run));
     }
 
-    pub(super) fn add_nodes(&self, run: u32, roster: &Roster, measured: &Measurements) {
+    pub(super) fn add_figures(
+        &self,
+        run: u32,
+        stop: &StopReason,
+        measured: &Measurements,
+        study: &Study,
+    ) {
+        let [runs, windows] = &mut *lock(&self.figures);
+        runs.add(run, stop.name(), &measured.metrics);
+        for (name, figures) in study.driver.plan.window_names().zip(&measured.windows) {
+            windows.add(run, name, figures);
+        }
+        self.add_nodes(run, study.model.environment().roster(), measured);
+    }
+
+    fn add_nodes(&self, run: u32, roster: &Roster, measured: &Measurements) {
         let mut table = TableWriter::new(self.nodes.writer(0), None);
         if run == 0 {
             header(
@@ -116,28 +144,30 @@ impl Folder {
         results: &Results,
         folded: &Runs,
     ) -> Result<Option<PathBuf>, Error> {
-        let Self { tables, nodes, staging } = self;
+        let Self { tables, nodes, figures, staging, .. } = self;
+        let figures = figures.into_inner().unwrap_or_else(PoisonError::into_inner);
         // Windows moves no folder that has an open file.
         drop((tables, nodes));
-        Self::write(staging.path(), study, results, folded)
+        Self::write(staging.path(), study, (results, folded), figures)
             .map_err(Error::writing(staging.folder()))?;
         staging.publish(!results.summary.interrupted)
     }
 
-    fn write(draft: &Path, study: &Study, results: &Results, folded: &Runs) -> io::Result<()> {
+    fn write(
+        draft: &Path,
+        study: &Study,
+        (results, folded): (&Results, &Runs),
+        [runs, windows]: [FigureTable; 2],
+    ) -> io::Result<()> {
         let staged = |name: &str| draft.join(name);
-        let runs = results.runs.iter().map(|run| (run.run, run.stop.name(), &run.metrics));
-        fs::write(staged("runs.csv"), figures_table("stop", runs))?;
-        let windows = results.runs.iter().flat_map(|run| {
-            let named = study.driver.plan.window_names().zip(&run.windows);
-            named.map(|(name, figures)| (run.run, name, figures))
-        });
-        let windows: Vec<_> = windows.collect();
+        runs.save(&staged("runs.csv"))?;
         if !windows.is_empty() {
-            fs::write(staged("windows.csv"), figures_table("window", windows.into_iter()))?;
+            windows.save(&staged("windows.csv"))?;
         }
-        fs::write(staged("series.csv"), series_table(folded, &study.scales))?;
-        for table in study.tables.iter().filter(|table| table.is_optional) {
+        write_series(&staged("series.csv"), folded, &study.scales)?;
+        let may_go =
+            |(table, runs): &(&TableLayout, &Option<_>)| table.is_optional || runs.is_none();
+        for (table, _) in study.tables.iter().zip(&study.table_choice).filter(may_go) {
             let file = staged(&table.file_name());
             if fs::metadata(&file)?.len() == header_line(table).len() as u64 {
                 fs::remove_file(file)?;
@@ -182,27 +212,9 @@ fn header<'a>(table: &mut TableWriter<'_>, columns: impl IntoIterator<Item = &'a
     table.row(&columns.into_iter().map(Cell::Text).collect::<Vec<_>>());
 }
 
-/// A row for each run and label, and a column for each figure.
-fn figures_table<'a>(
-    label: &str,
-    rows: impl Iterator<Item = (u32, &'a str, &'a Figures)> + Clone,
-) -> Vec<u8> {
-    let names: IndexSet<&str> = rows.clone().flat_map(|row| row.2.iter().map(|f| f.0)).collect();
-    let mut bytes = Vec::new();
-    let mut table = TableWriter::new(&mut bytes, None);
-    header(&mut table, ["run", label].into_iter().chain(names.iter().copied()));
-    for (run, label, figures) in rows {
-        let values = names.iter().map(|name| Cell::Number(figures.get(name)));
-        let keys = [Cell::Count(run.into()), Cell::Text(label)];
-        table.row(&keys.into_iter().chain(values).collect::<Vec<_>>());
-    }
-    drop(table);
-    bytes
-}
-
-fn series_table(folded: &Runs, scales: &Scales) -> Vec<u8> {
-    let (mut bytes, mut estimator) = (Vec::new(), Estimator::default());
-    let mut table = TableWriter::new(&mut bytes, None);
+fn write_series(file: &Path, folded: &Runs, scales: &Scales) -> io::Result<()> {
+    let (file, mut estimator) = (Ordered::new(File::create(file)?), Estimator::default());
+    let mut table = TableWriter::new(file.writer(0), None);
     header(
         &mut table,
         ["axis", "from", "to", "metric", "runs", "mean", "sd", "ci95_low", "ci95_high"],
@@ -223,7 +235,7 @@ fn series_table(folded: &Runs, scales: &Scales) -> Vec<u8> {
         }
     }
     drop(table);
-    bytes
+    file.check()
 }
 
 fn delays_table(folded: &Runs) -> Vec<u8> {

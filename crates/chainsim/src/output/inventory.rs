@@ -11,9 +11,9 @@ use serde_json::Value as Json;
 
 use super::replace_file;
 use crate::Error;
-use crate::checksum::Checksum;
 use crate::output::page::{REPORT, is_report};
 use crate::summary::FORMAT;
+use chainsim_report::Checksum;
 
 /// Who wrote what now stands under a name.
 #[derive(Clone, Copy, PartialEq)]

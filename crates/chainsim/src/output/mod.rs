@@ -1,6 +1,7 @@
 //! The files of a study: its results folder and its trace.
 
 mod claim;
+mod figure_table;
 mod file;
 mod folder;
 mod inventory;
@@ -11,11 +12,12 @@ mod paths;
 mod scenario;
 mod scene;
 mod staging;
+pub(crate) mod table_choice;
 mod trace;
 mod workbook;
 
 use chainsim_engine::Time;
-use chainsim_model::{Measurements, Roster, StopReason, TableWriter, Trace};
+use chainsim_model::{Measurements, StopReason, TableWriter, Trace};
 
 use crate::summary::Runs;
 use crate::{Error, Results, Study};
@@ -50,7 +52,7 @@ impl Outputs {
         })
     }
 
-    pub(crate) fn tables(&self, run: u32) -> Vec<TableWriter<'_>> {
+    pub(crate) fn tables(&self, run: u32) -> Vec<Option<TableWriter<'_>>> {
         self.folder.as_ref().map_or_else(Vec::new, |folder| folder.tables(run))
     }
 
@@ -76,8 +78,14 @@ impl Outputs {
     }
 
     /// Call it in the order of the runs.
-    pub(crate) fn add_nodes(&self, run: u32, roster: &Roster, measured: &Measurements) {
-        self.folder.iter().for_each(|folder| folder.add_nodes(run, roster, measured));
+    pub(crate) fn add_figures(
+        &self,
+        run: u32,
+        stop: &StopReason,
+        measured: &Measurements,
+        study: &Study,
+    ) {
+        self.folder.iter().for_each(|folder| folder.add_figures(run, stop, measured, study));
     }
 
     pub(crate) fn finish(

@@ -2,14 +2,34 @@
 
 use std::collections::BTreeMap;
 
-use chainsim_engine::NodeId;
-use chainsim_model::{DagCell, Mark, Roster, Scene, Step};
+use chainsim_engine::{NodeId, Span, Time};
+use chainsim_model::{DagCell, Fault, Mark, Roster, Scene, Step};
 use serde_json::{Value as Json, json};
 
 use crate::summary::FORMAT;
 
 /// With more nodes than this, only those that take a step are listed.
 const FEW_NODES: usize = 3_000;
+
+/// Those until the replay ends, each with a kind and two lists of nodes.
+fn faults_json(Scene { faults, replay, .. }: &Scene) -> Json {
+    let ids = |nodes: &[NodeId]| Vec::from_iter(nodes.iter().map(|node| node.0));
+    let row = |(time, fault): &(Time, Fault)| {
+        let (kind, first, second) = match fault {
+            Fault::Crash(nodes) => ("crash", ids(nodes), vec![]),
+            Fault::Recover(nodes) => ("recover", ids(nodes), vec![]),
+            Fault::Partition(sides) => ("partition", sides.clone(), vec![]),
+            Fault::Heal => ("heal", vec![], vec![]),
+            Fault::Cut(from, to) => ("cut", ids(from), ids(to)),
+            Fault::Restore(from, to) => ("restore", ids(from), ids(to)),
+            Fault::Delay(from, to, by) if *by > Span::ZERO => ("delay", ids(from), ids(to)),
+            Fault::Drop { from, to, share, .. } if *share > 0.0 => ("drop", ids(from), ids(to)),
+            _ => return None,
+        };
+        Some(json!([time.secs(), kind, first, second]))
+    };
+    faults.iter().take_while(|fault| !replay.has_ended_before(fault.0)).filter_map(row).collect()
+}
 
 pub(crate) fn scene_json(run: u32, scene: &Scene, roster: &Roster) -> Json {
     let (height, sequence) =
@@ -24,6 +44,7 @@ pub(crate) fn scene_json(run: u32, scene: &Scene, roster: &Roster) -> Json {
         actors.chain(everyone).map(|node| (node.0, (roster.name(node), place(node)))).collect();
     let mut marks: Vec<&Mark> = scene.timeline.iter().chain(scene.marks.iter()).collect();
     marks.sort_by_key(|mark| mark.time);
+    let by_chance = Vec::from_iter((0..marks.len()).filter(|&place| marks[place].is_by_chance));
     let marks = marks.iter().map(|mark| json!([mark.time.secs(), mark.height, mark.text]));
     let row = |Step { time, node, from, kind, item, .. }: &Step| {
         json!([time.secs(), node.0, from.map(|from| from.0), kind, item])
@@ -35,6 +56,11 @@ pub(crate) fn scene_json(run: u32, scene: &Scene, roster: &Roster) -> Json {
         "marks": marks.collect::<Json>(),
         "replay_is_cut": scene.replay.is_full(),
         "height": height,
+        "chance_marks": by_chance,
+        "faults": faults_json(scene),
+        "replay_from": scene.replay.start().secs(),
+        "trouble": scene.trouble.map(|trouble| (trouble.what, trouble.stretch[0].secs())),
+        "line_every": scene.line_every.max(1),
     });
     // The macro would copy these.
     (saved["replay"], saved["sequence"]) =

@@ -13,8 +13,8 @@ use super::inventory::{Author, Inventory};
 use super::refuse_to_overwrite;
 use super::scenario::INPUTS;
 use crate::Error;
-use crate::checksum::Checksum;
 use crate::output::page::REPORT;
+use chainsim_report::Checksum;
 
 pub(super) const SUMMARY: &str = "summary.json";
 const PREFIX: &str = "partial-chainsim-";

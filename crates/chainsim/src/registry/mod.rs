@@ -13,7 +13,7 @@ use chainsim_node::custom::{Custom, CustomFamily};
 use chainsim_pow::Pow;
 use chainsim_settings::{Result, Value, closest, same_key, unknown};
 
-use crate::checksum::Checksum;
+use chainsim_report::Checksum;
 
 /// A digest of the source that decides the results of the built-in families.
 pub(crate) const SOURCE: &str = env!("CHAINSIM_SOURCE");

@@ -27,8 +27,14 @@ pub struct Parcel {
 impl Parcel {
     pub(super) fn of(study: &Study) -> Result<Self, Error> {
         let (scenario, inputs) = output::portable_scenario(study);
-        // Without the number of runs, a folder can be given more of them later.
-        let lines = scenario.split_inclusive('\n').filter(|line| !line.starts_with("runs:"));
+        // Without these, a folder can be given more runs later, or another title.
+        let mut is_kept = true;
+        let lines = scenario.split_inclusive('\n').filter(|line| {
+            if line.starts_with(char::is_alphabetic) {
+                is_kept = !line.starts_with("runs:") && !line.starts_with("about:");
+            }
+            is_kept
+        });
         let mut files = vec![(SCENARIO.to_owned(), lines.collect::<String>().into_bytes())];
         for (original, copy) in inputs {
             let bytes = fs::read(&original).map_err(|cause| {

@@ -1,5 +1,6 @@
 //! What is kept of one run, and finding a figure in it.
 
+use std::borrow::Borrow;
 use std::collections::HashMap;
 
 use chainsim_model::{Axis, Figures, Finding, StopReason};
@@ -19,12 +20,12 @@ pub(crate) struct Table {
 }
 
 impl Table {
-    fn of(rows: &[Figures]) -> Self {
+    fn of(rows: &[impl Borrow<Figures>]) -> Self {
         let mut names = IndexSet::new();
         let mut table = Self::default();
         for figures in rows {
             let mut row = vec![None; names.len()];
-            for (place, (name, value)) in figures.iter().enumerate() {
+            for (place, (name, value)) in figures.borrow().iter().enumerate() {
                 let is_in_place = names.get_index(place) == Some(&name);
                 let column = if is_in_place { place } else { names.insert_full(name).0 };
                 row.resize(names.len(), None);

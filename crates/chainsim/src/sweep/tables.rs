@@ -232,8 +232,9 @@ pub(super) fn write(
     let points =
         wanted.iter().enumerate().map(|(point, &runs)| tables.add_point(point, runs, saved));
     let points = points.collect::<Result<_, _>>()?;
+    let studies = Vec::from_iter(sweep.grid.points.iter().map(|point| &point.study));
     let about =
-        format!("{:#}\n", crate::output::page::about(first, sweep.command.clone(), interrupted));
+        format!("{:#}\n", crate::output::page::about(&studies, sweep.command.clone(), interrupted));
     let sheets =
         [tables.runs_sheet(), tables.series, tables.differences, tables.findings, tables.summary];
     let contents = sheets.into_iter().map(|sheet| sheet.0).chain([about.into_bytes()]);

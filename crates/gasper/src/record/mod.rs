@@ -126,7 +126,7 @@ impl<'a> Recorder<'a> {
             settled_at: Time::ZERO,
             backlog: Backlog::default(),
             full_blocks: 0,
-            table: setup.tables.pop(),
+            table: setup.next_table(),
             events: Events::new(setup.trace, setup.observers),
             replay: Replay::new(setup.focus),
             has_scene: setup.focus.is_some(),
@@ -217,7 +217,10 @@ impl<'a> Recorder<'a> {
         let (main, each) = (whole.gaps.count(), validators.seats_per_voter());
         let blocks = |kind: usize| self.nodes.iter().map(move |node| node.blocks[kind]);
         let balance = |node| mean_balance(&state.seats[validators.voter(node)? * each..][..each]);
+        let share =
+            |node| ratio(validators.count_of(node).into(), model.settings.validators.into());
         measured.nodes = vec![
+            ("stake_share", NodeId::all(self.nodes.len()).map(share).collect()),
             ("main_blocks", blocks(1).map(|count| Some(count as f64)).collect()),
             ("stale_blocks", blocks(0).map(|count| Some(count as f64)).collect()),
             ("main_share", blocks(1).map(|count| ratio(count, main)).collect()),
@@ -245,6 +248,7 @@ impl<'a> Recorder<'a> {
             measured.delays.push(Delays::new("block", &whole.arrivals, deadline));
         }
         measured.scene.concern = u8::from(whole.common.violations > 0);
+        measured.scene.trouble = self.final_chain.trouble;
         measured.scene.replay = self.replay;
         measured
     }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use chainsim_node::engine::{NodeId, Time};
 use chainsim_node::ledger::BlockId;
-use chainsim_node::model::Finding;
+use chainsim_node::model::{Finding, Trouble};
 
 use crate::block::Vote;
 use crate::clock::Epoch;
@@ -18,6 +18,7 @@ pub(super) struct FinalChain {
     /// The final blocks that are off that chain.
     violated: HashSet<BlockId>,
     pub(super) first_violation: Option<Finding>,
+    pub(super) trouble: Option<Trouble>,
 }
 
 impl FinalChain {
@@ -42,6 +43,8 @@ impl FinalChain {
                  not on the chain that {other} has finalised."
             );
             self.first_violation = Some(Finding::new("safety-violation", text));
+            let stretch = [world.facts(block).made_at, now];
+            self.trouble = Some(Trouble { what: "the first block that broke safety", stretch });
         }
         is_new
     }

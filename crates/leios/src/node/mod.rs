@@ -299,6 +299,9 @@ impl<'a, R: Rules> Node<'a, R> {
             let cpu =
                 R::parts(task, cx.shared()).into_iter().fold(Span::ZERO, |sum, part| sum + part);
             cx.observe(Seen::TaskDone { task: kind, cpu });
+            if kind == TaskKind::ValEb {
+                cx.observe(Seen::EbValidated(EbId(task.id)));
+            }
         }
         match task.kind {
             Some(TaskKind::GenVote) => R::finish_vote(self, BundleId(task.id), cx),

@@ -68,6 +68,11 @@ impl Recorder<'_> {
         let weights = ebs.map(|(eb, _)| eb.weight);
         let short = weights.clone().filter(|&weight| weight < Some(self.parameters.vote.quorum));
         figures.count("eb_uncertified", short.count() as u64);
+        let whole = self.tallies.periods.whole();
+        figures.put(
+            "eb_certified_share",
+            ratio(whole.certified_ebs, whole.sizes[Kind::Eb as usize].count()),
+        );
         figures.put("quorum_weight", self.parameters.vote.quorum as f64);
         put_spread(figures, "vote_weight_per_eb", &weights.flatten().collect());
     }

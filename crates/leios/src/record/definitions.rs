@@ -147,6 +147,7 @@ pub(crate) const FIGURES: &[Figure] = chainsim_node::model::figures! {
     ibs_per_node_sd: "Standard deviation behind `ibs_per_node`",
     ebs_per_slot: "EBs generated per slot",
     eb_expired: "EBs that are not in the ledger, and older than `eb-max-age-slots` at the end",
+    eb_certified_share: "`eb_certified` as a share of `eb_generated`" => Scale::among("eb_generated"),
     eb_uncertified: "EBs whose generated votes fall short of the quorum",
     quorum_weight: "The weight of votes that certifies an EB" => Scale::Amount,
     vote_weight_per_eb: "Mean weight of the votes for an EB, over those with any",

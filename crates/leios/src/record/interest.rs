@@ -24,7 +24,9 @@ impl Interest {
             Seen::Sent { kind, .. } => self.sent[kind as usize],
             Seen::Received { kind, .. } => self.received[kind as usize],
             Seen::TaskPart(_) | Seen::TaskQueued { .. } | Seen::TaskDone { .. } => self.tasks,
-            Seen::Adopted(_) | Seen::VoteAccepted | Seen::Certified(_) => false,
+            Seen::Adopted(_) | Seen::VoteAccepted | Seen::Certified(_) | Seen::EbValidated(_) => {
+                false
+            }
             _ => self.others,
         }
     }

@@ -85,7 +85,7 @@ impl<'a> Recorder<'a> {
         topology: &'a Topology,
         mut setup: RunSetup<'a>,
     ) -> Self {
-        let tallies = Tallies::new(setup.periods());
+        let (tallies, blocks) = (Tallies::new(setup.periods()), setup.next_table());
         let snapshots = setup.trace.take_if(|_| parameters.aggregate_events);
         let snapshots = snapshots.map(|trace| Snapshots::new(parameters, &topology.roster, trace));
         let is_wanted = setup.trace.is_some() || !setup.observers.is_empty();
@@ -107,10 +107,10 @@ impl<'a> Recorder<'a> {
             certified_stake: ById::default(),
             is_dropped: ById::default(),
             slots: 0,
-            camera: Camera::new(setup.focus),
             marks: Marks::default(),
             longest_backlogs: [0; 2],
-            blocks: setup.tables.pop(),
+            blocks,
+            camera: Camera::new(setup.focus),
             interest: if snapshots.is_some() { Interest::ALL } else { of_journal },
             of_journal,
             journal,
@@ -146,6 +146,12 @@ impl<'a> Recorder<'a> {
             }
             Seen::Adopted(tip) => self.adopt(now, node, tip, store),
             Seen::Certified(eb) => self.add_certificate(now, node, eb, store),
+            Seen::EbValidated(eb) => {
+                let born = self.births.of(Kind::Eb, eb.0, store);
+                if born >= self.nodes[node.index()].up_since {
+                    self.camera.eb_validations.add(now - born);
+                }
+            }
             Seen::Generated { kind, id } => self.count_item(now, node, kind, id, store),
             Seen::VoteRefused { reason, eb, .. } => {
                 self.ballots.entry(eb).or_default().refuse(reason);

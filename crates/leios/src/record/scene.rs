@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use chainsim_node::engine::{NodeId, Span, Time};
-use chainsim_node::model::{Delays, Focus, Measurements, Replay, Step};
+use chainsim_node::model::{Delays, Focus, Histogram, Measurements, Replay, Step};
 
 use super::Recorder;
 use super::events::Head;
@@ -17,6 +17,8 @@ const PRAOS_DELTA: Span = Span::from_secs(5);
 
 pub(super) struct Camera {
     replay: Replay,
+    /// From the making of an EB until another node has validated it.
+    pub(super) eb_validations: Histogram,
     /// By kind. The numerous kinds start empty, and are set by their first item in the window.
     followed: [Range<u32>; KINDS],
 }
@@ -25,7 +27,7 @@ impl Camera {
     pub(super) fn new(focus: Option<Focus>) -> Self {
         let is_all = |kind| focus.is_some() && !matches!(kind, Kind::Tx | Kind::Vote);
         let followed = Kind::ALL.map(|kind| 0..if is_all(kind) { u32::MAX } else { 0 });
-        Self { replay: Replay::new(focus), followed }
+        Self { replay: Replay::new(focus), eb_validations: Histogram::default(), followed }
     }
 
     #[inline(always)]
@@ -83,9 +85,18 @@ impl Recorder<'_> {
         };
         let diffusion = Kind::ALL.map(|kind| {
             let delays = &whole.flow.traffic[kind as usize].delays;
-            Delays::new(PREFIXES[kind as usize], delays, deadline(kind))
+            Delays::new(
+                PREFIXES[kind as usize],
+                delays,
+                deadline(kind).filter(|_| kind != Kind::Eb),
+            )
         });
         measured.delays.extend(diffusion);
+        measured.delays.push(Delays::new(
+            "eb_validated",
+            &self.camera.eb_validations,
+            deadline(Kind::Eb),
+        ));
         measured.delays.push(Delays::new("tx_to_eb", &whole.eb_delays, None));
         measured.delays.push(Delays::new("tx_to_ledger", &whole.ledger_delays, None));
         measured.scene.locations = self.topology.sites.iter().map(|site| site.location).collect();

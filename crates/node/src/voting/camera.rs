@@ -1,15 +1,15 @@
 //! What a report shows of a run: its replay, and the messages of the height that went worst.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use chainsim_engine::{NodeId, Time};
-use chainsim_model::{Focus, Marks, Replay, Scene, Step};
+use chainsim_model::{Focus, Marks, Replay, Scene, Step, Trouble};
 
 use super::block::{Digest, NIL, block_name};
 use super::sighting::{Gist, Sighting};
 
 /// A sequence chart has a line for this many nodes, spread evenly over all.
-const LIFELINES: usize = 12;
+const LIFELINES: usize = 16;
 const MAX_STEPS_OF_A_HEIGHT: usize = 3_000;
 /// A fork is found when its second side commits, which may be this far behind the first.
 const HEIGHTS_KEPT: usize = 256;
@@ -55,13 +55,18 @@ impl Act {
     }
 }
 
+/// The lines at the two ends of a message, its round and its kind.
+type Sort = ([Option<NodeId>; 2], u32, &'static str);
+type Height = (Vec<(Time, NodeId, Act)>, BTreeSet<Sort>);
+
 pub(super) struct Camera {
     pub(super) replay: Replay,
     pub(super) marks: Marks,
     /// A node has a line if its id is a multiple of this.
     spacing: u32,
-    heights: BTreeMap<u64, Vec<(Time, NodeId, Act)>>,
+    heights: BTreeMap<u64, Height>,
     shown: (Concern, u64),
+    trouble: Option<Trouble>,
     is_chosen_by_user: bool,
 }
 
@@ -73,6 +78,7 @@ impl Camera {
             spacing: nodes.div_ceil(LIFELINES) as u32,
             heights: BTreeMap::new(),
             shown: (Concern::None, focus.height.unwrap_or(1)),
+            trouble: None,
             is_chosen_by_user: focus.height.is_some(),
         }
     }
@@ -83,10 +89,23 @@ impl Camera {
             self.replay.add(act.step(now, node));
         }
         let has_line = |node: NodeId| node.0.is_multiple_of(self.spacing);
-        if !has_line(node) || matches!(act, Act::Received(gist) if !has_line(gist.author)) {
+        let ends = match act {
+            Act::Received(gist) => [node, gist.author],
+            _ => [node; 2],
+        };
+        let lines = ends.map(|end| has_line(end).then_some(end));
+        if lines == [None; 2] && !matches!(act, Act::Sent(_)) {
             return;
         }
-        let acts = self.heights.entry(height).or_default();
+        let (acts, of_others) = self.heights.entry(height).or_default();
+        // All the nodes without a line share one, which has one message of each sort.
+        if let Act::Sent(gist) | Act::Received(gist) = act
+            && lines.contains(&None)
+            && (acts.len() >= MAX_STEPS_OF_A_HEIGHT
+                || !of_others.insert((lines, gist.round, gist.kind)))
+        {
+            return;
+        }
         if acts.len() < MAX_STEPS_OF_A_HEIGHT || matches!(act, Act::Committed(_)) {
             acts.push((now, node, act));
         }
@@ -97,15 +116,26 @@ impl Camera {
     }
 
     /// Call it for each stall that is the longest so far, and for each violation.
-    pub(super) fn turn_to(&mut self, concern: Concern, height: u64) {
+    pub(super) fn turn_to(&mut self, concern: Concern, height: u64, [from, to]: [Time; 2]) {
         if !self.is_chosen_by_user && self.shown.0 < Concern::Violation {
             self.shown = (concern, height);
+            let first_message =
+                self.heights.get(&height).and_then(|(acts, _)| acts.first()).map(|act| act.0);
+            self.trouble = Some(match concern {
+                Concern::Violation => Trouble {
+                    what: "the height that broke safety",
+                    stretch: [first_message.unwrap_or(from).min(from), to],
+                },
+                _ => Trouble { what: "the longest stall", stretch: [from, to] },
+            });
         }
     }
 
     pub(super) fn finish(mut self, scene: &mut Scene) {
         let (concern, height) = self.shown;
-        let acts = self.heights.remove(&height).unwrap_or_default().into_iter();
+        let acts = self.heights.remove(&height).unwrap_or_default().0.into_iter();
+        scene.trouble = self.trouble;
+        scene.line_every = self.spacing;
         scene.sequence =
             Some((height, acts.map(|(time, node, act)| act.step(time, node)).collect()));
         (scene.concern, scene.replay, scene.marks) = (concern as u8, self.replay, self.marks);

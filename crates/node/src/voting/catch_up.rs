@@ -273,8 +273,15 @@ impl CatchUp {
         is_aside: bool,
     ) {
         let (missing, target) = (missing.into(), target.clone());
-        let transfer =
-            Transfer { peer, missing, target, is_aside, peers_tip: None, has_followed: false, standby: None };
+        let transfer = Transfer {
+            peer,
+            missing,
+            target,
+            is_aside,
+            peers_tip: None,
+            has_followed: false,
+            standby: None,
+        };
         self.transfer = Some(Box::new(transfer));
     }
 

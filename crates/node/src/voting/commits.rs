@@ -238,12 +238,12 @@ impl<T: Default> Commits<T> {
     /// Marks a change that the timeline does not make.
     pub fn mark(&mut self, now: Time, text: impl FnOnce() -> String) {
         if let Some(camera) = &mut self.camera {
-            camera.0.marks.add(now, self.front.height, text);
+            camera.0.marks.add_by_chance(now, self.front.height, text);
         }
     }
 
-    fn turn_camera_to(&mut self, concern: Concern, height: u64) {
-        self.camera.iter_mut().for_each(|camera| camera.0.turn_to(concern, height));
+    fn turn_camera_to(&mut self, concern: Concern, height: u64, stretch: [Time; 2]) {
+        self.camera.iter_mut().for_each(|camera| camera.0.turn_to(concern, height, stretch));
     }
 
     #[inline(never)]
@@ -287,7 +287,7 @@ impl<T: Default> Commits<T> {
             tally.common.violations += u64::from(is_violation);
         });
         if is_violation {
-            self.turn_camera_to(Concern::Violation, height);
+            self.turn_camera_to(Concern::Violation, height, [block.first_creation(), now]);
         }
         let is_first = height > self.front.height;
         if is_first {
@@ -367,7 +367,7 @@ impl<T: Default> Commits<T> {
         });
         if self.longest_stall.is_none_or(|longest| longest.length < stall.length) {
             self.longest_stall = Some(stall);
-            self.turn_camera_to(Concern::Stall, stall.height);
+            self.turn_camera_to(Concern::Stall, stall.height, [start, now]);
         }
         Some(stall)
     }

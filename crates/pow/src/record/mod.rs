@@ -144,10 +144,10 @@ impl<'a> Recorder<'a> {
         let (nodes, has_bodies) =
             (model.roster().len(), model.has_txs() || model.settings.uncles().is_some());
         if model.tilted().is_some() {
-            setup.tables.clear();
+            setup.tables = Default::default();
         }
-        let reorgs = setup.tables.pop().map(|table| (table, BTreeMap::new()));
-        let (transactions, periods) = (setup.tables.pop(), setup.periods());
+        let [blocks, transactions, reorgs] = [(); 3].map(|()| setup.next_table());
+        let (reorgs, periods) = (reorgs.map(|table| (table, BTreeMap::new())), setup.periods());
         let mut confirmations = Confirmations::new(model.settings.confirmations, nodes);
         for (node, _) in
             NodeId::all(nodes).zip(model.attacks()).filter(|(_, attack)| attack.is_some())
@@ -180,7 +180,7 @@ impl<'a> Recorder<'a> {
             importance: model.tilted().map(Importance::new),
             honest_nodes: 0,
             reorgs,
-            blocks: setup.tables.pop(),
+            blocks,
             transactions,
             is_watched: events.are_wanted() || setup.focus.is_some(),
             events,

@@ -47,7 +47,7 @@ pub(crate) const TABLES: &[TableLayout] = &[
         &["sender", "recipient", "fate"],
     )
     .optional(),
-    TableLayout::new("reorgs", &["depth", "count"], &[]),
+    TableLayout::new("reorgs", &["depth", "count"], &[]).of_every_run(),
 ];
 
 #[inline(never)]

@@ -273,7 +273,7 @@ impl<'a> Writer<'a> {
                 Backlog::Local => emit!(self, TXLocalBacklogMax { node: me(), max_len: len }),
                 Backlog::Peer => emit!(self, TXPeerBacklogMax { node: me(), max_len: len }),
             },
-            Seen::Adopted(_) | Seen::VoteAccepted | Seen::Certified(_) => {}
+            Seen::Adopted(_) | Seen::VoteAccepted | Seen::Certified(_) | Seen::EbValidated(_) => {}
             Seen::TaskPart(_) | Seen::TaskQueued { .. } | Seen::TaskDone { .. } => {
                 unreachable!("tasks have notes of their own")
             }

@@ -6,20 +6,23 @@ use std::fs::File;
 use std::io::{self, BufReader, Read};
 use std::path::Path;
 
+/// The length of a file, and a sum of its contents.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Checksum {
+pub struct Checksum {
     bytes: u64,
     crc32: u32,
 }
 
 impl Checksum {
-    pub(crate) fn of(content: impl Read) -> io::Result<Self> {
+    /// Of all that a reader gives.
+    pub fn of(content: impl Read) -> io::Result<Self> {
         let mut reader = CrcReader::new(BufReader::with_capacity(1 << 18, content));
         let bytes = io::copy(&mut reader, &mut io::sink())?;
         Ok(Self { bytes, crc32: reader.crc().sum() })
     }
 
-    pub(crate) fn of_file(path: &Path) -> io::Result<Self> {
+    /// Of a file.
+    pub fn of_file(path: &Path) -> io::Result<Self> {
         Self::of(File::open(path)?)
     }
 }
