@@ -44,6 +44,8 @@ pub(crate) struct Operator<'a> {
     rng: Rng,
     latest_snapshot: Option<Snapshot>,
     cities: Vec<Option<Name>>,
+    /// By node: how far its pool has been counted.
+    arrived: Vec<u64>,
 }
 
 impl<'a> Operator<'a> {
@@ -56,6 +58,7 @@ impl<'a> Operator<'a> {
             rng: seed.stream("switching", 0),
             latest_snapshot: None,
             cities: model.environment.network.cities(seed),
+            arrived: vec![0; model.environment.roster().len()],
         };
         operator.plan_snapshot(Time::ZERO);
         operator.plan_choice(Time::ZERO);
@@ -160,7 +163,7 @@ impl<'a> Operator<'a> {
         }
     }
 
-    fn take_snapshot(&self, sim: &mut Sim<'a>, voting: &Voting<'_>) -> Snapshot {
+    fn take_snapshot(&mut self, sim: &mut Sim<'a>, voting: &Voting<'_>) -> Snapshot {
         let (now, roster) = (sim.now(), &self.model.roster);
         let recent = sim.parts_mut().1.recent.replace(Recent::new(now, roster.len()));
         let recent = recent.expect("a run that takes snapshots keeps what they need");
@@ -168,7 +171,9 @@ impl<'a> Operator<'a> {
         for (node, (stretch, proposers)) in NodeId::all(roster.len()).zip(recent.nodes) {
             let (tip, member) =
                 (sim.node(node).state.tip.clone(), sim.node(node).state.epoch.has(node));
-            let (pool_txs, pool_bytes) = if member { voting.pool(sim, node, &tip) } else { (0, 0) };
+            let arrived = &mut self.arrived[node.index()];
+            let (pool_txs, pool_bytes) =
+                if member { voting.pool(sim, (node, arrived), &tip) } else { (0, 0) };
             let (state, neighbours) =
                 (&sim.node(node).state, sim.shared().ledger.neighbours(node, &tip));
             nodes.push(NodeSnapshot {

@@ -52,5 +52,5 @@ sweep:
             round-timeout: 3s
             cpu: {block-check: 0.1ms, block-build: 0.1ms}
   faults:
-    - {label: None, set: {timeline: []}}
-    - {label: Three crashed, set: {timeline: [{at: 0s, crash: [node-2, node-7, node-12]}]}}
+    - {label: all up, set: {timeline: []}}
+    - {label: three crashed, set: {timeline: [{at: 0s, crash: [node-2, node-7, node-12]}]}}

@@ -38,6 +38,8 @@ struct Gathered {
     runs: Vec<RunResult>,
     /// How many are gathered.
     count: u32,
+    /// One of each kind.
+    stops: Vec<StopReason>,
     finished: Runs,
     interrupted: Runs,
     simulated_s: f64,
@@ -55,6 +57,8 @@ struct Execution<'a> {
     focus: Option<Focus>,
     /// Whether a run ends once its focus has passed.
     ends_early: bool,
+    /// Whether it makes all runs of its study.
+    is_among_runs: bool,
     interrupt: &'a AtomicBool,
     has_failed: AtomicBool,
     last_report: Mutex<Instant>,
@@ -64,6 +68,7 @@ struct Execution<'a> {
 pub(crate) fn all(study: &Study) -> Result<Results, Error> {
     let execution = Execution {
         threads: threads_inside(study, study.threads, study.driver.plan.runs as usize),
+        is_among_runs: true,
         traces_apart: study.trace.is_some() && study.threads.map_or_else(cores, usize::from) > 1,
         ..Execution::new(study, Outputs::create(study)?)
     };
@@ -82,7 +87,7 @@ pub(crate) fn all(study: &Study) -> Result<Results, Error> {
     let summary = folded.summary(study);
     let mut results =
         Results { summary, runs: gathered.runs, incomplete_trace: None, kept_apart: Vec::new() };
-    execution.outputs.finish(study, &mut results, &folded)?;
+    execution.outputs.finish(study, &mut results, &folded, &gathered.stops)?;
     Ok(results)
 }
 
@@ -218,6 +223,7 @@ impl<'a> Execution<'a> {
             series,
             focus: series.then_some(focus),
             ends_early: false,
+            is_among_runs: false,
             threads: Threads::ONE,
             traces_apart: false,
             interrupt,
@@ -286,11 +292,18 @@ impl<'a> Execution<'a> {
     ) -> Outcome {
         let Study { model, driver, .. } = self.study;
         let seed = Seed::new(driver.plan.seed, u64::from(self.study.first_run) + u64::from(run));
+        // A later run is seldom the one that is shown, and is then made again for its replay.
+        let focus = self.focus.map(|mut focus| {
+            if run > 0 && self.is_among_runs {
+                (focus.from, focus.to) = (Time::NEVER, Time::ZERO);
+            }
+            focus
+        });
         let mut simulation = model.start(RunSetup {
             seed,
             plan: &driver.plan,
             series: self.series,
-            focus: self.focus,
+            focus,
             threads: self.threads.clone(),
             plain: self.study.plain,
             has_faults: driver.plan.has_later_faults(),
@@ -339,6 +352,9 @@ impl<'a> Execution<'a> {
             folded.add(run, &stop, &measured);
             self.outputs.add_figures(run, &stop, &measured, self.study);
             gathered.count += 1;
+            if gathered.stops.iter().all(|seen| seen.name() != stop.name()) {
+                gathered.stops.push(stop.clone());
+            }
             gathered.positions.remove(&run);
             gathered.simulated_s += end.time.secs();
             let Measurements { metrics, windows, .. } = measured;

@@ -24,6 +24,7 @@ pub struct Study {
     pub(crate) protocol: &'static str,
     pub(crate) tables: &'static [TableLayout],
     pub(crate) table_choice: TableChoice,
+    pub(crate) has_chosen_tables: bool,
     pub(crate) keeps_runs: bool,
     pub(crate) figures: Vec<Figure>,
     pub(crate) scales: Scales,
@@ -74,6 +75,7 @@ impl Study {
             protocol: outline.name,
             tables: outline.tables,
             table_choice: table_choice::usual(outline.tables),
+            has_chosen_tables: false,
             keeps_runs: true,
             scales: Scales::new(&outline.figures),
             digest: outline.digest,
@@ -141,6 +143,7 @@ impl Study {
     /// `blocks,transactions:0..4`. By default it saves all of them, for the first run.
     pub fn tables(mut self, choice: &str) -> Result<Self, Error> {
         self.table_choice = table_choice::read(choice, self.tables, self.driver.plan.runs)?;
+        self.has_chosen_tables = true;
         Ok(self)
     }
 

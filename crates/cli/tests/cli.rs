@@ -37,13 +37,23 @@ fn a_results_folder_is_tidy_and_repeats_itself() {
     assert_eq!(column(&out.join("runs.csv"), "main_blocks"), ["400"; 3]);
     assert_eq!(column(&out.join("nodes.csv"), "node")[..2], ["'=1+1", "b, \"c\""]);
     let blocks = |name| column(&out.join("blocks.csv"), name);
-    assert_eq!(blocks("main").iter().filter(|main| *main == "true").count(), 1200);
+    assert_eq!(blocks("main").iter().filter(|main| *main == "true").count(), 400);
     let names = blocks("block");
     assert!(blocks("parent").iter().all(|parent| parent == "genesis" || names.contains(parent)));
     let series = |name| column(&out.join("series.csv"), name);
     let bins =
         series("metric").into_iter().zip(series("mean")).filter(|row| row.0 == "main_blocks");
     assert_eq!(bins.map(|row| row.1.parse::<f64>().unwrap()).sum::<f64>(), 400.0);
+
+    for (tables, runs) in [("all", "012"), ("Blocks:1..2", "12")] {
+        expect(0, here, &format!("run s.yaml --out more --force --tables {tables}"));
+        let mut saved = column(&here.join("more/blocks.csv"), "run");
+        saved.dedup();
+        assert_eq!(saved.concat(), runs);
+    }
+    expect(0, here, "run s.yaml --out more --force --tables none");
+    assert!(!here.join("more/blocks.csv").exists());
+    assert!(expect(2, here, "run s.yaml --out new --tables blocs").1.contains("blocks"));
 
     fs::remove_file(here.join("pools.csv")).unwrap();
     assert_eq!(expect(0, here, "run out/scenario.yaml --json").0, printed);

@@ -17,6 +17,16 @@ impl Capacity {
     pub fn holds(&self, tx: &Tx) -> bool {
         tx.bytes <= self.bytes && tx.gas_limit <= self.gas
     }
+
+    /// Gives a transaction its room, if it fits.
+    #[inline]
+    pub fn take(&mut self, tx: &Tx) -> bool {
+        let fits = self.holds(tx);
+        if fits {
+            *self = Self { bytes: self.bytes - tx.bytes, gas: self.gas - tx.gas_used };
+        }
+        fits
+    }
 }
 
 /// A transaction's place in the queue for a block: by priority, then the older first.
@@ -89,15 +99,8 @@ pub fn fill<'a>(
         batch = offers.len().min(2 * batch);
         offers.select_nth_unstable(batch - 1);
         offers[..batch].sort_unstable();
-        for Offer { index, .. } in offers.drain(..batch) {
-            if room.holds(tx(index)) {
-                room = Capacity {
-                    bytes: room.bytes - tx(index).bytes,
-                    gas: room.gas - tx(index).gas_used,
-                };
-                taken.push(index);
-            }
-        }
+        let best = offers.drain(..batch).map(|offer| offer.index);
+        taken.extend(best.filter(|&index| room.take(tx(index))));
         offers.retain(|offer| room.holds(tx(offer.index)));
     }
     taken

@@ -2,6 +2,7 @@
 //!
 //! This crate is a part of `chainsim`. Only what that re-exports stays the same between releases.
 
+mod backlog;
 mod block_map;
 mod fee_market;
 mod filling;

@@ -6,10 +6,13 @@ use std::collections::{BTreeSet, BinaryHeap, VecDeque};
 use chainsim_engine::{NodeId, Time, set_bits};
 use chainsim_model::{CommonTally, Periods, Sum};
 
+use crate::backlog::Backlog;
 use crate::{Capacity, FeeMarket, Offer, Receipt, Tx, Workload, fill};
 
 const POOLED: usize = 0;
 const CHAINED: usize = 1;
+/// From this size on, a pool with no cap is too long to search for each block.
+const LONG_POOL: u64 = 4096;
 
 /// A transaction's number in its run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -102,10 +105,12 @@ impl Page {
     }
 }
 
-/// It is kept only if pools are capped. The heap may list what has left the pool.
 #[derive(Clone, Default)]
 struct Pool {
     count: u64,
+    /// It has nothing on earlier pages, unless it is empty.
+    first_page: u32,
+    /// These two are kept only if pools are capped. The heap may list what has left the pool.
     bytes: u64,
     worst: BinaryHeap<Offer>,
 }
@@ -119,6 +124,8 @@ pub struct Pools {
     open_pages: Vec<u32>,
     next: u32,
     pools: Vec<Pool>,
+    /// Those that are not confirmed, once any pool has been long.
+    backlog: Option<Backlog>,
     /// The most transactions and bytes in a pool.
     caps: Option<(u64, u64)>,
     /// How many transactions never entered a pool.
@@ -139,6 +146,7 @@ impl Pools {
             open_pages: Vec::new(),
             next: 0,
             pools: vec![Pool::default(); nodes],
+            backlog: None,
             caps,
             refused: 0,
             keeps_order: false,
@@ -179,6 +187,9 @@ impl Pools {
             self.open_pages.push(id.0 / 64);
         }
         self.refused += u64::from(verdict.is_some());
+        if let Some(backlog) = self.backlog.as_mut().filter(|_| verdict.is_none()) {
+            backlog.insert(&transfer.tx, id.0);
+        }
         self.page_of(id).entries.push(Entry { transfer, verdict });
         self.next += 1;
         id
@@ -214,14 +225,37 @@ impl Pools {
     /// Puts a transaction in a node's pool, unless its chain has it. Returns how many that evicts.
     #[inline]
     pub fn offer(&mut self, node: NodeId, id: TxId) -> u64 {
-        let is_new = !self.has(node, id, CHAINED) && self.put(node, id, POOLED, true);
-        self.caps.filter(|_| is_new).map_or(0, |caps| self.make_room(node, id, caps))
+        if self.has(node, id, CHAINED) || !self.put(node, id, POOLED, true) {
+            return 0;
+        }
+        let pool = &mut self.pools[node.index()];
+        if pool.count == 0 || id.0 / 64 < pool.first_page {
+            pool.first_page = id.0 / 64;
+        }
+        pool.count += 1;
+        if pool.count == LONG_POOL && self.caps.is_none() && self.backlog.is_none() {
+            self.order_backlog();
+        }
+        self.caps.map_or(0, |caps| self.make_room(node, id, caps))
+    }
+
+    #[cold]
+    fn order_backlog(&mut self) {
+        let mut backlog = Backlog::default();
+        for (number, page) in self.pages_from(0) {
+            for (entry, id) in page.entries.iter().zip(number * 64..) {
+                if !matches!(entry.verdict, Some(Fate::Confirmed(..) | Fate::Rejected)) {
+                    backlog.insert(&entry.transfer.tx, id);
+                }
+            }
+        }
+        self.backlog = Some(backlog);
     }
 
     fn make_room(&mut self, node: NodeId, id: TxId, (max_count, max_bytes): (u64, u64)) -> u64 {
         let tx = self.get(id).tx;
         let pool = &mut self.pools[node.index()];
-        (pool.count, pool.bytes) = (pool.count + 1, pool.bytes.wrapping_add(tx.bytes));
+        pool.bytes = pool.bytes.wrapping_add(tx.bytes);
         pool.worst.push(Offer::new(&tx, id.0));
         if pool.worst.len() as u64 > 2 * pool.count + 1024 {
             self.pools[node.index()].worst = self.offers(node).into();
@@ -242,10 +276,11 @@ impl Pools {
     #[inline]
     fn unpool(&mut self, node: NodeId, id: TxId) -> bool {
         let was_pooled = self.put(node, id, POOLED, false);
+        self.pools[node.index()].count -= u64::from(was_pooled);
         if was_pooled && self.caps.is_some() {
             let bytes = self.get(id).tx.bytes;
             let pool = &mut self.pools[node.index()];
-            (pool.count, pool.bytes) = (pool.count - 1, pool.bytes.wrapping_sub(bytes));
+            pool.bytes = pool.bytes.wrapping_sub(bytes);
         }
         was_pooled
     }
@@ -254,26 +289,35 @@ impl Pools {
         self.entry(id).verdict.get_or_insert(Fate::Dropped);
     }
 
-    fn open_pages(&self) -> impl Iterator<Item = (u32, &Page)> {
-        self.open_pages.iter().filter_map(|&number| Some((number, self.page(number)?)))
+    fn pages_from(&self, first: u32) -> impl Iterator<Item = (u32, &Page)> {
+        let later = &self.open_pages[self.open_pages.partition_point(|&number| number < first)..];
+        later.iter().filter_map(|&number| Some((number, self.page(number)?)))
     }
 
-    /// The ids whose bits are set in what `pick` makes of a node's two words.
-    fn ids(&self, node: NodeId, pick: fn([u64; 2]) -> u64) -> impl Iterator<Item = TxId> {
-        self.open_pages().flat_map(move |(number, page)| {
+    /// From a page on: the ids whose bits are set in what `pick` makes of a node's two words.
+    fn ids(
+        &self,
+        node: NodeId,
+        first_page: u32,
+        pick: fn([u64; 2]) -> u64,
+    ) -> impl Iterator<Item = TxId> {
+        self.pages_from(first_page).flat_map(move |(number, page)| {
             set_bits(pick(page.bits[node.index()])).map(move |bit| TxId(number * 64 + bit as u32))
         })
     }
 
+    fn waiting_at(&self, node: NodeId) -> impl Iterator<Item = TxId> {
+        let Pool { count, first_page, .. } = self.pools[node.index()];
+        self.ids(node, first_page, |words| words[POOLED]).take(count as usize)
+    }
+
     fn offers(&self, node: NodeId) -> Vec<Offer> {
-        self.ids(node, |words| words[POOLED]).map(|id| Offer::new(&self.get(id).tx, id.0)).collect()
+        self.waiting_at(node).map(|id| Offer::new(&self.get(id).tx, id.0)).collect()
     }
 
     /// How many transactions a node's pool holds.
     pub fn pooled(&self, node: NodeId) -> u64 {
-        self.open_pages()
-            .map(|(_, page)| u64::from(page.bits[node.index()][POOLED].count_ones()))
-            .sum()
+        self.pools[node.index()].count
     }
 
     /// How many transactions a chain that holds `confirmed` leaves waiting. None if pools are
@@ -290,16 +334,26 @@ impl Pools {
         room: Capacity,
         (market, parent): (Option<&FeeMarket>, Option<&Receipt>),
     ) -> (Vec<TxId>, Option<Receipt>) {
-        let pooled = node.into_iter().flat_map(|node| self.ids(node, |words| words[POOLED]));
+        let pooled = node.into_iter().flat_map(|node| self.waiting_at(node));
         let tx = |index| &self.get(TxId(index)).tx;
         let (taken, receipt) = match market {
             Some(market) => {
                 let (taken, receipt) = market.fill(parent, room.bytes, pooled.map(|id| id.0), tx);
                 (taken, Some(receipt))
             }
-            None => (fill(node.map_or(Vec::new(), |node| self.offers(node)), room, tx), None),
+            None => (node.map_or(Vec::new(), |node| self.fill(node, room)), None),
         };
         (taken.into_iter().map(TxId).collect(), receipt)
+    }
+
+    fn fill(&self, node: NodeId, room: Capacity) -> Vec<u32> {
+        let tx = |index| &self.get(TxId(index)).tx;
+        match self.backlog.as_ref().filter(|_| self.pooled(node) >= LONG_POOL) {
+            Some(backlog) => {
+                backlog.fill(room, |index| self.has(node, TxId(index), POOLED).then(|| tx(index)))
+            }
+            None => fill(self.offers(node), room, tx),
+        }
     }
 
     /// A node's chain loses some transactions and gains others. Those that it only loses return
@@ -315,12 +369,16 @@ impl Pools {
             assert!(self.put(node, id, CHAINED, true), "a chain holds a transaction twice");
             self.unpool(node, id);
         }
+        let oldest = self.waiting_at(node).next();
+        if let Some(oldest) = oldest {
+            self.pools[node.index()].first_page = oldest.0 / 64;
+        }
         lost.map(|&id| self.offer(node, id)).sum()
     }
 
     /// A node starts afresh, with an empty pool and the confirmed transactions as its chain.
     pub fn reset(&mut self, node: NodeId) {
-        let had: Vec<TxId> = self.ids(node, |[pooled, chained]| pooled | chained).collect();
+        let had: Vec<TxId> = self.ids(node, 0, |[pooled, chained]| pooled | chained).collect();
         had.into_iter().for_each(|id| self.note_dropped(id));
         for page in self.pages.iter_mut().flatten() {
             let is_confirmed =
@@ -347,6 +405,8 @@ impl Pools {
                 !matches!(before, Some(Fate::Confirmed(..))),
                 "a transaction is on the main chain twice"
             );
+            let tx = *tx;
+            self.backlog.iter_mut().for_each(|backlog| backlog.remove(&tx, id.0));
         }
     }
 
@@ -379,7 +439,7 @@ impl Pools {
 
     /// Hands over all that are left, when the run has ended.
     pub fn finish(self, mut take: impl FnMut(TxId, &Transfer, Fate)) {
-        self.open_pages().for_each(|(number, page)| page.hand_over(number, &mut take));
+        self.pages_from(0).for_each(|(number, page)| page.hand_over(number, &mut take));
     }
 }
 

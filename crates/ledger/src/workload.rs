@@ -438,30 +438,62 @@ impl Workload {
         (self.base_size.0 + drawn + 0.5) as u64
     }
 
-    /// Draws a light transaction.
+    /// Draws a batch of light transactions, and offers them in the order in which a block takes them.
     #[inline]
-    pub fn draw(&self, size: &Distribution<Bytes>, rng: &mut Rng) -> Tx {
-        self.price(self.whole_bytes(size.sample(rng)), rng)
+    pub fn draw_batch(
+        &self,
+        (count, size): (usize, &Distribution<Bytes>),
+        rng: &mut Rng,
+        mut offer: impl FnMut(&Tx),
+    ) {
+        let bytes = |rng: &mut Rng| self.whole_bytes(size.sample(rng));
+        let ordering_price = match self.fill_by {
+            Some(Order::FeePerByte) => self.fee_per_byte,
+            Some(Order::GasPrice) => self.gas.map(|gas| gas.price),
+            _ => self.fee,
+        };
+        if let Some(law) = ordering_price {
+            // All else is independent of that price, so it can be drawn in the price's order.
+            for &price in law.sample_sorted(count, rng).iter().rev() {
+                offer(&self.at_price(bytes(rng), rng, |_, _| price));
+            }
+        } else {
+            let mut batch = Vec::from_iter((0..count).map(|_| self.price(bytes(rng), rng)));
+            batch.sort_by(|one, other| other.priority.total_cmp(&one.priority));
+            batch.iter().for_each(offer);
+        }
     }
 
     /// Draws what one of that size pays.
     #[inline]
     pub fn price(&self, bytes: u64, rng: &mut Rng) -> Tx {
+        self.at_price(bytes, rng, Distribution::sample)
+    }
+
+    #[inline(always)]
+    fn at_price(
+        &self,
+        bytes: u64,
+        rng: &mut Rng,
+        draw: impl FnOnce(&Distribution<Amount>, &mut Rng) -> f64,
+    ) -> Tx {
         let whole = |amount: f64| (amount + 0.5) as u64;
         let mut tx = Tx { bytes, ..Tx::default() };
         // Dividing the fee again would order equal prices by rounding errors.
         let (mut byte_price, mut gas_price) = (None, 0.0);
         if let Some(fee) = &self.fee {
-            tx.fee = fee.sample(rng);
+            tx.fee = draw(fee, rng);
         } else if let Some(price) = &self.fee_per_byte {
-            tx.fee = *byte_price.insert(price.sample(rng)) * tx.bytes as f64;
+            tx.fee = *byte_price.insert(draw(price, rng)) * tx.bytes as f64;
         } else if let Some(Gas { used, limit, price }) = &self.gas {
-            (tx.gas_used, gas_price) = (whole(used.sample(rng)), price.sample(rng));
+            (tx.gas_used, gas_price) = (whole(used.sample(rng)), draw(price, rng));
             tx.gas_limit = limit.map_or(0, |limit| whole(limit.sample(rng))).max(tx.gas_used);
             tx.fee = gas_price * tx.gas_used as f64;
         }
         tx.priority = match self.fill_by {
-            Some(Order::FeePerByte) => byte_price.unwrap_or(tx.fee / tx.bytes.max(1) as f64),
+            Some(Order::FeePerByte) => {
+                byte_price.unwrap_or_else(|| tx.fee / tx.bytes.max(1) as f64)
+            }
             Some(Order::GasPrice) => gas_price,
             _ => tx.fee,
         };

@@ -1,7 +1,7 @@
 //! What a miner puts in its blocks.
 
 use chainsim_node::engine::{NodeId, Rng, Seed};
-use chainsim_node::ledger::{BlockId, Offer, Tx, TxModel, fill};
+use chainsim_node::ledger::{BlockId, TxModel};
 use chainsim_node::model::Load;
 
 use crate::chain::Chain;
@@ -29,13 +29,14 @@ impl BodySource {
     pub(crate) fn make(&mut self, miner: NodeId, tip: BlockId, chain: &Chain<'_>) -> Box<Body> {
         let (store, capacity, mut body) = (&chain.store, chain.model.capacity(), Body::default());
         if let Some(workload) = chain.model.workload(TxModel::Light) {
-            let drawn = (0..chain.batch_size).map(|_| workload.draw(&chain.tx_size, &mut self.rng));
-            let batch: Vec<Tx> = drawn.filter(|tx| capacity.holds(tx)).collect();
-            let offers = batch.iter().zip(0..).map(|(tx, index)| Offer::new(tx, index)).collect();
-            let tx = |index: u32| &batch[index as usize];
-            fill(offers, capacity, tx).into_iter().for_each(|index| body.add(tx(index)));
-            body.rejected = (chain.batch_size - batch.len()) as u64;
-            body.left_out = batch.len() as u64 - body.tx_count;
+            let mut room = capacity;
+            workload.draw_batch((chain.batch_size, &chain.tx_size), &mut self.rng, |tx| {
+                if room.take(tx) {
+                    body.add(tx);
+                }
+                body.rejected += u64::from(!capacity.holds(tx));
+            });
+            body.left_out = chain.batch_size as u64 - body.rejected - body.tx_count;
         }
         body.chain_txs = store.facts[tip].chain_txs();
         if let Some(pools) = &store.pools {

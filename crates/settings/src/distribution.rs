@@ -124,6 +124,22 @@ impl<Q: Quantity> Distribution<Q> {
         };
         draw.max(0.0)
     }
+
+    /// Independent draws, the least first.
+    pub fn sample_sorted(&self, count: usize, rng: &mut Rng) -> Vec<f64> {
+        if let Law::Exponential(Mean { mean }) = self.0 {
+            // Rényi: from each to the next is the least of as many exponentials as are left.
+            let (mean, mut draw) = (mean.amount(), 0.0);
+            let next = |left| {
+                draw += mean * rng.exponential() / f64::from(left);
+                draw
+            };
+            return (1..count as u32 + 1).rev().map(next).collect();
+        }
+        let mut draws = Vec::from_iter((0..count).map(|_| self.sample(rng)));
+        draws.sort_unstable_by(f64::total_cmp);
+        draws
+    }
 }
 
 impl Distribution<Duration> {

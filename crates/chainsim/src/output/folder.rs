@@ -185,7 +185,7 @@ impl Folder {
         if study.saves_tables_only {
             return Ok(());
         }
-        workbook::write(&staged(WORKBOOK), draft, study.tables, &results.summary)?;
+        workbook::write(&staged(WORKBOOK), draft, study, &results.summary)?;
         let page = crate::output::page::page_of(draft, &study.figures).map_err(io::Error::other)?;
         fs::write(staged(REPORT), page)
     }

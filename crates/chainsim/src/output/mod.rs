@@ -93,10 +93,11 @@ impl Outputs {
         study: &Study,
         results: &mut Results,
         folded: &Runs,
+        stops: &[StopReason],
     ) -> Result<(), Error> {
         // A failed file has cut the runs short, so neither output may then be kept.
         self.folder.iter().try_for_each(Folder::check)?;
-        self.trace.map_or(Ok(()), |trace| trace.finish(study.overwrite, results))?;
+        self.trace.map_or(Ok(()), |trace| trace.finish(study.overwrite, stops, results))?;
         let apart = self.folder.map_or(Ok(None), |folder| folder.finish(study, results, folded))?;
         results.kept_apart.extend(apart);
         Ok(())

@@ -128,11 +128,16 @@ impl TraceFile {
     }
 
     /// A trace gets another name if it would pass for a whole one, or replace one that must stay.
-    pub(super) fn finish(self, overwrite: bool, results: &mut Results) -> Result<(), Error> {
-        let stops = || results.runs.iter().map(|run| &run.stop);
+    pub(super) fn finish(
+        self,
+        overwrite: bool,
+        stops: &[StopReason],
+        results: &mut Results,
+    ) -> Result<(), Error> {
         let is_taken = has_content(&self.path);
-        let is_cut_short =
-            stops().any(|stop| self.format.hides(stop) || is_taken && self.format.is_cut_by(stop));
+        let is_cut_short = stops
+            .iter()
+            .any(|stop| self.format.hides(stop) || is_taken && self.format.is_cut_by(stop));
         let mut path = self.path.clone();
         if self.partial.is_some() && is_cut_short {
             path = free_name(&path, "incomplete");

@@ -6,10 +6,12 @@ use std::path::Path;
 use chainsim_model::{Cell, TableLayout};
 use rust_xlsxwriter::{DocProperties, ExcelDateTime, Format, Workbook, Worksheet, XlsxError};
 
-use crate::Summary;
+use crate::{Study, Summary};
 
 /// A sheet can hold five times as many, but would take longer to write than most studies to run.
 const MAX_ROWS: u32 = 200_000;
+/// For a detailed table that the user has not asked for.
+const USUAL_DETAILED_ROWS: u32 = 5_000;
 /// The most that a cell holds.
 const MAX_CHARACTERS: usize = 32_767;
 const COMMON: [TableLayout; 3] = [
@@ -22,7 +24,7 @@ const COMMON: [TableLayout; 3] = [
 pub(super) fn write(
     file: &Path,
     folder: &Path,
-    tables: &[TableLayout],
+    study: &Study,
     summary: &Summary,
 ) -> io::Result<()> {
     let mut workbook = Workbook::new();
@@ -33,10 +35,12 @@ pub(super) fn write(
         );
         workbook.set_tempdir(folder)?;
         write_summary(workbook.add_worksheet(), summary)?;
-        for table in COMMON.iter().chain(tables) {
+        for table in COMMON.iter().chain(study.tables) {
             let csv = folder.join(format!("{}.csv", table.name));
+            let is_brief = table.is_detailed && !study.has_chosen_tables;
+            let rows = if is_brief { USUAL_DETAILED_ROWS } else { MAX_ROWS };
             if csv.exists() {
-                copy_table(workbook.add_worksheet_with_constant_memory()?, &csv, table)?;
+                copy_table(workbook.add_worksheet_with_constant_memory()?, &csv, table, rows)?;
             }
         }
         workbook.save(file)
@@ -67,14 +71,19 @@ fn write_summary(sheet: &mut Worksheet, summary: &Summary) -> Result<(), XlsxErr
     sheet.set_column_width(0, 30).map(drop)
 }
 
-fn copy_table(sheet: &mut Worksheet, csv: &Path, table: &TableLayout) -> Result<(), XlsxError> {
+fn copy_table(
+    sheet: &mut Worksheet,
+    csv: &Path,
+    table: &TableLayout,
+    rows: u32,
+) -> Result<(), XlsxError> {
     let mut reader = csv::Reader::from_path(csv).map_err(io::Error::from)?;
     let header = reader.headers().map_err(io::Error::from)?.clone();
     write_header(sheet, table.name, &header)?;
     let is_text: Vec<bool> =
         header.iter().map(|title| table.text_columns.contains(&title)).collect();
     for (row, record) in (1..).zip(reader.records()) {
-        if row > MAX_ROWS {
+        if row > rows {
             return sheet
                 .write_string(row, 0, format!("The other rows are in {}.csv", table.name))
                 .map(drop);

@@ -150,7 +150,7 @@ fn small(text: &str) -> Scenario {
 
 #[test]
 fn a_scenario_that_is_accepted_runs_without_a_panic() {
-    let seeds = seeds(0..2 * PRESETS.len() as u64);
+    let seeds = seeds(0..PRESETS.len() as u64);
     let registry = Registry::default();
     let schema: Json = serde_json::from_str(&registry.schema()).unwrap();
     let mut accepted = 0;

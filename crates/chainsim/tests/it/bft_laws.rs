@@ -363,3 +363,26 @@ fn without_their_faults_the_presets_are_healthy() {
         assert_within(mean(&summary, "throughput_tps"), rate, 0.04);
     }
 }
+
+#[test]
+fn a_snapshot_counts_a_long_backlog() {
+    let overloaded = scenario(
+        "{stop: {time: 20s}, nodes: 4, transactions: {rate: 500/s, size: 100, arrivals: even},
+          protocol: {bft: {block-interval: 1s, max-block-size: 10 kB, snapshots: 2501ms}}}",
+    );
+    let (mut confirmed, files) = (0.0, shortcuts::files(study(&overloaded)));
+    for line in files["snapshots.jsonl"].lines() {
+        let snapshot: serde_json::Value = serde_json::from_str(line).unwrap();
+        let number = |value: &serde_json::Value| value.as_f64().unwrap();
+        confirmed += snapshot["blocks"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|block| number(&block["txs"]))
+            .sum::<f64>();
+        let (node, sent) = (&snapshot["nodes"][0], 500.0 * number(&snapshot["time_s"]));
+        assert!((number(&node["pool_txs"]) + confirmed - sent).abs() <= 1.0, "{line}");
+        assert_eq!(number(&node["pool_bytes"]), 100.0 * number(&node["pool_txs"]));
+    }
+    assert!(confirmed > 1000.0);
+}

@@ -122,6 +122,20 @@ fn overload_fills_the_uplinks_and_resends_do_not_choke_them() {
     assert!(summary.findings.iter().any(|found| found.finding.text.contains("uplink of")));
 }
 
+/// Each node's one core checks the transactions of the nine others.
+#[test]
+fn resends_do_not_choke_a_full_cpu() {
+    let overrides = [
+        ("network.cores", "1"),
+        ("transactions", "{rate: 1000, size: 1 kB, check: 2ms}"),
+        ("protocol.dag.max-block-size", "200 kB"),
+        ("measure", "{steady: {from: 100s}}"),
+    ];
+    let summary = run(&with(ideal("mysticeti", "10", 400.0, ""), &overrides));
+    let throughput = summary.windows["steady"]["throughput_tps"].mean.unwrap();
+    assert!((475.0..=556.0).contains(&throughput), "{throughput}");
+}
+
 #[test]
 fn a_stalled_dag_with_no_stop_time_ends() {
     let stalled = ideal("mysticeti", "4", 1.0, "{at: 1s, crash: [node-0, node-1]}");

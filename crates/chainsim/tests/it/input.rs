@@ -202,7 +202,9 @@ fn every_preset_runs_and_the_manual_defines_every_figure() {
         (Registry::default(), std::fs::read_to_string(project().join("docs/figures.md")).unwrap());
     for preset in PRESETS {
         let summary = run(&with(scenario(preset.text), &[("runs", "1")]));
-        assert!(mean(&summary, "main_blocks") > 0.0, "{}", preset.name);
+        let work =
+            if preset.name == "rare-double-spend" { "double_spend_rate" } else { "main_blocks" };
+        assert!(mean(&summary, work) > 0.0, "{}", preset.name);
         let family =
             registry.families().find(|family| family.outline().name == summary.protocol).unwrap();
         for name in summary.metrics.keys().chain(summary.nodes[0].keys()) {

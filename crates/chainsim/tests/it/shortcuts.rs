@@ -20,7 +20,7 @@ pub(crate) fn files_in(study: Study, folder: tempfile::TempDir) -> BTreeMap<Stri
 }
 
 fn all_files_in(study: Study, folder: tempfile::TempDir) -> BTreeMap<String, String> {
-    study.save_to(folder.path()).run().unwrap();
+    study.save_to(folder.path()).tables("all").unwrap().run().unwrap();
     let paths = std::fs::read_dir(&folder).unwrap().map(|entry| entry.unwrap().path());
     let read = |path: PathBuf| {
         (

@@ -176,6 +176,12 @@ fn swarm_of(subject: Subject<'_>, seed: u64) -> Scenario {
         };
         timeline.push(format!("{{at: {}ms, set: {{{change}}}}}", rng.below(FAULTS_END_MS)));
     }
+    if subject == Dag("bullshark") && rng.chance(0.3) {
+        // A leader then holds a certificate that no other node gets.
+        let (at, node) = (rng.below(FAULTS_END_MS), &names[rng.below(nodes) as usize]);
+        timeline
+            .push(format!("{{at: {at}ms, drop: {{kind: [certificate, fetch], from: [{node}]}}}}"));
+    }
     timeline.push(format!("{{at: {FAULTS_END_MS}ms, heal: all, recover: all}}"));
     let latency = one_of(
         &[
@@ -287,8 +293,8 @@ fn a_stable_leader_cannot_keep_a_node_from_its_blocks() {
 }
 
 #[test]
-fn a_bad_peer_that_offers_first_cannot_keep_a_node_behind() {
-    let summary = run(&with(swarm_of(Dag("cordial-miners"), 11096), &[("runs", "20")]));
+fn peers_that_lack_the_blocks_do_not_lengthen_the_wait_for_a_bad_one() {
+    let summary = run(&swarm_of(Dag("cordial-miners"), 11096));
     assert!(summary.nodes.values().all(|figures| figures["main_blocks"].mean > Some(28.0)));
 }
 

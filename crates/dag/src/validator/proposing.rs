@@ -117,12 +117,15 @@ impl Validator {
         }
     }
 
-    /// The wait starts once the copies can have left, or resends would choke a full uplink.
+    /// The wait starts once the copies can have left, and a round of such blocks can be checked.
+    /// Otherwise resends would choke a full uplink or CPU.
     pub(super) fn plan_resend(&mut self, cx: &mut Cx) {
         let Some(last) = &self.proposer.last else { return };
-        let bytes = last.vertex.bytes as f64 * (self.rules.nodes().len() - 1) as f64;
-        let sending = cx.network().uplink(cx.node()).map_or(0.0, |rate| bytes / rate);
-        self.resend_at = cx.now() + Span::from_secs_f64(sending) + self.settings.fetch_timeout.0;
+        let sending =
+            cx.network().uplink(cx.node()).map_or(0.0, |rate| last.vertex.bytes as f64 / rate);
+        let round =
+            (sending + last.vertex.check_time.secs()) * (self.rules.nodes().len() - 1) as f64;
+        self.resend_at = cx.now() + Span::from_secs_f64(round) + self.settings.fetch_timeout.0;
         self.set_alarm(Alarm::Resend, self.resend_at, cx);
     }
 

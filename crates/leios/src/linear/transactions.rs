@@ -107,7 +107,11 @@ impl<'a> Node<'a, Linear> {
 
     /// From the mempool, up to the first transaction that does not fit.
     pub(super) fn sample_txs(&mut self, room: u64, cx: &Cx<'a, Linear>) -> Vec<TxId> {
-        cx.shared().store.fitting(self.sampled(self.rules.mempool.txs().collect(), cx), room)
+        let store = &cx.shared().store;
+        match cx.shared().parameters.mempool.samples_at_random {
+            true => store.fitting(self.sampled(self.rules.mempool.txs().collect(), cx), room),
+            false => store.fitting(self.rules.mempool.txs(), room),
+        }
     }
 
     #[inline(always)]

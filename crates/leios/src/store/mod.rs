@@ -180,7 +180,7 @@ impl Store {
     }
 
     /// The transactions up to the first that does not fit.
-    pub(crate) fn fitting(&self, txs: Vec<TxId>, mut room: u64) -> Vec<TxId> {
+    pub(crate) fn fitting(&self, txs: impl IntoIterator<Item = TxId>, mut room: u64) -> Vec<TxId> {
         let fits =
             |tx: &TxId| room.checked_sub(self[*tx].bytes.into()).map(|left| room = left).is_some();
         let mut taken: Vec<TxId> = txs.into_iter().take_while(fits).collect();

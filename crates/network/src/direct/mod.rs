@@ -3,10 +3,8 @@
 mod parts;
 mod walk;
 
-use std::cmp::Reverse;
-
 use chainsim_engine::{
-    Arrival, Delivery, Key, NodeId, Outbox, Rng, Seed, Span, Stamp, Time, Transport,
+    Arrival, Delivery, Key, NodeId, Outbox, Rng, Seed, Span, Stamp, Time, Transport, prefetch,
 };
 use chainsim_model::{Fault, Membership};
 use chainsim_settings::{Distribution, Duration};
@@ -18,7 +16,7 @@ use crate::ports::Ports;
 use crate::{Carried, Cpus, NetworkChange, Parcel};
 use parts::Part;
 pub use walk::Packet;
-use walk::{Leg, Route, Stage, Walk};
+use walk::{Leg, Route, Stage, Walk, sort_latest_first};
 
 /// A network in which every node has a link to every other. Unless it has bandwidths, a message
 /// takes one latency, whatever its size and whatever else is sent.
@@ -46,6 +44,8 @@ pub struct Direct {
     streams: Vec<Rng>,
     walks: Vec<Walk>,
     free_walks: Vec<u32>,
+    /// Scratch space for sorting.
+    order: (Vec<u32>, Vec<Leg>),
     traffic: Vec<Traffic>,
     plain: bool,
 }
@@ -101,6 +101,7 @@ impl Direct {
             streams: members.streams(seed, "latency"),
             walks: Vec::new(),
             free_walks: Vec::new(),
+            order: Default::default(),
             traffic: vec![Traffic::default(); members.nodes()],
             plain,
         }
@@ -140,6 +141,7 @@ impl Direct {
             streams: Vec::new(),
             walks: Vec::new(),
             free_walks: Vec::new(),
+            order: Default::default(),
             traffic: Vec::new(),
             ..*self
         }
@@ -422,7 +424,7 @@ impl Direct {
         if self.plain {
             legs.drain(..).for_each(|leg| self.post_one(out, sending, leg, message.clone()));
         }
-        legs.sort_unstable_by_key(|copy| Reverse(copy.stamp));
+        sort_latest_first(&mut legs, &mut self.order);
         let route = if sending.is_staged() { Route::Staged(index) } else { Route::Walk(index) };
         let first = legs.last().map(|leg| leg.stamp);
         self.walks[index as usize].legs = legs;
@@ -471,6 +473,8 @@ impl<M: Carried> Transport<M> for Direct {
             Route::Walk(index) => {
                 let legs = &mut self.walks[index as usize].legs;
                 let copy = legs.pop().expect("a walk in the queue has a copy left");
+                // Too many walks take turns for the processor to foresee their next copies.
+                prefetch(legs.as_ptr().wrapping_add(legs.len()).wrapping_sub(4));
                 if legs.is_empty() {
                     self.free_walks.push(index);
                 }

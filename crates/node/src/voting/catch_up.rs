@@ -91,8 +91,9 @@ pub struct SyncTimer(Alarm);
 
 enum Alarm {
     Serve(NodeId, Batch),
-    /// These three are about a request, and void after any other.
+    /// These four are about a request, and void after any other.
     Failed(u32),
+    TimedOut(u32),
     Transferred(Batch),
     Ended(u32),
 }
@@ -142,6 +143,8 @@ pub struct CatchUp {
     transfer: Option<Box<Transfer>>,
     request: u32,
     failures: u32,
+    /// Those in which no answer came.
+    timeouts: u32,
     /// Whether a fetch on the side has failed since the last commit.
     has_failed_aside: bool,
     /// After a failure the node lets some timeouts pass, and twice as many the next time.
@@ -158,6 +161,7 @@ impl CatchUp {
             transfer: None,
             request: 0,
             failures: 0,
+            timeouts: 0,
             has_failed_aside: false,
             timeouts_to_pass: 0,
         }
@@ -179,7 +183,7 @@ impl CatchUp {
     /// The node has committed a block.
     #[inline]
     pub fn on_commit(&mut self) {
-        self.failures = 0;
+        (self.failures, self.timeouts) = (0, 0);
         self.has_failed_aside = false;
         self.timeouts_to_pass = 0;
     }
@@ -349,8 +353,8 @@ impl CatchUp {
         } else {
             // A slow link looks like a failure, so the wait grows.
             let patience =
-                settings.no_response.0 * (1 << self.failures.min(FAILURES_UNTIL_GIVING_UP));
-            Self::wait(served + patience, Alarm::Failed(request), cx);
+                settings.no_response.0 * (1 << self.timeouts.min(FAILURES_UNTIL_GIVING_UP));
+            Self::wait(served + patience, Alarm::TimedOut(request), cx);
             P::send_sync(*peer, SyncMessage(Content::Fetch(batch)), Parcel::default(), cx);
         }
     }
@@ -487,6 +491,10 @@ impl CatchUp {
                 None
             }
             Alarm::Failed(request) if request == self.request => self.retry(tip, cx),
+            Alarm::TimedOut(request) if request == self.request => {
+                self.timeouts += u32::from(self.transfer.as_ref().is_some_and(|one| !one.is_aside));
+                self.retry(tip, cx)
+            }
             Alarm::Ended(request) if request == self.request => self.end(),
             Alarm::Transferred(batch) if batch.request == self.request => {
                 if answers(self.transfer.as_ref()?.peer, cx) {

@@ -207,11 +207,12 @@ impl<'a> Voting<'a> {
         differs
     }
 
-    /// The count and the bytes of the transactions that wait at a node with that last commit.
+    /// The count and the bytes of the transactions that wait at a node with that last commit. The
+    /// number beside the node starts at 0, and saves work from call to call.
     pub fn pool<P: Directed>(
         &self,
         sim: &mut Simulation<P>,
-        node: NodeId,
+        node: (NodeId, &mut u64),
         tip: &Block,
     ) -> (u64, u64) {
         self.generate(sim);

@@ -16,6 +16,7 @@ use super::own_pools::{Bundle, Confirmation, OwnPools};
 /// The most transactions that may wait.
 pub(super) const MAX_WAITING_TXS: usize = 50_000_000;
 const TXS_PER_LOOK: usize = 100_000;
+const STRIDE: u64 = 256;
 
 /// Why a transaction never waited.
 #[derive(Clone, Copy, PartialEq)]
@@ -114,6 +115,9 @@ pub(super) struct Load {
     /// The index of the first that is held.
     first: u64,
     txs: VecDeque<Tx>,
+    /// The bytes of all that were ever held, and of those before each multiple of `STRIDE`.
+    bytes: u64,
+    bytes_by_stride: Vec<u64>,
     dice: Dice,
 }
 
@@ -144,6 +148,8 @@ impl Load {
             earlier_links: VecDeque::new(),
             first: 0,
             txs: VecDeque::new(),
+            bytes: 0,
+            bytes_by_stride: vec![0],
             dice: seed.dice("transaction delays"),
         }
     }
@@ -198,7 +204,11 @@ impl Load {
                         self.first += 1;
                     }
                     None => {
+                        self.bytes = self.bytes.wrapping_add(tx.bytes);
                         self.txs.push_back(tx);
+                        if self.generated().is_multiple_of(STRIDE) {
+                            self.bytes_by_stride.push(self.bytes);
+                        }
                         self.market.iter_mut().for_each(|market| market.prices.extend(price));
                     }
                 }
@@ -406,17 +416,26 @@ impl Load {
         batch
     }
 
-    /// The count and the bytes of a node's pool.
+    /// The count and the bytes of a node's pool. All that are open below the index `arrived` have
+    /// reached the node, and this moves that on, so that a backlog is not searched again.
     pub(super) fn pool(
         &self,
         spent: &Spent,
-        node: NodeId,
+        (node, arrived): (NodeId, &mut u64),
         now: Time,
         network: &Links,
     ) -> (u64, u64) {
-        let arrived =
-            self.open(spent).filter(|(index, tx)| self.entry(*index, tx, node, network) <= now);
-        arrived.fold((0, 0), |(count, bytes), (_, tx)| (count + 1, bytes.saturating_add(tx.bytes)))
+        let tx = |index: u64| self.txs.get(index.checked_sub(self.first)? as usize);
+        let pooled = |index| tx(index).filter(|tx| self.entry(index, tx, node, network) <= now);
+        let start = spent.next.max(self.first);
+        *arrived = (start.max(*arrived)..).find(|&index| pooled(index).is_none()).unwrap_or(start);
+        let [low, high] = [start.div_ceil(STRIDE), *arrived / STRIDE];
+        let [low, high] = if low < high { [low * STRIDE, high * STRIDE] } else { [start; 2] };
+        let before =
+            |index| self.bytes_by_stride.get((index / STRIDE) as usize).map_or(0, |&sum| sum);
+        let others = spent.holes.iter().copied().chain(start..low).chain(high..self.generated());
+        let add = |(count, bytes): (u64, u64), tx: &Tx| (count + 1, bytes.saturating_add(tx.bytes));
+        others.filter_map(pooled).fold((high - low, before(high).wrapping_sub(before(low))), add)
     }
 
     /// The refusals after those that have been `counted`, with when they were sent.

@@ -9,7 +9,9 @@ use chainsim_engine::NodeId;
 #[derive(Default)]
 pub struct Votes<Digest> {
     authors: Vec<u64>,
-    counts: Vec<(Digest, u64)>,
+    /// Most rounds have votes for one digest alone, and this is found with no further load.
+    first: Option<(Digest, u64)>,
+    others: Vec<(Digest, u64)>,
     total: u64,
 }
 
@@ -26,13 +28,14 @@ impl<Digest: Copy + PartialEq> Votes<Digest> {
         }
         self.authors[word] |= bit;
         self.total += stake;
-        match self.counts.iter_mut().find(|count| count.0 == digest) {
+        let first = std::iter::once(self.first.get_or_insert((digest, 0)));
+        match first.chain(&mut self.others).find(|count| count.0 == digest) {
             Some((_, count)) => {
                 *count += stake;
                 *count
             }
             None => {
-                self.counts.push((digest, stake));
+                self.others.push((digest, stake));
                 stake
             }
         }
@@ -41,7 +44,8 @@ impl<Digest: Copy + PartialEq> Votes<Digest> {
     /// The stake that has voted for a digest.
     #[inline]
     pub fn count(&self, digest: Digest) -> u64 {
-        self.counts.iter().find(|count| count.0 == digest).map_or(0, |count| count.1)
+        let mut counts = self.first.iter().chain(&self.others);
+        counts.find(|count| count.0 == digest).map_or(0, |count| count.1)
     }
 
     /// The stake that has voted, whatever for.

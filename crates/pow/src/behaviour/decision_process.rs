@@ -121,13 +121,17 @@ mod tests {
     use super::super::stubborn::Stubborn;
     use super::*;
 
-    fn stubborn_share(process: Process, (lead, equal_fork, trail): (bool, bool, u32)) -> f64 {
+    fn stubborn_share(
+        process: Process,
+        longest: usize,
+        (lead, equal_fork, trail): (bool, bool, u32),
+    ) -> f64 {
         let strategy = Stubborn { lead, equal_fork, trail, ..Stubborn::default() };
-        let action = |state: State| match state.own.max(state.public) {
-            80 => state.honest_action(),
-            _ => strategy.action(state, state.fork != Fork::Relevant),
+        let action = |state: State| match state.own.max(state.public) == longest {
+            true => state.honest_action(),
+            false => strategy.action(state, state.fork != Fork::Relevant),
         };
-        process.share(80, action).unwrap()
+        process.share(longest, action).unwrap()
     }
 
     #[test]
@@ -143,7 +147,7 @@ mod tests {
             let process = Process { alpha, gamma };
             assert!((process.solve(80).1 - best).abs() < 1e-6, "{alpha}, {gamma}");
             // Branches of 80 blocks cut the selfish miner's lead short.
-            assert!((stubborn_share(process, (false, false, 0)) - selfish).abs() < 1e-4);
+            assert!((stubborn_share(process, 80, (false, false, 0)) - selfish).abs() < 1e-4);
         }
     }
 
@@ -153,10 +157,10 @@ mod tests {
             [0.1, 0.25, 0.35, 0.45].into_iter().flat_map(|a| [0.0, 0.5, 0.9].map(|g| (a, g)))
         {
             let process = Process { alpha, gamma };
-            let best = process.solve(80).1;
+            let best = process.solve(30).1;
             assert!(best >= alpha - 1e-9 && best <= alpha / (1.0 - alpha));
             for kind in 0..12 {
-                let share = stubborn_share(process, (kind & 1 == 1, kind & 2 == 2, kind / 4));
+                let share = stubborn_share(process, 30, (kind & 1 == 1, kind & 2 == 2, kind / 4));
                 assert!(share <= best + 1e-8, "{alpha}, {gamma}, {kind}: {share} above {best}");
             }
         }

@@ -13,13 +13,19 @@ function loadStudy(grid) {
 
 /** The cases, from the fastest at the lowest load. */
 function rankedCases(grid, { along, latency, throughput }) {
-  const backlogs = new Map(grid.findings.filter(({ kind }) => kind === "backlog").map(({ point, text }) => [point, text]));
+  const [backlogs, startUps, bottlenecks] = ["backlog", "start-up", "bottleneck"].map((wanted) =>
+    new Map(grid.findings.filter(({ kind }) => kind === wanted).map(({ point, text }) => [point, text])));
   const load = (point) => grid.points[point][along];
   const describe = ({ name, points }) => {
-    const behind = points.findIndex((point) => backlogs.has(point));
+    const behind = points.findIndex((point) => backlogs.has(point) || (startUps.has(point) && bottlenecks.has(point)));
+    const unsure = points.findIndex((point) => startUps.has(point));
     const most = points.map((point) => throughput.values[point]).reduce((best, one) => (one?.mean > (best?.mean ?? -1) ? one : best), undefined);
-    const limit = behind < 0 ? `Above ${load(points.at(-1))}` : behind === 0 ? `Below ${load(points[0])}` : `${load(points[behind - 1])} to ${load(points[behind])}`;
-    const why = backlogs.get(points[behind])?.match(/because (.*): [\d,]+ of /s)?.[1] ?? "it keeps up with every load";
+    const isOpen = unsure >= 0 && (behind < 0 || unsure < behind);
+    const kept = points[(isOpen ? unsure : behind < 0 ? points.length : behind) - 1];
+    const [low, high] = [kept, points[behind]].map((point) => point !== undefined && load(point));
+    const limit = low && high ? `${low} to ${high}` : low ? `Above ${low}` : high ? `Below ${high}` : "Unknown";
+    const cause = backlogs.get(points[behind])?.match(/because (.*): [\d,]+ of /s)?.[1] ?? bottlenecks.get(points[behind])?.replace(/^The bottleneck is that |\.$/g, "");
+    const why = cause?.replaceAll("`", "") ?? (isOpen ? `the runs are too short to tell from ${load(points[unsure])} on` : "it keeps up with every load");
     return { name: name || "The one case", lowest: load(points[0]), wait: latency.values[points[0]], most, limit, why: capitalised(why) };
   };
   const cases = linesOf(grid, along, grid.axes.map(() => EACH)).map(describe);
