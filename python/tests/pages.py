@@ -20,6 +20,7 @@ WATCH = """() => {
     window.saved = [this.download, blobs.get(this.href)];
   };
   window.until = async (test) => { while (!test()) await new Promise((go) => setTimeout(go, 10)); };
+  if (!document.querySelector("main, iframe")) throw Error("the page's scripts have failed");
   return until(() => document.body.dataset.ready);
 }"""
 SETTLE = (

@@ -1,7 +1,10 @@
 """The manual's commands run, its links lead somewhere, and its generated page is current."""
 
 import json
+import os
 import re
+import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -13,18 +16,62 @@ PROJECT = Path(__file__).parents[2]
 PAGES = [*PROJECT.glob("*.md"), *PROJECT.glob("docs/*.md")]
 
 
+PROGRAM = [sys.executable, "-m", "chainsim"]
+STREAMLET = Path(os.environ.get("CARGO_TARGET_DIR", PROJECT / "target"), "debug/streamlet")
+# These run as they stand. The other pages' studies are cut short.
+WHOLE = ["first-study.md", "report.md"]
+SHORT_STOP = "--set=stop={time: 2s}"
+
+
+def script_of(page):
+    return "".join(re.findall(r"```sh\n(.*?)```", page.read_text(), re.DOTALL)).replace("\\\n", "")
+
+
+@pytest.mark.parametrize("name", WHOLE)
+def test_a_tutorial_runs(name, tmp_path):
+    program = f'chainsim() {{ {shlex.join(PROGRAM)} "$@"; }}\n'
+    script = program + script_of(PROJECT / "docs" / name)
+    subprocess.run(["sh", "-ec", script], cwd=tmp_path, check=True)
+    assert (tmp_path / "comparison.html").stat().st_size > 1_000_000
+
+
 @pytest.mark.parametrize(
-    ("page", "made"),
-    [("README.md", "results/report.html"), ("docs/first-study.md", "comparison.html")],
+    "page",
+    [page for page in PAGES if page.name not in WHOLE and script_of(page)],
+    ids=lambda page: page.name,
 )
-def test_the_commands_run(page, made, tmp_path):
-    script = "".join(re.findall(r"```sh\n(.*?)```", (PROJECT / page).read_text(), re.DOTALL))
-    script = script.replace("cargo run --release --", "chainsim")
-    # These build or test the project, which is under way.
-    script = re.sub(r"^(\./test|cargo install|pip install).*\n", "", script, flags=re.MULTILINE)
-    program = f'chainsim() {{ "{sys.executable}" -m chainsim "$@"; }}\n'
-    subprocess.run(["sh", "-ec", program + script], cwd=tmp_path, check=True)
-    assert (tmp_path / made).stat().st_size > 1_000_000
+def test_the_other_commands_run(page, command, tmp_path):
+    shutil.copytree(PROJECT / "scenarios", tmp_path / "scenarios")
+    shutil.copy(PROJECT / "examples/streamlet/scenario.yaml", tmp_path)
+    # These stand in for the reader's own files.
+    script = script_of(page).replace("$SLURM_ARRAY_TASK_ID", "1").replace("part-*", "part-1")
+    script = re.sub(r"-s \d+", "-s 2", re.sub(r"topology[\w-]*\.yaml", "topology.yaml", script))
+    if "topology.yaml" in script:
+        command("topology", "world", "--nodes=12", "--out=topology.yaml")
+    for name in re.findall(r"-p (\S+)", script):
+        (tmp_path / name).write_text("{}")
+    (tmp_path / "study.yaml").write_text(
+        "{nodes: 2, protocol: pow, runs: 8, sweep: {nodes: [2, 3]}}"
+    )
+
+    is_example = page.name == "own-protocol.md"
+    lines = re.findall(r"^(?:chainsim|cargo run --release --) (.*)", script, re.MULTILINE)
+    assert lines
+    # That study needs outside data, and a test of the library holds it to its files.
+    for line in [line for line in lines if "leios-2026w18" not in line]:
+        words = shlex.split(line.split(" > ")[0], comments=True)
+        short = {
+            "run": [SHORT_STOP],
+            "sweep": [SHORT_STOP],
+            "threshold": ["--set=stop={blocks: 1500}"],
+        }
+        program = [STREAMLET] if is_example else PROGRAM
+        subprocess.run(
+            [*program, *words, *short.get(words[0], [])],
+            cwd=tmp_path,
+            check=True,
+            stdout=subprocess.DEVNULL,
+        )
 
 
 def test_the_settings_reference_is_current(command):

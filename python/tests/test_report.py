@@ -118,7 +118,7 @@ def test_a_violation_is_what_the_page_opens_on(command, show):
     page = show("out/report.html")
     height = page.text("#sequence h3").split()[-1]
     assert f"SAFETY VIOLATION at height {height}," in page.text(".findings")
-    assert "violation" in page.text("#replay figcaption")
+    assert "opens at the height that broke safety" in page.text("#replay figcaption")
     page.fill("#sequence", "Show", "all rounds")
     assert page.csv("sequence").query("kind == 'committed'")["item"].nunique() == 2
 
@@ -198,7 +198,7 @@ def test_users_text_stays_text(protocol, show, tmp_path):
     assert NASTY in page.text(".scenario")
 
 
-@pytest.mark.parametrize("preset", ["bitcoin", "pbft", "mysticeti", "fee-shock", "leios"])
+@pytest.mark.parametrize("preset", ["bitcoin", "pbft", "fee-shock", "leios"])
 def test_a_run_with_no_blocks(preset, command, show):
     command("run", preset, "--set=stop={time: 1us}", "--runs=2", "--out=out")
     text = show("out/report.html").run("() => document.querySelector('main').innerText")

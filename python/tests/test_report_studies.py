@@ -76,9 +76,11 @@ def test_held_values_are_named_and_an_export_is_fit_for_a_paper(command, show, t
     page.fill("#heat-map", "Ties", "random")
     page.fill("#heat-map", "Figure", "stale_rate")
     assert "Ties = random" in page.text("#heat-map .subject")
-    rows = summary[summary["node"].isna() & (summary["protocol.pow.ties"] == "random")].query(
-        "metric == 'stale_rate'"
-    )
+    rows = summary[
+        summary["node"].isna()
+        & summary["window"].isna()
+        & (summary["protocol.pow.ties"] == "random")
+    ].query("metric == 'stale_rate'")
     exported = page.csv("heat-map")
     assert set(exported["protocol.pow.ties"]) == {"random"}
     assert (

@@ -1,7 +1,7 @@
 about:
   title: Coin hopping
   purpose: A large miner comes only while the difficulty is low. What does that do to the pace of blocks?
-  figures: [attacker_share, hopper/hash_share, block_time_s, longest_gap_s]
+  figures: [attacker_share, block_time_s, longest_gap_s]
 runs: 20
 stop: {blocks: 20000}
 nodes:

@@ -1,7 +1,7 @@
 # Try `--set protocol.gasper.proposer-boost=0`.
 about:
   title: An ex-ante reorganisation
-  purpose: How many honest blocks can 30 % of Ethereum's stake push out by hiding its own?
+  purpose: What does 30 % of Ethereum's stake gain by hiding its blocks, to push out honest ones?
   figures: [attacker_share, stale_rate, deepest_reorg, finality_s]
 runs: 5
 stop: {time: 21606s}   # six hours, and half a slot

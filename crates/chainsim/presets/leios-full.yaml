@@ -1,7 +1,7 @@
 about:
   title: Full Leios
   purpose: Endorser blocks also reference earlier ones. How few are then lost?
-  figures: [eb_certified_share, throughput_tps, tx_to_eb_s, tx_to_ledger_s, latency_s]
+  figures: [eb_certified_share, throughput_tps, tx_to_eb_s, tx_to_ledger_s]
 runs: 4
 stop: {time: 600s}       # a slot is one second
 nodes: 100               # or a topology file of sim-rs

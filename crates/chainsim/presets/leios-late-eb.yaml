@@ -1,7 +1,7 @@
 about:
   title: Leios with late endorser blocks
   purpose: What is left of Linear Leios when 40 % of the stake holds its endorser blocks back?
-  figures: [eb_certified_share, throughput_tps, tx_to_eb_s, tx_to_ledger_s, latency_s]
+  figures: [eb_certified_share, throughput_tps, tx_to_eb_s, tx_to_ledger_s]
 runs: 4
 stop: {time: 600s}       # a slot is one second
 nodes: 100               # or a topology file of sim-rs

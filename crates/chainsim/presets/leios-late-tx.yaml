@@ -1,7 +1,7 @@
 about:
   title: Leios with unseen transactions
   purpose: What is left of Linear Leios when 40 % of the stake fills endorser blocks with unseen transactions?
-  figures: [eb_certified_share, throughput_tps, tx_to_eb_s, tx_to_ledger_s, latency_s]
+  figures: [eb_certified_share, throughput_tps, tx_to_eb_s, tx_to_ledger_s]
 runs: 4
 stop: {time: 600s}       # a slot is one second
 nodes: 30                # or a topology file of sim-rs

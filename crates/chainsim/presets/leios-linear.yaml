@@ -1,7 +1,7 @@
 about:
   title: Linear Leios with whole transactions
   purpose: How does Linear Leios fare with endorser blocks that hold whole transactions?
-  figures: [eb_certified_share, throughput_tps, tx_to_eb_s, tx_to_ledger_s, latency_s]
+  figures: [eb_certified_share, throughput_tps, tx_to_eb_s, tx_to_ledger_s]
 runs: 4
 stop: {time: 600s}       # a slot is one second
 nodes: 100               # or a topology file of sim-rs

@@ -1,7 +1,7 @@
 about:
   title: Linear Leios
   purpose: What does Leios carry, much as CIP-0164 proposes it, on a generated network of 100 nodes?
-  figures: [eb_certified_share, throughput_tps, tx_to_eb_s, tx_to_ledger_s, latency_s]
+  figures: [eb_certified_share, throughput_tps, tx_to_eb_s, tx_to_ledger_s]
 runs: 4                  # independent runs; they give the 95 % intervals
 stop: {time: 600s}       # a slot is one second
 nodes: 100               # or a topology file of sim-rs

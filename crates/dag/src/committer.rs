@@ -163,6 +163,7 @@ impl Committer {
             }
         }
         if rules.is_hasty && rules.is_certified {
+            self.highest_commit = self.highest_commit.max(round);
             // One vote is nearly always safe where every block is certified.
             for slot in self
                 .slots(round, rules)

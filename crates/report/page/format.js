@@ -59,16 +59,21 @@ function handyUnit(unit, value) {
   return [name, size];
 }
 
+/** Coins are counted to twelve decimals. */
+function isRounding(value, unit) {
+  return unit === "coins" && Math.abs(value) < 1e-10;
+}
+
 /** @param {number | null | undefined} value @param {string} unit */
 function quantity(value, unit, digits = 4) {
   if (!Number.isFinite(value)) return "n/a";
   const [name, size] = handyUnit(unit, value);
-  return `${number(value / size, digits)} ${name}`.trim();
+  return `${number(isRounding(value, unit) ? 0 : value / size, digits)} ${name}`.trim();
 }
 
 /** With enough digits to tell its ends apart. @param {Estimate} estimate @param {string} unit */
 function interval({ mean, ci95 }, unit) {
-  if (!ci95 || ci95[0] === ci95[1]) return "";
+  if (!ci95 || ci95[0] === ci95[1] || isRounding(ci95[1] - ci95[0], unit)) return "";
   const digits = Math.min(9, Math.max(3, Math.ceil(Math.log10(Math.abs(ci95[1]) / (ci95[1] - ci95[0]))) + 2));
   const [name, size] = handyUnit(unit, mean);
   return `${number(ci95[0] / size, digits)} to ${number(ci95[1] / size, digits)} ${name}`.trim();

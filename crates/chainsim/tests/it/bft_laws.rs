@@ -367,7 +367,8 @@ fn without_their_faults_the_presets_are_healthy() {
 #[test]
 fn a_snapshot_counts_a_long_backlog() {
     let overloaded = scenario(
-        "{stop: {time: 20s}, nodes: 4, transactions: {rate: 500/s, size: 100, arrivals: even},
+        "{stop: {time: 20s}, nodes: 4, network: {latency: 0s},
+          transactions: {rate: 500/s, size: 100, arrivals: even},
           protocol: {bft: {block-interval: 1s, max-block-size: 10 kB, snapshots: 2501ms}}}",
     );
     let (mut confirmed, files) = (0.0, shortcuts::files(study(&overloaded)));

@@ -20,7 +20,7 @@ function caseRows(sweeps, points, axes) {
     const [own, name] = [places.map((place) => place.get(key)), `At ${JSON.parse(key).join(", ")}`];
     if (own.includes(undefined)) continue;
     const isListed = sweeps.every(({ cases }) => cases);
-    const digests = sweeps.map(({ digests: all }, folder) => all[own[folder]]);
+    const digests = sweeps.map(({ digests: all }, folder) => all?.[own[folder]]);
     const unlisted = distinct(digests).length > 1 && !seen.size ? [["some setting or file", ...digests.map((digest) => `version ${distinct(digests).indexOf(digest) + 1}`)]] : [];
     const found = isListed ? differenceRows(sweeps.map((sweep, folder) => pointSettings(sweep, own[folder]))) : unlisted;
     for (const row of found.filter((one) => !seen.has(String(one)))) {

@@ -14,7 +14,8 @@ function findingView({ kind, text, where }) {
 }
 
 /** @param {Page} page */
-function findingsView({ findings, ranking }) {
+function findingsView({ findings: all, ranking }) {
+  const findings = [false, true].flatMap((isCalm) => all.filter(({ kind }) => CALM_FINDINGS.includes(kind) === isCalm));
   const isShown = (finding, at) => GRAVE_FINDINGS.includes(finding.kind) || (!ranking && at < FINDINGS_SHOWN);
   const others = findings.filter((finding, at) => !isShown(finding, at));
   const folded = others.length > 0 && el("li", {}, el("details", {}, el("summary", {}, counted(others.length, "more finding")), el("ul", {}, others.map(findingView))));
