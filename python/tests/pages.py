@@ -44,12 +44,14 @@ def chromium():
 
 
 def find_firefox():
-    return shutil.which("firefox") or shutil.which("firefox-esr")
+    return shutil.which("firefox-esr") or shutil.which("firefox")
 
 
 @contextmanager
 def firefox():
-    driver = Marionette(bin=find_firefox(), headless=True, gecko_log=os.devnull, port=0)
+    driver = Marionette(
+        app="fxdesktop", bin=find_firefox(), headless=True, gecko_log=os.devnull, port=0
+    )
     try:
         driver.start_session()
         driver.set_window_rect(width=1280, height=900)

@@ -64,6 +64,11 @@ pub(crate) fn path_and_value(text: &str) -> Result<(String, String), &'static st
 }
 
 impl ScenarioArguments {
+    /// That of the preset, or of the file without its folder and ending.
+    pub(crate) fn name(&self) -> std::path::Display<'_> {
+        std::path::Path::new(self.scenario.file_stem().unwrap_or_default()).display()
+    }
+
     pub(crate) fn load(&self) -> Result<Scenario, Error> {
         let mut scenario = Scenario::load(&self.scenario)?;
         self.set.iter().try_for_each(|(path, value)| scenario.set(path, value))?;

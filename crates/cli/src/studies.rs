@@ -33,9 +33,9 @@ pub(crate) struct SweepArguments {
     /// A setting and its values: a list (1s,2s,5s), a range (10..40:5) or one that multiplies (1..1000:x10)
     #[arg(long, value_name = "PATH=VALUES", value_parser = path_and_value)]
     vary: Vec<(String, String)>,
-    /// The folder for the results; the same command resumes it
+    /// The folder for the results; the same command resumes it [default: SCENARIO-results]
     #[arg(long, value_name = "DIR")]
-    out: PathBuf,
+    out: Option<PathBuf>,
     #[command(flatten)]
     resources: Resources,
     /// Add runs until a figure is known to within a margin, as in stale_rate=0.001 or stale_rate=2%
@@ -86,21 +86,22 @@ impl SweepArguments {
         if let Some(bar) = &bar {
             sweep = sweep.on_progress(progress::reporter(bar));
         }
+        let out = self.out.unwrap_or_else(|| format!("{}-results", self.scenario.name()).into());
         let results =
-            sweep.interrupt_on(interrupt_flag()).open(&self.out).and_then(|mut folder| {
+            sweep.interrupt_on(interrupt_flag()).open(&out).and_then(|mut folder| {
                 self.merge.iter().try_for_each(|other| folder.merge(other))?;
                 folder.notices().iter().for_each(|notice| tell(notice));
                 folder.run()
             });
         bar.inspect(|bar| bar.finish_and_clear());
         let results = results?;
-        let folder = self.out.display();
+        let folder = out.display();
         print(&match self.part {
             Some((index, count)) => format!("The runs of part {index}/{count} are in {folder}.\n"),
             None => format!("{}\nEvery figure is in {folder}/summary.csv.\n", results.describe()),
         })?;
         if self.part.is_none() {
-            point_to_report(&self.out);
+            point_to_report(&out);
         }
         Ok(conclude(&results))
     }
