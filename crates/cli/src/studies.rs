@@ -87,12 +87,11 @@ impl SweepArguments {
             sweep = sweep.on_progress(progress::reporter(bar));
         }
         let out = self.out.unwrap_or_else(|| format!("{}-results", self.scenario.name()).into());
-        let results =
-            sweep.interrupt_on(interrupt_flag()).open(&out).and_then(|mut folder| {
-                self.merge.iter().try_for_each(|other| folder.merge(other))?;
-                folder.notices().iter().for_each(|notice| tell(notice));
-                folder.run()
-            });
+        let results = sweep.interrupt_on(interrupt_flag()).open(&out).and_then(|mut folder| {
+            self.merge.iter().try_for_each(|other| folder.merge(other))?;
+            folder.notices().iter().for_each(|notice| tell(notice));
+            folder.run()
+        });
         bar.inspect(|bar| bar.finish_and_clear());
         let results = results?;
         let folder = out.display();

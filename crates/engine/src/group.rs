@@ -5,6 +5,7 @@ use crate::protocol::Packet;
 use crate::queue::Entry;
 use crate::{
     Context, Crossing, Delivery, Distance, NodeId, Privileged, Protocol, Stamp, Time, Transport,
+    prefetch,
 };
 
 /// How many events ahead [`Distance::Near`] is. An event is far when it leaves the calendar.
@@ -98,7 +99,13 @@ impl<P: Protocol> Group<P> {
         let node = entry.stamp.key.origin();
         match &entry.event {
             Event::Packet(packet) => {
-                self.cx.network.prefetch(packet, distance);
+                let receiver = self.cx.network.prefetch(packet, distance);
+                if let Some(receiver) = receiver.filter(|_| P::IS_READ_WHOLE) {
+                    let start = self.nodes.as_ptr().wrapping_add(self.place(receiver)).cast::<u8>();
+                    (0..size_of::<P>() + 63)
+                        .step_by(64)
+                        .for_each(|at| prefetch(start.wrapping_add(at)));
+                }
                 if distance == Distance::Near
                     && let Some(message) = self.cx.network.message(packet)
                 {

@@ -23,6 +23,9 @@ pub trait Protocol: Sized {
     /// Who hears those reports.
     type Observer: Observer<Self>;
 
+    /// Whether most messages read most of a node, so that it is worth prefetching whole.
+    const IS_READ_WHOLE: bool = false;
+
     /// A message has arrived.
     fn on_message(&mut self, from: NodeId, message: Self::Message, cx: &mut Context<Self>);
 

@@ -61,9 +61,12 @@ pub trait Transport<M> {
         node
     }
 
-    /// A packet will soon be opened. This may [`prefetch`](crate::prefetch) what that needs.
+    /// A packet will soon be opened. This may [`prefetch`](crate::prefetch) what that needs, and
+    /// return its receiver if that is known.
     #[inline(always)]
-    fn prefetch(&self, _packet: &Self::Packet, _distance: Distance) {}
+    fn prefetch(&self, _packet: &Self::Packet, _distance: Distance) -> Option<NodeId> {
+        None
+    }
 
     /// The message in a waiting packet, unless it is only the transport's own business.
     fn message<'a>(&'a self, packet: &'a Self::Packet) -> Option<&'a M>;

@@ -100,7 +100,7 @@ impl BlockTree {
     }
 
     /// Adds a block that no node has yet.
-    #[inline]
+    #[inline(always)]
     pub fn add(&mut self, parent: BlockId, header: Header) -> BlockId {
         let block = self.links.id_at(self.links.len());
         let elder_sibling = self.links[parent].youngest_child.replace(block);

@@ -264,11 +264,11 @@ impl Transport<Wire> for Relay {
     }
 
     #[inline(always)]
-    fn prefetch(&self, packet: &Self::Packet, distance: Distance) {
-        if let Some(to) = self.mesh.prefetch_answer(packet, distance) {
-            let Wire { id, channel, .. } = packet.message;
-            self.channels[usize::from(channel)].1.prefetch(id, [to]);
-        }
+    fn prefetch(&self, packet: &Self::Packet, distance: Distance) -> Option<NodeId> {
+        let to = self.mesh.prefetch_answer(packet, distance)?;
+        let Wire { id, channel, .. } = packet.message;
+        self.channels[usize::from(channel)].1.prefetch(id, [to]);
+        Some(to)
     }
 
     fn message<'a>(&'a self, packet: &'a Self::Packet) -> Option<&'a Wire> {

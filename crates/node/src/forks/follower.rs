@@ -59,13 +59,13 @@ pub struct Inbox {
     latest_hops: [u8; 8],
     /// Those of all blocks: their sum, and their number.
     pub hops: [u64; 2],
-    pub(super) compact_rng: Option<Box<Rng>>,
+    pub(super) compact_rng: Option<Rng>,
 }
 
 impl Inbox {
     /// With compact blocks, it needs a random stream.
     pub fn new(compact_rng: Option<Rng>) -> Self {
-        Self { compact_rng: compact_rng.map(Box::new), ..Self::default() }
+        Self { compact_rng, ..Self::default() }
     }
 
     /// Whether no block waits for a parent.

@@ -5,24 +5,30 @@ use std::collections::HashMap;
 use chainsim_engine::NodeId;
 use chainsim_ledger::{BlockId, BlockTree, View};
 
-/// A node remembers the lead at a fork only if the losing side has this many blocks.
+/// A node keeps the weights at a fork only if the losing side has this many blocks.
 const LONG_CONTEST: u32 = 16;
+const MAX_CONTESTS: usize = 4;
 
 /// What one node keeps for GHOST.
 #[derive(Clone, Default)]
 pub struct Ghost {
     /// How many siblings it had before a block, unless it had none. That breaks ties.
     ranks: HashMap<BlockId, usize>,
-    /// For forks on its chain: work by which its own side leads at least.
-    leads: HashMap<BlockId, f64>,
+    /// The latest long forks, each with its subtrees, weighed whole.
+    contests: Vec<(BlockId, Vec<Side>)>,
+    /// Its last choice. The node may have extended that since, unseen.
+    tip: BlockId,
 }
 
 /// A subtree, as far as it has been weighed.
+#[derive(Clone)]
 struct Side {
     root: BlockId,
     work: f64,
     blocks: u32,
     unweighed: Vec<BlockId>,
+    /// GHOST's choice within it, where that is known.
+    tip: Option<BlockId>,
 }
 
 impl Side {
@@ -37,8 +43,7 @@ impl Side {
 }
 
 impl Ghost {
-    /// The node's tip after a block has arrived. Only the subtrees that hold the block have
-    /// grown, so the walk can start where it parts from the old tip.
+    /// The node's tip after a block has arrived.
     pub(super) fn choose(
         &mut self,
         tree: &BlockTree,
@@ -46,63 +51,115 @@ impl Ghost {
         tip: BlockId,
         arrived: BlockId,
     ) -> BlockId {
-        let view = tree.view(Some(node));
-        if tree.parent(arrived) == tip {
+        let (view, parent) = (tree.view(Some(node)), tree.parent(arrived));
+        if parent == tip && self.contests.is_empty() {
             return arrived;
         }
-        let elders = view.children(tree.parent(arrived)).count() - 1;
+        let elders = view.children(parent).count() - 1;
         if elders > 0 {
             self.ranks.insert(arrived, elders);
         }
-        let (fork, work) = (tree.common_ancestor(tip, arrived), tree.header(arrived).difficulty);
-        // A lead that is nearly used up is weighed anew, so that rounding never decides.
-        if let Some(lead) = self.leads.get_mut(&fork).filter(|lead| **lead > 1.5 * work) {
-            *lead -= work;
+        let is_in_step = !self.contests.is_empty() && tree.descends(tip, self.tip);
+        self.contests.retain(|&(fork, _)| is_in_step && fork != parent);
+        if !self.contests.is_empty() {
+            self.weigh_news(tree, &view, tip, arrived);
+        }
+        self.tip = self.follow(tree, &view, tip, arrived);
+        self.tip
+    }
+
+    /// Brings the contests up to date: with what has extended the last tip, and with the block.
+    fn weigh_news(&mut self, tree: &BlockTree, view: &View<'_>, tip: BlockId, arrived: BlockId) {
+        let (last, mut stale) = (self.tip, Vec::new());
+        for side in self.contests.iter_mut().flat_map(|contest| &mut contest.1) {
+            if tree.descends(last, side.root) {
+                let unseen = tree.lineage(tip).take_while(|&block| block != last);
+                unseen.for_each(|block| side.work += tree.header(block).difficulty);
+                side.tip = Some(tip);
+            }
+            if tree.descends(arrived, side.root) {
+                side.work += tree.header(arrived).difficulty;
+                stale.extend(side.tip.take().map(|tip| (side.root, tip)));
+            }
+        }
+        // An outer side's choice may rest on an inner one's.
+        stale.sort_by_key(|&(root, _)| std::cmp::Reverse(tree.header(root).height));
+        for (root, before) in stale {
+            let tip = self.follow(tree, view, before, arrived);
+            self.note_tip(root, tip);
+        }
+    }
+
+    fn note_tip(&mut self, root: BlockId, tip: BlockId) {
+        let sides = self.contests.iter_mut().flat_map(|contest| &mut contest.1);
+        sides.filter(|side| side.root == root).for_each(|side| side.tip = Some(tip));
+    }
+
+    /// Only the subtrees that hold the block have grown, so the walk can start where it parts from
+    /// the old tip.
+    fn follow(
+        &mut self,
+        tree: &BlockTree,
+        view: &View<'_>,
+        tip: BlockId,
+        arrived: BlockId,
+    ) -> BlockId {
+        if tree.parent(arrived) == tip {
+            return arrived;
+        }
+        let mut block = tree.common_ancestor(tip, arrived);
+        let mut next = self.heaviest_child(view, block);
+        if next.is_some_and(|(child, _)| tree.descends(tip, child)) {
             return tip;
         }
-        let mut block = self.heaviest_child(&view, fork).unwrap_or(fork);
-        if tree.descends(tip, block) {
-            return tip;
-        }
-        self.leads.retain(|&other, _| tree.descends(fork, other));
-        while let Some(child) = self.heaviest_child(&view, block) {
-            block = child;
+        while let Some((child, known_tip)) = next {
+            block = known_tip.unwrap_or(child);
+            next = self.heaviest_child(view, block);
         }
         block
     }
 
-    /// It weighs the heaviest side only until that is twice the next, so the cost is that of the
-    /// sides that lose.
-    fn heaviest_child(&mut self, view: &View<'_>, block: BlockId) -> Option<BlockId> {
+    /// With the choice within it, if that is known. It weighs the heaviest side only until that is
+    /// twice the next, so the cost is that of the sides that lose.
+    fn heaviest_child(
+        &mut self,
+        view: &View<'_>,
+        block: BlockId,
+    ) -> Option<(BlockId, Option<BlockId>)> {
         if view.children(block).nth(1).is_none() {
-            return view.children(block).next();
+            return Some((view.children(block).next()?, None));
         }
-        let side = |root| Side { root, work: 0.0, blocks: 0, unweighed: vec![root] };
+        let rank = |side: &Side| self.ranks.get(&side.root).copied().unwrap_or(0);
+        let heavier_first = |one: &Side, other: &Side| {
+            other.work.total_cmp(&one.work).then(rank(one).cmp(&rank(other)))
+        };
+        if let Some((_, sides)) = self.contests.iter().find(|contest| contest.0 == block) {
+            let best = sides.iter().min_by(|one, other| heavier_first(one, other))?;
+            return Some((best.root, best.tip));
+        }
+        let side = |root| Side { root, work: 0.0, blocks: 0, unweighed: vec![root], tip: None };
         let (mut sides, mut enough) = (Vec::from_iter(view.children(block).map(side)), 0.0);
         loop {
             sides.iter_mut().for_each(|side| side.weigh(view, enough));
-            let rank = |side: &Side| self.ranks.get(&side.root).copied().unwrap_or(0);
-            sides.sort_by(|one, other| {
-                other.work.total_cmp(&one.work).then(rank(one).cmp(&rank(other)))
-            });
+            sides.sort_by(heavier_first);
             enough = 2.0 * sides[0].work;
             if sides[1..].iter().all(|side| side.unweighed.is_empty()) {
                 break;
             }
         }
-        let [first, second, ..] = &mut sides[..] else { unreachable!("there are two children") };
-        first.weigh(view, 2.0 * second.work);
-        match second.blocks >= LONG_CONTEST {
-            true => self.leads.insert(block, first.work - second.work),
-            false => self.leads.remove(&block),
-        };
-        Some(first.root)
+        let heaviest = sides[0].root;
+        if sides[1].blocks >= LONG_CONTEST {
+            sides[0].weigh(view, f64::INFINITY);
+            self.contests.drain(..self.contests.len().saturating_sub(MAX_CONTESTS - 1));
+            self.contests.push((block, sides));
+        }
+        Some((heaviest, None))
     }
 
     /// Forgets the blocks that are settled.
     pub fn retain(&mut self, is_held: impl Fn(BlockId) -> bool) {
         self.ranks.retain(|&block, _| is_held(block));
-        self.leads.retain(|&block, _| is_held(block));
+        self.contests.retain(|contest| is_held(contest.0));
     }
 }
 
@@ -121,7 +178,9 @@ mod tests {
             let block = tree
                 .add(blocks[parent], tree.header(blocks[parent]).child(NodeId(0), Time::ZERO, 1.0));
             tree.learn(NodeId(0), block);
-            tip = ghost.choose(&tree, NodeId(0), tip, block);
+            // A node takes a child of its tip without asking.
+            let is_routine = tree.parent(block) == tip && !block.number().is_multiple_of(3);
+            tip = if is_routine { block } else { ghost.choose(&tree, NodeId(0), tip, block) };
             blocks.push(block);
         }
         blocks.iter().position(|&block| block == tip).unwrap()

@@ -10,9 +10,13 @@ use super::withholding::{Action, Fork, State};
 
 /// The values have settled once no sweep moves one by this much.
 const SETTLED: f64 = 1e-11;
+/// The same for the first steps of a search, which only bring it near.
+const ROUGHLY_SETTLED: f64 = 1e-5;
 /// Actions that are this near to the best count as equal, and the first of `PREFERRED` is taken.
 const EQUAL: f64 = 1e-8;
 const PREFERRED: [Action; 4] = [Action::Override, Action::Adopt, Action::Match, Action::Wait];
+/// Of a search, at each precision. It takes about five.
+const MAX_STEPS: u32 = 20;
 /// A table may put off `adopt` almost for ever.
 const MAX_UPDATES: usize = 1 << 30;
 
@@ -51,30 +55,43 @@ impl Process {
     }
 
     /// Sweeps until the values have settled. Returns whether they have.
-    fn settle(values: &mut Grid<f64>, update: impl Fn(State, &Grid<f64>) -> f64) -> bool {
+    fn settle(
+        values: &mut Grid<f64>,
+        within: f64,
+        update: impl Fn(State, &Grid<f64>) -> f64,
+    ) -> bool {
         let states = Vec::from_iter(State::all(values.longest).rev());
         (0..MAX_UPDATES / states.len()).any(|_| {
             let change = |most: f64, &state: &State| {
                 let new = update(state, values);
                 most.max((new - values.set(state, new)).abs() / new.abs().max(1.0))
             };
-            states.iter().fold(0.0, change) < SETTLED
+            states.iter().fold(0.0, change) < within
         })
     }
 
     /// The attacker's share of the main chain under a strategy, which must be honest wherever a
     /// branch has `longest` blocks. None if that takes too long to work out.
     pub(super) fn share(self, longest: usize, strategy: impl Fn(State) -> Action) -> Option<f64> {
-        let [mine, theirs] = [[1.0, 0.0], [0.0, 1.0]].map(|pay| {
-            let mut values = Grid::new(longest);
+        self.share_from(&mut [Grid::new(longest), Grid::new(longest)], SETTLED, strategy)
+    }
+
+    /// The same from a guess at the blocks that each side settles until the cycle ends.
+    fn share_from(
+        self,
+        [mine, theirs]: &mut [Grid<f64>; 2],
+        within: f64,
+        strategy: impl Fn(State) -> Action,
+    ) -> Option<f64> {
+        let [mine, theirs] = [([1.0, 0.0], mine), ([0.0, 1.0], theirs)].map(|(pay, values)| {
             let first =
                 |own, public, fork, values: &Grid<f64>| values.get(State { own, public, fork });
-            Self::settle(&mut values, |state, values| {
+            Self::settle(values, within, |state, values| {
                 self.worth(state, strategy(state), pay, values)
             })
             .then(|| {
-                self.alpha * first(1, 0, Fork::Irrelevant, &values)
-                    + (1.0 - self.alpha) * first(0, 1, Fork::Relevant, &values)
+                self.alpha * first(1, 0, Fork::Irrelevant, values)
+                    + (1.0 - self.alpha) * first(0, 1, Fork::Relevant, values)
             })
         });
         Some(mine? / (mine? + theirs?))
@@ -90,7 +107,8 @@ impl Process {
     /// takes its share as the next ρ (Dinkelbach's method).
     pub(super) fn solve(self, longest: usize) -> (Policy, f64) {
         let (mut values, mut share) = (Grid::new(longest), self.alpha);
-        loop {
+        let (mut blocks, mut within) = ([0; 2].map(|_| Grid::new(longest + 1)), ROUGHLY_SETTLED);
+        for step in 1.. {
             let worths = |state: State, values: &Grid<f64>| {
                 let options = if state.own.max(state.public) < longest { 4 } else { 2 };
                 std::array::from_fn::<_, 4, _>(|rank| {
@@ -101,18 +119,25 @@ impl Process {
                 })
             };
             let best = |worths: [f64; 4]| worths.into_iter().fold(f64::NEG_INFINITY, f64::max);
-            Self::settle(&mut values, |state, values| best(worths(state, values)));
+            Self::settle(&mut values, within, |state, values| best(worths(state, values)));
             let mut policy = Policy(Grid::new(longest));
             for state in State::all(longest) {
                 let worths = worths(state, &values);
                 let chosen = worths.iter().position(|&worth| worth >= best(worths) - EQUAL);
                 policy.0.set(state, chosen.map(|rank| PREFERRED[rank]));
             }
-            match self.share_of(&policy) {
-                Some(next) if next > share + SETTLED => share = next,
-                next => return (policy, next.unwrap_or(share)),
+            let next = self.share_from(&mut blocks, within, |state| policy.action(state));
+            let next = next.unwrap_or(share);
+            // A rough share may be too high, so the first exact one may fall.
+            let is_near = (next - share).abs() < 100.0 * within;
+            if is_near && within == SETTLED || step == 2 * MAX_STEPS {
+                return (policy, next);
+            } else if is_near || step == MAX_STEPS {
+                within = SETTLED;
             }
+            share = next;
         }
+        unreachable!("the steps are limited")
     }
 }
 

@@ -72,6 +72,8 @@ impl<'a, C: BlockChannel> Protocol for Miner<'a, C> {
     type Observation = Seen;
     type Observer = Recorder<'a>;
 
+    const IS_READ_WHOLE: bool = true;
+
     #[inline]
     fn on_timer(&mut self, alarm: Alarm, cx: &mut Context<Self>) {
         match alarm {
