@@ -42,6 +42,13 @@ impl Side {
     }
 }
 
+/// Which side holds a block. Most blocks are at a tip, and need no walk to a far root.
+fn side_of(sides: &[Side], block: BlockId, tree: &BlockTree) -> Option<usize> {
+    let is_near = |tip| tip == block || tip == tree.parent(block);
+    let at_tip = sides.iter().position(|side| side.tip.is_some_and(is_near));
+    at_tip.or_else(|| sides.iter().position(|side| tree.descends(block, side.root)))
+}
+
 impl Ghost {
     /// The node's tip after a block has arrived.
     pub(super) fn choose(
@@ -71,13 +78,14 @@ impl Ghost {
     /// Brings the contests up to date: with what has extended the last tip, and with the block.
     fn weigh_news(&mut self, tree: &BlockTree, view: &View<'_>, tip: BlockId, arrived: BlockId) {
         let (last, mut stale) = (self.tip, Vec::new());
-        for side in self.contests.iter_mut().flat_map(|contest| &mut contest.1) {
-            if tree.descends(last, side.root) {
+        for (_, sides) in &mut self.contests {
+            let [own, grown] = [last, arrived].map(|block| side_of(sides, block, tree));
+            if let Some(side) = own.map(|at| &mut sides[at]) {
                 let unseen = tree.lineage(tip).take_while(|&block| block != last);
                 unseen.for_each(|block| side.work += tree.header(block).difficulty);
                 side.tip = Some(tip);
             }
-            if tree.descends(arrived, side.root) {
+            if let Some(side) = grown.map(|at| &mut sides[at]) {
                 side.work += tree.header(arrived).difficulty;
                 stale.extend(side.tip.take().map(|tip| (side.root, tip)));
             }
@@ -107,9 +115,12 @@ impl Ghost {
         if tree.parent(arrived) == tip {
             return arrived;
         }
-        let mut block = tree.common_ancestor(tip, arrived);
+        let ends_in = |sides: &[Side], block| sides.iter().any(|side| side.tip == Some(block));
+        let contest =
+            self.contests.iter().find(|(_, sides)| ends_in(sides, tip) && ends_in(sides, arrived));
+        let mut block = contest.map_or_else(|| tree.common_ancestor(tip, arrived), |found| found.0);
         let mut next = self.heaviest_child(view, block);
-        if next.is_some_and(|(child, _)| tree.descends(tip, child)) {
+        if next.is_some_and(|(child, known)| known == Some(tip) || tree.descends(tip, child)) {
             return tip;
         }
         while let Some((child, known_tip)) = next {

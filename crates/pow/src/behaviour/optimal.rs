@@ -112,8 +112,10 @@ impl Optimal {
                 (policy, Some(share))
             }
         };
-        let plan =
-            Arc::new(Plan { policy, share: share.filter(|share| share.is_finite()), notices });
+        // Later digits depend on where the sweeps started, and so on whether the policy was loaded.
+        let share =
+            share.filter(|share| share.is_finite()).map(|share| (share * 1e7).round() / 1e7);
+        let plan = Arc::new(Plan { policy, share, notices });
         let planner = Planner {
             plan: plan.clone(),
             gamma: self.gamma.map(|given| given.0),
