@@ -199,7 +199,7 @@ impl Threshold {
         }
         saved["about"] = crate::output::page::about(&[first], command, false);
         claim.replace(
-            &[(THRESHOLD, format!("{saved:#}\n").into_bytes())],
+            &mut [(THRESHOLD, std::io::Cursor::new(format!("{saved:#}\n")))],
             &[&sweep::FILES[..], &[THRESHOLD]].concat(),
         )?;
         crate::output::page::add_to(&claim.folder, first)

@@ -82,3 +82,10 @@ fn generated_conditions_run_as_a_scenario() {
     expect(0, folder.path(), "conditions --nodes 4 --duration 1min --out c.json");
     assert!(expect(0, folder.path(), "run c.json").contains("throughput_tps"));
 }
+
+#[test]
+fn a_sweep_with_no_out_goes_to_a_folder_named_for_its_scenario() {
+    let folder = tempfile::tempdir().unwrap();
+    expect(0, folder.path(), "sweep bitcoin --set stop={blocks:\t9} --vary network.latency=1s,2s");
+    assert!(folder.path().join("bitcoin-results/report.html").exists());
+}

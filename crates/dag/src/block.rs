@@ -9,7 +9,7 @@ pub(crate) type Seat = u32;
 
 /// Names a block. References sort by round, then author, then twin.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct BlockRef {
+pub(crate) struct BlockRef {
     pub(crate) round: u32,
     pub(crate) seat: Seat,
 }
@@ -34,7 +34,7 @@ pub(crate) struct Parents {
     pub(crate) older: Vec<BlockRef>,
 }
 
-pub struct Block {
+pub(crate) struct Block {
     pub(crate) reference: BlockRef,
     pub(crate) vertex: Vertex,
     pub(crate) is_invalid: bool,

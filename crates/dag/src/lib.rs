@@ -21,5 +21,11 @@ mod synchronizer;
 mod tests;
 mod validator;
 
-/// The family.
-pub type Dag = chainsim_node::custom::CustomFamily<validator::Validator>;
+use chainsim_node::Family;
+use chainsim_node::custom::CustomFamily;
+
+/// The family. It is boxed here so that its generic code is compiled, and optimised, with this crate.
+#[inline(never)]
+pub fn family() -> Box<dyn Family> {
+    Box::new(CustomFamily::<validator::Validator>::default())
+}

@@ -12,7 +12,7 @@ use crate::synchronizer::Request;
 pub(crate) const KINDS: &[&str] = &["block", "ack", "certificate", "fetch"];
 
 #[derive(Clone)]
-pub enum Message {
+pub(crate) enum Message {
     Block(Arc<Block>),
     Ack(BlockRef),
     Certificate(BlockRef),

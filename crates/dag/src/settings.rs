@@ -16,7 +16,7 @@ const MOST_NODES: usize = 2_000;
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 #[schemars(inline)]
-pub struct DagSettings {
+pub(crate) struct DagSettings {
     /// The protocol.
     pub(crate) algorithm: Algorithm,
     /// The leaders of a leader round. By default 2; Cordial Miners and Bullshark have 1.

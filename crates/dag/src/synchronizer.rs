@@ -10,7 +10,7 @@ use crate::dag::Dag;
 use crate::settings::DagSettings;
 
 /// Asks for some blocks, with their ancestors.
-pub struct Request {
+pub(crate) struct Request {
     pub(crate) wanted: Vec<BlockRef>,
     /// By seat: ancestors of this round and below are not wanted.
     pub(crate) floors: Vec<u32>,

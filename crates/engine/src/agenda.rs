@@ -111,7 +111,7 @@ impl<Packet, Timer> Agenda<Packet, Timer> {
         self.queue.push(stamp, Event::Work(timer));
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn set_timer(&mut self, node: NodeId, time: Time, timer: Timer) -> TimerId {
         let stamp = self.stamp(Kind::Timer, node, time);
         let slot = self.free_slots.pop().unwrap_or_else(|| {

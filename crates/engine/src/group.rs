@@ -1,5 +1,7 @@
 //! The run loop of one group of nodes. A run on one thread has a single group.
 
+use std::mem::ManuallyDrop;
+
 use crate::agenda::Event;
 use crate::protocol::Packet;
 use crate::queue::Entry;
@@ -123,9 +125,19 @@ impl<P: Protocol> Group<P> {
     #[inline(always)]
     fn unpack(&mut self, mut packet: Packet<P>, mut stamp: Stamp, end: Stamp, left: &mut u64) {
         self.cx.reach(stamp);
+        if let Some(message) = self.cx.network.whole_broadcast(&packet, stamp)
+            && *left >= self.nodes.len() as u64
+            && self.seats.iter().all(|seat| seat.is_online)
+            && P::on_broadcast(&mut self.nodes, stamp.key.origin(), message, &mut self.cx)
+        {
+            *left -= self.nodes.len() as u64 - 1;
+            return;
+        }
         loop {
-            let arrival = self.cx.network.open(&mut packet, stamp);
+            // If unwinding could drop a message, each would be copied through memory.
+            let arrival = ManuallyDrop::new(self.cx.network.open(&mut packet, stamp));
             self.cx.pass_on();
+            let arrival = ManuallyDrop::into_inner(arrival);
             if let Some(Delivery { from, to, message }) = arrival.delivery {
                 self.cx.node = to;
                 let seat = self.seats.get(to.index()).copied();
@@ -140,7 +152,6 @@ impl<P: Protocol> Group<P> {
                     }
                     (_, Some(node)) => node.on_lost(from, message, &mut self.cx),
                     _ => {
-                        // If unwinding could drop it, every message would be copied through memory.
                         std::mem::forget(message);
                         panic!("a message was sent to a node that does not exist");
                     }

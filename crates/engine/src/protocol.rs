@@ -29,6 +29,19 @@ pub trait Protocol: Sized {
     /// A message has arrived.
     fn on_message(&mut self, from: NodeId, message: Self::Message, cx: &mut Context<Self>);
 
+    /// A shortcut for a message that reaches all other nodes at one instant, while all are online.
+    /// It may do for all just what [`on_message`](Self::on_message) would do for each, if that
+    /// schedules nothing. It returns whether it has.
+    #[inline(always)]
+    fn on_broadcast(
+        _nodes: &mut [Self],
+        _from: NodeId,
+        _message: &Self::Message,
+        _cx: &mut Context<Self>,
+    ) -> bool {
+        false
+    }
+
     /// A timer has expired, or CPU work is done.
     fn on_timer(&mut self, timer: Self::Timer, cx: &mut Context<Self>);
 

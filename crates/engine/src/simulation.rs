@@ -328,7 +328,7 @@ impl<P: Protocol> Simulation<P> {
 
     /// Each copy of a message that is under way, with its receiver, in order of arrival.
     pub fn pending_copies(&self) -> Vec<(Stamp, NodeId, &P::Message)> {
-        let mut copies = Vec::new();
+        let mut copies = Vec::from_iter(self.networks().flat_map(Transport::merged_copies));
         for (network, stamp, packet) in self.packets() {
             let receivers = network.receivers(packet, stamp).into_iter();
             copies.extend(
@@ -339,12 +339,13 @@ impl<P: Protocol> Simulation<P> {
         copies
     }
 
-    /// The messages under way, in no order. A broadcast appears once.
+    /// The messages under way, in no order. One may appear several times.
     pub fn pending_messages(&self) -> impl Iterator<Item = &P::Message> {
         let stored = self.network().stored_messages();
         let packets = stored.is_none().then(|| self.packets()).into_iter().flatten();
         packets
             .filter_map(|(network, _, packet)| network.message(packet))
             .chain(stored.into_iter().flatten())
+            .chain(self.networks().flat_map(Transport::merged_copies).map(|copy| copy.2))
     }
 }

@@ -49,6 +49,12 @@ pub trait Transport<M> {
     /// Opens a packet whose time has come.
     fn open(&mut self, packet: &mut Self::Packet, stamp: Stamp) -> Arrival<M>;
 
+    /// The message of a packet whose copies all arrive now, one at each node but the sender.
+    #[inline(always)]
+    fn whole_broadcast<'a>(&self, _packet: &'a Self::Packet, _stamp: Stamp) -> Option<&'a M> {
+        None
+    }
+
     /// Sends what a packet's arrival or a node's message causes, before any node acts again.
     #[inline(always)]
     fn pass_on(&mut self, _out: &mut impl Outbox<Self::Packet>) -> Option<Traffic> {
@@ -62,7 +68,7 @@ pub trait Transport<M> {
     }
 
     /// A packet will soon be opened. This may [`prefetch`](crate::prefetch) what that needs, and
-    /// return its receiver if that is known.
+    /// return its receiver if that is known, and is likely to be read.
     #[inline(always)]
     fn prefetch(&self, _packet: &Self::Packet, _distance: Distance) -> Option<NodeId> {
         None
@@ -78,6 +84,12 @@ pub trait Transport<M> {
 
     /// Who waits for the copies in a packet, and when each will arrive at the earliest.
     fn receivers(&self, _packet: &Self::Packet, _stamp: Stamp) -> Vec<(Stamp, NodeId)> {
+        Vec::new()
+    }
+
+    /// The copies under way for which [`message`](Self::message) has none, as they share packets
+    /// with those of other messages.
+    fn merged_copies(&self) -> Vec<(Stamp, NodeId, &M)> {
         Vec::new()
     }
 

@@ -104,7 +104,9 @@ impl BlockTree {
     pub fn add(&mut self, parent: BlockId, header: Header) -> BlockId {
         let block = self.links.id_at(self.links.len());
         let elder_sibling = self.links[parent].youngest_child.replace(block);
-        self.known.extend((0..self.words_per_block).map(|_| AtomicU64::default()));
+        // One word is usual, and a call to fill memory would cost more than the rest.
+        self.known.push(AtomicU64::default());
+        self.known.extend((1..self.words_per_block).map(|_| AtomicU64::default()));
         let (mut skip, wanted) = (parent, header.height & header.height.wrapping_sub(1));
         // Genesis is its own ancestor, and need not be at height 0.
         while self.holds(skip) && self.header(skip).height > wanted && self.links[skip].skip != skip
@@ -145,7 +147,16 @@ impl BlockTree {
         *self.known[word].get_mut() |= mask;
     }
 
-    /// The same, while other threads do so for other nodes.
+    /// The same for all nodes.
+    #[inline]
+    pub fn learn_everywhere(&mut self, block: BlockId) {
+        let (first, _) = self.bit(NodeId(0), block);
+        self.known[first..][..self.words_per_block]
+            .iter()
+            .for_each(|word| word.store(u64::MAX, Relaxed));
+    }
+
+    /// The same for one node, while other threads do so for others.
     #[inline]
     pub fn learn_beside_others(&self, node: NodeId, block: BlockId) {
         let (word, mask) = self.bit(node, block);

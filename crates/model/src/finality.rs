@@ -42,6 +42,18 @@ impl Confirmations {
         rises
     }
 
+    /// The same for all nodes but one. Returns how many those are, and how many of them rise.
+    #[inline(always)]
+    pub fn rise_all_but(&mut self, except: NodeId, height: u64) -> [u32; 2] {
+        let (own, mut risers) = (std::mem::replace(&mut self.tops[except.index()], height), 0);
+        for top in &mut self.tops {
+            risers += u32::from(height > *top);
+            *top = height.max(*top);
+        }
+        self.tops[except.index()] = own;
+        [self.tops.len() as u32 - 1, risers]
+    }
+
     /// Leaves out a node's blocks up to a height: all of an attacker's, or those of an outage.
     pub fn pass_over(&mut self, node: NodeId, height: u64) {
         self.rises(node, height);

@@ -93,12 +93,30 @@ impl Latencies {
         self.own.iter().flatten().count()
     }
 
+    /// The law of the latency, if all links have the same.
+    #[inline]
+    pub(crate) fn common_law(&self) -> Option<Distribution<Duration>> {
+        match self.usual {
+            Latency::Drawn(law) if self.own.is_empty() => Some(law),
+            _ => None,
+        }
+    }
+
     /// The latency, if it is the same for every message.
     #[inline]
     pub(crate) fn constant(&self) -> Option<Span> {
         match &self.usual {
             Latency::Drawn(drawn) if self.own.is_empty() => drawn.as_constant().map(|time| time.0),
             _ => None,
+        }
+    }
+
+    /// Whether the usual latency is drawn for each message, so that copies seldom arrive together.
+    #[inline]
+    pub(crate) fn are_drawn(&self) -> bool {
+        match &self.usual {
+            Latency::Drawn(drawn) => drawn.as_constant().is_none(),
+            Latency::Matrix(matrix) => matrix.has_noise(),
         }
     }
 

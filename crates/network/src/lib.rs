@@ -30,7 +30,7 @@ pub use change::NetworkChange;
 pub use compact::CompactBlocks;
 pub use control::NetworkModel;
 pub use cpus::Cpus;
-pub use direct::{Direct, Packet as DirectPacket};
+pub use direct::{Direct, MergedPacket, MergedWalks, Packet as DirectPacket};
 pub use faults::LinkFaults;
 pub use gossipsub::{FIRST_CHOSEN_TOPIC, Gossipsub, Packet as GossipsubPacket};
 pub use links::{Links, Packet as LinksPacket, Paths};

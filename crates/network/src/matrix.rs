@@ -70,6 +70,10 @@ impl Matrix {
         cells.min().filter(|_| self.sd == 0.0).unwrap_or(Span::ZERO)
     }
 
+    pub(crate) fn has_noise(&self) -> bool {
+        self.sd > 0.0
+    }
+
     #[inline]
     pub(crate) fn sample(&self, from: NodeId, to: NodeId, rng: &mut Rng) -> Span {
         let row = &self.means[self.row_of[from.index()] as usize];

@@ -25,6 +25,9 @@ pub(crate) struct Chain<'a> {
     /// Whether difficulty counts real hashes. If not, its scale is free, and a hash is tiny.
     counts_hashes: bool,
     has_routine: bool,
+    has_one_difficulty: bool,
+    /// Whether all miners are honest, and nobody watches what each receives.
+    pub(crate) takes_broadcasts_whole: bool,
     has_attackers: bool,
     /// Whether every timestamp is the true time.
     has_true_times: bool,
@@ -87,6 +90,8 @@ impl<'a> Chain<'a> {
             has_routine: !plain
                 && !matches!(model.choice, Choice::Custom(_))
                 && store.pools.is_none(),
+            has_one_difficulty: !plain && model.schedule.rules().all(|rule| rule.is_constant()),
+            takes_broadcasts_whole: false,
             has_attackers,
             has_true_times: !has_attackers
                 && !model.schedule.rules().any(|rule| rule.has_whole_seconds()),
@@ -129,7 +134,10 @@ impl<'a> Chain<'a> {
                 anchor.clone()
             }
         });
-        let outlook = self.outlook(block, anchor.as_deref(), before.outlook.first);
+        let outlook = match self.has_one_difficulty && anchor.is_none() {
+            true => Outlook { first: before.outlook.first, later: None },
+            false => self.outlook(block, anchor.as_deref(), before.outlook.first),
+        };
         let follows = (self.has_routine && outlook.is_steadily(&before.outlook)).then_some(parent);
         Facts {
             origin: Some(origin),

@@ -88,6 +88,7 @@ impl<'a, C: BlockChannel> PowDirector<'a, C> {
             (Chain::new(model, difficulty, seed, plain), Recorder::new(model, setup));
         chain.store.compact = model.environment.network.compact_blocks(seed);
         chain.store.pools.iter_mut().for_each(|pools| pools.keeps_order = recorder.lists_txs());
+        chain.takes_broadcasts_whole = !recorder.is_watched && !model.has_attackers();
         recorder.pause_size = if plain { usize::MAX } else { batch(&chain) };
         if model.leader.is_none() {
             recorder.responses.hash_rate = population.total;

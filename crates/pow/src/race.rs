@@ -117,7 +117,11 @@ impl Race {
             (budget, start, odds) = (budget - cost, until, next);
         }
         let hashes = if odds.hazard.is_finite() { budget / odds.hazard } else { 1.0 };
-        Some((start - self.since).secs() + hashes / rate)
+        Some(if coming.is_empty() {
+            hashes / rate
+        } else {
+            (start - self.since).secs() + hashes / rate
+        })
     }
 
     #[inline]

@@ -16,6 +16,11 @@ pub(crate) enum Seen {
     Spreading(BlockId),
     /// The node has the block and its ancestors.
     Connected(BlockId),
+    /// So have all nodes but its miner. This is for runs that nobody watches.
+    ConnectedEverywhere {
+        block: BlockId,
+        miner: NodeId,
+    },
     Received {
         block: BlockId,
         from: NodeId,

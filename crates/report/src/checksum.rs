@@ -9,7 +9,8 @@ use std::path::Path;
 /// The length of a file, and a sum of its contents.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Checksum {
-    bytes: u64,
+    /// The length.
+    pub bytes: u64,
     crc32: u32,
 }
 

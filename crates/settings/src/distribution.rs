@@ -107,6 +107,11 @@ impl<Q: Quantity> Distribution<Q> {
     /// One draw, in seconds, bytes or hashes.
     #[inline]
     pub fn sample(&self, rng: &mut Rng) -> f64 {
+        self.draw(rng)
+    }
+
+    #[inline(always)]
+    fn draw(&self, rng: &mut Rng) -> f64 {
         let draw = match self.0 {
             Law::Constant(value) => value.amount(),
             Law::Exponential(Mean { mean }) => mean.amount() * rng.exponential(),
@@ -158,7 +163,28 @@ impl Distribution<Duration> {
     /// One draw, as a span.
     #[inline]
     pub fn sample_span(&self, rng: &mut Rng) -> Span {
-        self.as_constant().map_or_else(|| Span::from_secs_f64(self.sample(rng)), |fixed| fixed.0)
+        self.draw_span(rng)
+    }
+
+    /// A draw for each item. It is faster than as many calls of [`sample_span`](Self::sample_span).
+    #[inline(always)]
+    pub fn sample_spans<T>(
+        self,
+        items: impl Iterator<Item = T>,
+        rng: &mut Rng,
+        mut take: impl FnMut(T, Span),
+    ) {
+        for item in items {
+            take(item, self.draw_span(rng));
+        }
+    }
+
+    #[inline(always)]
+    fn draw_span(&self, rng: &mut Rng) -> Span {
+        match self.0 {
+            Law::Constant(fixed) => fixed.0,
+            _ => Span::from_secs_f64(self.draw(rng)),
+        }
     }
 }
 

@@ -1,12 +1,12 @@
 //! A folder of results, held against other processes and kept off other people's files.
 
 use std::fs;
+use std::io::{self, Read, Seek};
 use std::path::{Path, PathBuf};
 
-use super::file::free_name;
+use super::file::{free_name, write_file};
 use super::inventory::{Author, Inventory};
 use super::locks::Lock;
-use super::replace_file;
 use crate::Error;
 use chainsim_report::Checksum;
 
@@ -60,21 +60,36 @@ impl Claim {
 
     /// Writes files that follow from a journal or a search. What someone else has put under such
     /// a name gets another. `all` names every such file that the folder may hold.
-    pub(crate) fn replace(&self, files: &[(&str, Vec<u8>)], all: &[&str]) -> Result<(), Error> {
+    pub(crate) fn replace(
+        &self,
+        files: &mut [(&str, impl Read + Seek)],
+        all: &[&str],
+    ) -> Result<(), Error> {
         let mut inventory = Inventory::read(&self.folder, all)?;
-        for (name, bytes) in files {
-            let path = self.folder.join(name);
+        for (name, content) in &mut *files {
+            let path = self.folder.join(*name);
+            let mut sum_of_first = |bytes| {
+                content.rewind()?;
+                Checksum::of(content.by_ref().take(bytes))
+            };
             let is_foreign =
                 matches!(inventory.author(&self.folder, name), Author::Editor | Author::Stranger);
             // A file that was only cut off holds nothing of its own.
-            if is_foreign && !fs::read(&path).is_ok_and(|old| bytes.starts_with(&old)) {
+            let mut was_cut_off =
+                |old: Checksum| sum_of_first(old.bytes).is_ok_and(|new| new == old);
+            if is_foreign && !Checksum::of_file(&path).is_ok_and(&mut was_cut_off) {
                 fs::rename(&path, free_name(&path, "edited")).map_err(Error::writing(&path))?;
             }
             inventory
                 .files
-                .insert((*name).into(), Checksum::of(&bytes[..]).map_err(Error::writing(&path))?);
+                .insert((*name).into(), sum_of_first(u64::MAX).map_err(Error::writing(&path))?);
         }
         inventory.write(&self.folder)?;
-        files.iter().try_for_each(|(name, bytes)| replace_file(&self.folder.join(name), bytes))
+        files.iter_mut().try_for_each(|(name, content)| {
+            write_file(&self.folder.join(*name), true, |file| {
+                content.rewind()?;
+                io::copy(content, file).map(drop)
+            })
+        })
     }
 }

@@ -5,7 +5,6 @@ mod schema;
 use std::sync::LazyLock;
 
 use chainsim_bft::Bft;
-use chainsim_dag::Dag;
 use chainsim_gasper::Gasper;
 use chainsim_leios::Leios;
 use chainsim_node::Family;
@@ -29,7 +28,7 @@ impl Default for Registry {
         let families: Vec<Box<dyn Family>> = vec![
             Box::new(Pow::default()),
             Box::new(Bft::default()),
-            Box::new(Dag::default()),
+            chainsim_dag::family(),
             Box::new(Gasper::default()),
             Box::new(Leios::default()),
         ];

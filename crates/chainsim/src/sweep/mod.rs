@@ -7,6 +7,7 @@ mod manifest;
 mod parcel;
 pub(crate) mod record;
 mod replay;
+mod sheet;
 mod tables;
 pub(crate) mod values;
 

@@ -136,6 +136,47 @@ proptest! {
     }
 }
 
+/// The copies of broadcasts are merged only among dozens of voters whose latencies are drawn.
+#[test]
+fn merged_broadcasts_give_the_plain_paths_bytes() {
+    for seed in seeds(0..12) {
+        let rng = &mut chainsim::engine::Seed::new(seed, 0).stream("merged", 0);
+        let protocols = [
+            "bft: {algorithm: pbft, block-interval: 100ms}",
+            "bft: {algorithm: simplex}",
+            "dag: {}",
+        ];
+        let latencies = [
+            "{normal: {mean: 60ms, sd: 30ms}}",
+            "{pareto: {mean: 90ms, shape: 1.1}}",
+            "{exponential: {mean: 70ms}}",
+            "{uniform: {min: 80ms, max: 80ms 40ns}}",
+        ];
+        let faults = [
+            "",
+            "{at: 250ms, drop: {from: node-1, share: 0.5}}, {at: 300ms, crash: node-2}",
+            "{at: 200ms, delay: {from: node-3, by: 200ms}}, {at: 400ms, set: {network.latency: {exponential: {mean: 9s}}}}",
+        ];
+        let drawn = scenario(&format!(
+            "{{seed: {seed}, stop: {{time: 700ms}}, nodes: {}, protocol: {{{}}}, transactions: {{rate: 200}},
+              network: {{latency: {}, {}}}, timeline: [{}]}}",
+            24 + rng.below(16),
+            protocols[seed as usize % protocols.len()],
+            latencies[seed as usize % latencies.len()],
+            one_of(&["", "bandwidth: 1 MB/s, contention: none", "bandwidth: 9 MB/s, contention: link"], rng),
+            one_of(&faults, rng),
+        ));
+        assert_same(&files(study(&drawn)), &files(study(&drawn).plain()));
+
+        let under_way = |study: Study| {
+            let mut stepper = study.step(0);
+            stepper.run_until(chainsim::engine::Time::from_nanos(330_000_000));
+            format!("{:?}", stepper.pending_messages())
+        };
+        assert!(under_way(study(&drawn)) == under_way(study(&drawn).plain()), "seed {seed}");
+    }
+}
+
 #[test]
 fn results_are_the_same_bytes_on_1_2_and_5_threads() {
     let scenario = with(example("bee"), &[("runs", "7"), ("stop", "{time: 35d}")]);

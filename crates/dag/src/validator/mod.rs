@@ -24,7 +24,7 @@ use crate::synchronizer::Synchronizer;
 
 type Cx = Context<Validator>;
 
-pub enum Timer {
+pub(crate) enum Timer {
     Alarm(Alarm),
     /// Its own block is ready to be sent.
     Built(BlockRef),
@@ -33,7 +33,7 @@ pub enum Timer {
 
 /// Each has one time at most. A timer that expires before that time is void.
 #[derive(Clone, Copy)]
-pub enum Alarm {
+pub(crate) enum Alarm {
     Propose,
     Fetch,
     Resend,
@@ -46,7 +46,7 @@ impl From<SyncTimer> for Timer {
 }
 
 /// A node of a DAG.
-pub struct Validator {
+pub(crate) struct Validator {
     settings: Arc<DagSettings>,
     rules: Rules,
     conduct: Conduct,

@@ -51,7 +51,19 @@ impl Dice {
     /// Uniform in [0, 1).
     #[inline]
     pub fn unit(self, key: Key) -> f64 {
-        unit(absorb(absorb(self.0, key.bits()), self.0))
+        unit(self.bits(key))
+    }
+
+    /// Exponential with mean 1.
+    #[inline]
+    pub fn exponential(self, key: Key) -> f64 {
+        let bits = self.bits(key);
+        ziggurat::exponential_from(bits, || self.stream(key.bits(), bits))
+    }
+
+    #[inline]
+    fn bits(self, key: Key) -> u64 {
+        absorb(absorb(self.0, key.bits()), self.0)
     }
 }
 
@@ -61,6 +73,7 @@ pub(crate) fn unit(bits: u64) -> f64 {
 }
 
 /// SplitMix64's finaliser, over the state and one more word.
+#[inline]
 fn absorb(state: u64, word: u64) -> u64 {
     let mut mixed = (state ^ word).wrapping_add(0x9e37_79b9_7f4a_7c15);
     mixed = (mixed ^ mixed >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
@@ -109,15 +122,10 @@ impl Rng {
         ziggurat::exponential(self)
     }
 
-    /// Normal with mean 0 and deviation 1 (Marsaglia's polar method).
+    /// Normal with mean 0 and deviation 1.
+    #[inline]
     pub fn normal(&mut self) -> f64 {
-        loop {
-            let (x, y) = (2.0 * self.unit() - 1.0, 2.0 * self.unit() - 1.0);
-            let radius = x * x + y * y;
-            if radius > 0.0 && radius < 1.0 {
-                return x * (-2.0 * libm::log(radius) / radius).sqrt();
-            }
-        }
+        ziggurat::normal(self)
     }
 
     /// Puts the items in a uniformly random order.

@@ -1,5 +1,7 @@
 //! The direct network: every node sends straight to every other.
 
+mod dealing;
+mod merged;
 mod parts;
 mod walk;
 
@@ -14,9 +16,11 @@ use crate::faults::LinkFaults;
 use crate::latency::Latencies;
 use crate::ports::Ports;
 use crate::{Carried, Cpus, NetworkChange, Parcel};
+use dealing::Dealer;
+pub use merged::{MergedPacket, MergedWalks};
 use parts::Part;
 pub use walk::Packet;
-use walk::{Leg, Route, Stage, Walk, sort_latest_first};
+use walk::{Leg, Route, Walk};
 
 /// A network in which every node has a link to every other. Unless it has bandwidths, a message
 /// takes one latency, whatever its size and whatever else is sent.
@@ -44,8 +48,7 @@ pub struct Direct {
     streams: Vec<Rng>,
     walks: Vec<Walk>,
     free_walks: Vec<u32>,
-    /// Scratch space for sorting.
-    order: (Vec<u32>, Vec<Leg>),
+    dealer: Dealer<Leg>,
     traffic: Vec<Traffic>,
     plain: bool,
 }
@@ -101,7 +104,7 @@ impl Direct {
             streams: members.streams(seed, "latency"),
             walks: Vec::new(),
             free_walks: Vec::new(),
-            order: Default::default(),
+            dealer: Dealer::new(),
             traffic: vec![Traffic::default(); members.nodes()],
             plain,
         }
@@ -141,7 +144,7 @@ impl Direct {
             streams: Vec::new(),
             walks: Vec::new(),
             free_walks: Vec::new(),
-            order: Default::default(),
+            dealer: Dealer::new(),
             traffic: Vec::new(),
             ..*self
         }
@@ -177,7 +180,7 @@ impl Direct {
     }
 
     /// Sends a message to every other node.
-    #[inline]
+    #[inline(always)]
     pub fn broadcast_parcel<M: Carried>(
         &mut self,
         out: &mut impl Outbox<Packet<M>>,
@@ -348,12 +351,43 @@ impl Direct {
             let received = &mut self.traffic[to.index()].received;
             *received = received.saturating_add(bytes);
         }
-        Leg {
-            stamp: Stamp { time: time.round_up(out.grain()), key },
-            to,
-            lost,
-            stage: Stage::Downlink,
-        }
+        Leg { lost, ..Leg::new(Stamp { time: time.round_up(out.grain()), key }, to) }
+    }
+
+    /// Adds a [`copy`](Self::copy) for each receiver.
+    #[inline(always)]
+    fn draw_copies<P>(
+        &mut self,
+        out: &impl Outbox<P>,
+        sending: Sending,
+        receivers: impl Iterator<Item = NodeId>,
+        kind: u8,
+        legs: &mut Vec<Leg>,
+    ) {
+        let (key, Parcel { bytes, lag, .. }) = (sending.key, sending.parcel);
+        let is_usual = self.faults.are_none() && !self.plain && self.apart.is_none();
+        let left = match (sending.departure, self.ports()) {
+            (Some((left, _)), _) => Some(left),
+            (None, Some(ports)) => ports.uniform_time(bytes).map(|time| out.now() + time),
+            (None, None) => Some(out.now()),
+        };
+        let Some((latency, left)) = self.latencies.common_law().zip(left).filter(|_| is_usual)
+        else {
+            return legs
+                .extend(receivers.map(|to| self.copy(out, sending, key.plus(to.0), to, kind)));
+        };
+        // All copies leave together, and only their latencies differ.
+        let (start, grain) = (left + self.overhead + lag, out.grain());
+        let (rng, bytes) = (
+            &mut self.streams[key.origin().index()],
+            if sending.departure.is_none() { bytes } else { 0 },
+        );
+        latency.sample_spans(receivers, rng, |to, latency| {
+            let received = &mut self.traffic[to.index()].received;
+            *received = received.saturating_add(bytes);
+            let time = (start + latency).round_up(grain);
+            legs.push(Leg::new(Stamp { time, key: key.plus(to.0) }, to));
+        });
     }
 
     #[inline(always)]
@@ -418,13 +452,12 @@ impl Direct {
     ) {
         let index = self.open_walk(sending);
         let mut legs = std::mem::take(&mut self.walks[index as usize].legs);
-        legs.extend(
-            receivers.map(|to| self.copy(out, sending, sending.key.plus(to.0), to, message.kind())),
-        );
+        self.draw_copies(out, sending, receivers, message.kind(), &mut legs);
         if self.plain {
             legs.drain(..).for_each(|leg| self.post_one(out, sending, leg, message.clone()));
         }
-        sort_latest_first(&mut legs, &mut self.order);
+        let time = |leg: &Leg| leg.stamp.time.nanos();
+        self.dealer.sort_latest_first(&mut legs, time, |one, other| one.stamp.cmp(&other.stamp));
         let route = if sending.is_staged() { Route::Staged(index) } else { Route::Walk(index) };
         let first = legs.last().map(|leg| leg.stamp);
         self.walks[index as usize].legs = legs;
@@ -487,6 +520,13 @@ impl<M: Carried> Transport<M> for Direct {
         };
         let delivery = Some(Delivery { from, to, message: packet.message.clone() });
         Arrival { delivery, lost, again }
+    }
+
+    #[inline(always)]
+    fn whole_broadcast<'a>(&self, packet: &'a Packet<M>, stamp: Stamp) -> Option<&'a M> {
+        let first = NodeId(u32::from(stamp.key.origin().0 == 0));
+        let is_whole = matches!(packet.route, Route::From(to) if to == first);
+        (is_whole && self.part.is_none()).then_some(&packet.message)
     }
 
     fn receivers(&self, packet: &Packet<M>, stamp: Stamp) -> Vec<(Stamp, NodeId)> {

@@ -56,6 +56,13 @@ pub(super) struct Leg {
     pub(super) stage: Stage,
 }
 
+impl Leg {
+    #[inline(always)]
+    pub(super) fn new(stamp: Stamp, to: NodeId) -> Self {
+        Self { stamp, to, lost: false, stage: Stage::Downlink }
+    }
+}
+
 /// What a copy comes to next.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Stage {
@@ -64,49 +71,13 @@ pub(super) enum Stage {
     Node,
 }
 
-/// Up to this many copies are sorted faster by comparing them.
-const FEW_LEGS: usize = 48;
-
-/// Drawn latencies spread the copies over a range of times. So they are dealt into as many slices
-/// of that range, and each slice has few left to sort.
-pub(super) fn sort_latest_first(legs: &mut [Leg], (ends, dealt): &mut (Vec<u32>, Vec<Leg>)) {
-    let sort = |legs: &mut [Leg]| legs.sort_unstable_by_key(|copy| Reverse(copy.stamp));
-    if legs.len() <= FEW_LEGS {
-        return sort(legs);
-    }
-    let times = legs.iter().map(|leg| leg.stamp.time.nanos());
-    let (first, last) =
-        times.fold((u64::MAX, 0), |(low, high), time| (low.min(time), high.max(time)));
-    let shift = ((last - first) / legs.len() as u64).max(1).ilog2();
-    let slice = |leg: &Leg| ((last - leg.stamp.time.nanos()) >> shift) as usize;
-    ends.clear();
-    ends.resize(((last - first) >> shift) as usize + 1, 0);
-    legs.iter().for_each(|leg| ends[slice(leg)] += 1);
-    if ends.iter().any(|&count| count as usize > FEW_LEGS) {
-        return sort(legs);
-    }
-    ends.iter_mut().fold(0, |sum, count| sum + std::mem::replace(count, sum));
-    legs.clone_into(dealt);
-    for leg in dealt.iter() {
-        let end = &mut ends[slice(leg)];
-        legs[*end as usize] = *leg;
-        *end += 1;
-    }
-    for mut place in 1..legs.len() {
-        while place > 0 && legs[place - 1].stamp < legs[place].stamp {
-            legs.swap(place - 1, place);
-            place -= 1;
-        }
-    }
-}
-
 impl Direct {
     /// Takes a walk's next copy through its stages. Returns it if it is through, and when the walk
     /// goes on.
     #[inline(never)]
     pub(super) fn open_staged(&mut self, index: u32, stamp: Stamp) -> (Option<Leg>, Option<Stamp>) {
         let (now, nodes, walk) = (stamp.time, self.end, &mut self.walks[index as usize]);
-        let in_step = walk.next.map(|to| Leg { stamp, to, lost: false, stage: Stage::Downlink });
+        let in_step = walk.next.map(|to| Leg::new(stamp, to));
         let mut leg =
             in_step.or_else(|| walk.legs.pop()).expect("a walk in the queue has a copy left");
         let (to, mut until) = (leg.to, now);
@@ -143,26 +114,5 @@ impl Direct {
         }
         self.free_walks.extend(walk.legs.is_empty().then_some(index));
         (through, walk.legs.last().map(|next| next.stamp))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use chainsim_engine::{Key, Seed, Time};
-
-    use super::*;
-
-    #[test]
-    fn copies_are_sorted_however_their_times_are_spread() {
-        let (rng, scratch) = (&mut Seed::new(0, 0).stream("", 0), &mut Default::default());
-        for range in [1, 7, 300, 1 << 20, u64::MAX] {
-            let leg = |to| {
-                let (time, key) = (Time::from_nanos(rng.below(range)), Key::default().plus(to));
-                Leg { stamp: Stamp { time, key }, to: NodeId(to), lost: false, stage: Stage::Node }
-            };
-            let mut legs = Vec::from_iter((0..200).map(leg));
-            sort_latest_first(&mut legs, scratch);
-            assert!(legs.is_sorted_by(|one, next| one.stamp > next.stamp), "{range}");
-        }
     }
 }

@@ -345,6 +345,22 @@ impl Mesh {
         prefetch(self.details.as_ptr().wrapping_add(back.0 as usize));
         Some(to)
     }
+
+    /// The same for serial links, whose receiver answers at once. `is_item` says that a round may follow.
+    #[inline(always)]
+    pub(crate) fn prefetch_serial_answer<M>(&self, packet: &Packet<M>, is_item: bool) {
+        let Some(serial) = &self.serial else { return };
+        let Link { to, back, .. } = self.links[packet.link.0 as usize];
+        let reach = self.reaches.as_ptr().wrapping_add(back.0 as usize);
+        prefetch(reach);
+        if is_item {
+            // The node's other links lie around this one.
+            [-16, -8, 8, 16].into_iter().for_each(|links| prefetch(reach.wrapping_offset(links)));
+            prefetch(self.outlets.as_ptr().wrapping_add(to.index()));
+        } else {
+            prefetch(serial.busy_until.as_ptr().wrapping_add(to.index()));
+        }
+    }
 }
 
 impl<M: Carried> Transport<M> for Mesh {

@@ -136,18 +136,6 @@ impl Mesh {
         }
     }
 
-    /// Takes the next direction before `end` that this part owns. `owned` has those left from `first` on.
-    #[inline(always)]
-    pub(super) fn next_owned(&self, first: &mut u32, owned: &mut u64, end: u32) -> Option<Peer> {
-        while *owned == 0 && *first + u64::BITS < end {
-            *first += u64::BITS;
-            *owned = self.owned_from(*first);
-        }
-        let peer = *first + owned.trailing_zeros();
-        *owned &= owned.wrapping_sub(1);
-        (peer < end).then_some(Peer(peer))
-    }
-
     /// The latest time up to which every message that was sent on a direction is queued there.
     pub(super) fn known_until(&self, peer: Peer, now: Time) -> Time {
         let is_local =

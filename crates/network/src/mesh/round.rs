@@ -29,7 +29,7 @@ pub(crate) struct Reach {
 /// A bit for each of up to 64 links whose copy may matter. The loop has no call and no
 /// unpredictable branch, and is kept apart to stay in registers.
 #[inline(never)]
-fn sift(reaches: &[Reach], may_heed: impl Fn(Reach) -> bool) -> u64 {
+pub(super) fn sift(reaches: &[Reach], may_heed: impl Fn(Reach) -> bool) -> u64 {
     let (rest, fours) = reaches.as_rchunks::<4>();
     let add = |set: u64, &reach: &Reach| 2 * set + u64::from(may_heed(reach));
     rest.iter().rfold(fours.iter().rfold(0, |set, four| four.iter().rfold(set, add)), add)

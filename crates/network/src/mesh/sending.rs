@@ -90,6 +90,9 @@ impl Mesh {
         duration: Span,
         bytes: Option<u64>,
     ) -> Booking {
+        if self.serial.is_some() {
+            return self.book_otherwise((key, peer), lane, now, duration, bytes);
+        }
         let Outlets { start, unbooked, .. } = &mut self.outlets[key.origin().index()];
         unbooked.settle(
             &mut self.links,

@@ -1,11 +1,14 @@
 //! SimBlock's links: each message draws its latency, and a node sends one block at a time.
 
-use chainsim_engine::{Dice, Key, Outbox, Seed, Span, Stamp, Time};
+use std::f64::consts::LOG2_E;
+
+use chainsim_engine::{Dice, Key, Outbox, Seed, Span, Stamp, Time, set_bits};
 use chainsim_settings::Duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Audience, Booking, Mesh, Packet, Peer, Round};
+use super::round::sift;
+use super::{Audience, Booking, CERTAIN, Mesh, Packet, Peer, Reach, Round};
 use crate::Carried;
 
 /// The mini-protocol whose transfers wait for each other.
@@ -38,11 +41,12 @@ impl Default for SerialSettings {
 }
 
 impl SerialSettings {
+    /// The `draw` is exponential with mean 1.
     #[inline]
     fn latency(&self, mean: Span, draw: f64) -> Span {
         let (mean, jitter) = (mean.nanos() as f64, self.jitter.0.nanos() as f64);
         let drawn = match jitter < mean {
-            true => (mean - jitter) * libm::exp(-libm::log(1.0 - draw) * jitter / mean),
+            true => (mean - jitter) * libm::exp2(draw * (LOG2_E * jitter / mean)),
             false => mean,
         };
         self.round_down((drawn + self.resolution.0.nanos() as f64 / 2.0) as u64)
@@ -78,7 +82,7 @@ impl Mesh {
     }
 
     /// A small message has no time to `send`.
-    #[inline(never)]
+    #[inline(always)]
     pub(super) fn book_serial(
         &mut self,
         (key, peer): (Key, Peer),
@@ -86,14 +90,16 @@ impl Mesh {
         now: Time,
         send: Option<Span>,
     ) -> Booking {
-        let (link, has_ticket) =
-            (&self.links[peer.0 as usize], !self.faults.are_none() || self.limits.is_some());
-        let mean =
-            if link.is_unusual() { self.details[peer.0 as usize].latency } else { link.latency() };
+        let Reach { to, latency_nanos } = self.reaches[peer.0 as usize];
+        let mean = match latency_nanos {
+            u32::MAX => self.details[peer.0 as usize].latency,
+            nanos => Span::from_nanos(nanos.into()),
+        };
+        let has_ticket = !self.faults.are_none() || self.limits.is_some();
         let Serial { settings, dice, busy_until } =
             self.serial.as_deref_mut().expect("the links are serial");
         let latency =
-            settings.latency(mean, dice.unit(key)) + self.faults.delay(key.origin(), link.to);
+            settings.latency(mean, dice.exponential(key)) + self.faults.delay(key.origin(), to);
         let transfer = send
             .map(|send| latency + settings.round_down(send.nanos()) + settings.transfer_overhead.0);
         let earliest = match transfer {
@@ -120,22 +126,49 @@ impl Mesh {
         let serial = self.serial.as_ref().expect("the links are serial");
         let (start, most_saved) =
             (now + serial.settings.message_overhead.0, serial.most_saved().nanos());
+        // A link's latency after this is the soonest that its copy can arrive.
+        let base = start.nanos().checked_sub(most_saved).map(Time::from_nanos);
         let range = self.consumer_range(first_key.origin());
-        let (mut first, mut owned) = (range.start, self.owned_from(range.start));
-        while let Some(peer) = self.next_owned(&mut first, &mut owned, range.end) {
-            let link = &mut self.links[peer.0 as usize];
-            let (to, least) = (link.to, link.latency().nanos().saturating_sub(most_saved));
-            if peer == except {
+        for first in range.clone().step_by(u64::BITS as usize) {
+            let reaches = &self.reaches[first as usize..range.end.min(first + u64::BITS) as usize];
+            let mut left =
+                u64::MAX >> (u64::BITS as usize - reaches.len()) & self.owned_from(first);
+            let place = except.0.wrapping_sub(first);
+            if place < u64::BITS && left >> place & 1 == 1 {
+                let link = &mut self.links[except.0 as usize];
                 link.extra_smalls = link.extra_smalls.wrapping_sub(1);
-            } else if audience.heeds(to, start + Span::from_nanos(least)) {
-                let key = first_key.plus(peer.0 - range.start);
+                left &= !(1 << place);
+            }
+            if let Some(base) = base {
+                left &= sift(reaches, audience.may_heed(base));
+            }
+            for peer in set_bits(left).map(|index| Peer(first + index as u32)) {
+                let (key, to) =
+                    (first_key.plus(peer.0 - range.start), self.reaches[peer.0 as usize].to);
                 let booking = self.book_serial((key, peer), message.lane(), now, None);
                 if audience.heeds(to, booking.earliest) {
                     audience.await_copy(to, booking);
-                    self.dispatch(out, peer, booking, key, message.clone());
+                    self.dispatch_serial(out, peer, booking, key, message.clone());
                 }
             }
         }
+    }
+
+    /// No other message can move an arrival, so its link need not be told.
+    #[inline(always)]
+    fn dispatch_serial<M: Carried>(
+        &mut self,
+        out: &mut impl Outbox<Packet<M>>,
+        link: Peer,
+        booking: Booking,
+        key: Key,
+        message: M,
+    ) {
+        if booking.has_ticket {
+            return self.dispatch(out, link, booking, key, message);
+        }
+        let time = booking.earliest.round_up(self.grain);
+        out.post(Stamp { time, key }, Packet { link, timing: CERTAIN, message });
     }
 }
 
@@ -146,7 +179,8 @@ mod tests {
     #[test]
     fn latency_is_pareto_with_the_links_mean() {
         let (settings, mean) = (SerialSettings::default(), Span::from_millis(32));
-        let at = |draw| (settings.latency(mean, draw).nanos() / 1_000_000) as f64;
+        let at =
+            |rank: f64| (settings.latency(mean, -libm::log(1.0 - rank)).nanos() / 1_000_000) as f64;
         // The median of a Pareto law is its scale times 2^(1 / shape): 27 × 2^(1 / 6.4).
         assert_eq!([at(0.0), at(0.5)], [27.0, 30.0]);
         let average = (0..100_000).map(|step| at((f64::from(step) + 0.5) / 1e5)).sum::<f64>() / 1e5;

@@ -266,9 +266,10 @@ impl Transport<Wire> for Relay {
     #[inline(always)]
     fn prefetch(&self, packet: &Self::Packet, distance: Distance) -> Option<NodeId> {
         let to = self.mesh.prefetch_answer(packet, distance)?;
-        let Wire { id, channel, .. } = packet.message;
+        let Wire { id, channel, step, .. } = packet.message;
         self.channels[usize::from(channel)].1.prefetch(id, [to]);
-        Some(to)
+        self.mesh.prefetch_serial_answer(packet, step == Step::Item);
+        (step != Step::Announce).then_some(to)
     }
 
     fn message<'a>(&'a self, packet: &'a Self::Packet) -> Option<&'a Wire> {

@@ -39,7 +39,15 @@ impl Finality {
     /// One more node has a published block and its ancestors.
     #[inline(always)]
     pub fn connect(&mut self, now: Time, node: NodeId, block: BlockId, tree: &BlockTree) {
-        self.spreads.connect(block, now, self.confirmations.rises(node, tree.header(block).height));
+        let rises = self.confirmations.rises(node, tree.header(block).height);
+        self.spreads.connect(block, now, [1, rises.into()]);
+    }
+
+    /// The same for all nodes but one.
+    #[inline(always)]
+    pub fn connect_all_but(&mut self, now: Time, except: NodeId, block: BlockId, tree: &BlockTree) {
+        let counts = self.confirmations.rise_all_but(except, tree.header(block).height);
+        self.spreads.connect(block, now, counts);
     }
 
     /// How many nodes have a block.

@@ -15,10 +15,9 @@ pub struct PublicChain {
 }
 
 impl PublicChain {
-    /// Takes a block whose ancestors are published.
+    /// Takes a block that was [made public](super::Blocks::make_public), as were its ancestors.
     #[inline(always)]
     pub fn publish<F: BlockFacts>(&mut self, block: BlockId, store: &BlockStore<F>) {
-        store.tree.learn_beside_others(store.public(), block);
         self.best =
             store.choice.choose(&store.tree, (store.public(), &mut self.ghost), [self.best, block]);
     }

@@ -21,6 +21,19 @@ pub(super) struct Spread {
     pub(super) times: [Option<Span>; 2],
 }
 
+impl Spread {
+    #[inline(always)]
+    fn reach(&mut self, nodes: u32, now: Time) {
+        let first = self.holders + 1;
+        self.holders += nodes;
+        for (needed, time) in self.needed.into_iter().zip(&mut self.times) {
+            if needed.wrapping_sub(first) < nodes {
+                *time = Some(now - self.since);
+            }
+        }
+    }
+}
+
 /// How far each block that is not settled has come.
 pub struct Spreads {
     blocks: BlockMap<Spread>,
@@ -56,12 +69,12 @@ impl Spreads {
         (spread.needed, spread.since) = (needed, now);
     }
 
+    /// Some nodes have a block, and for some of those it is the first of its height.
     #[inline(always)]
-    pub(super) fn connect(&mut self, block: BlockId, now: Time, is_rise: bool) {
-        if is_rise {
-            self.blocks[block].rises.add(now - Time::ZERO);
-        }
-        self.reach(block, now);
+    pub(super) fn connect(&mut self, block: BlockId, now: Time, [nodes, risers]: [u32; 2]) {
+        let spread = &mut self.blocks[block];
+        spread.rises.add_many(u128::from(now.nanos()) * u128::from(risers), risers.into());
+        spread.reach(nodes, now);
     }
 
     /// How long a block took to reach half of the nodes, and nine tenths.
@@ -72,13 +85,7 @@ impl Spreads {
     /// One more node has a published block.
     #[inline(always)]
     pub fn reach(&mut self, block: BlockId, now: Time) {
-        let spread = &mut self.blocks[block];
-        spread.holders += 1;
-        for (needed, time) in spread.needed.into_iter().zip(&mut spread.times) {
-            if spread.holders == needed {
-                *time = Some(now - spread.since);
-            }
-        }
+        self.blocks[block].reach(1, now);
     }
 
     /// How many of a block's ancestors are stale. Its parent must be settled.

@@ -171,6 +171,12 @@ pub trait Blocks<S: ForkingChain> {
     /// The node has a block and all its ancestors.
     fn learn(&mut self, block: BlockId);
 
+    /// The same for all nodes, which a published block has reached at once.
+    fn learn_everywhere(&mut self, block: BlockId);
+
+    /// The node publishes a block.
+    fn make_public(&mut self, block: BlockId);
+
     /// Puts a transaction in the node's pool. Returns how many that evicts.
     fn pool_tx(&mut self, tx: TxId) -> u64;
 
@@ -202,6 +208,17 @@ impl<P: Protocol<Shared: ForkingChain>> Blocks<P::Shared> for Context<P> {
             true => self.shared().store().tree.learn_beside_others(me, block),
             false => self.shared_mut().store_mut().tree.learn(me, block),
         }
+    }
+
+    #[inline(always)]
+    fn learn_everywhere(&mut self, block: BlockId) {
+        self.shared_mut().store_mut().tree.learn_everywhere(block);
+    }
+
+    #[inline(always)]
+    fn make_public(&mut self, block: BlockId) {
+        let store = self.shared_mut().store_mut();
+        store.tree.learn(store.public(), block);
     }
 
     #[inline]

@@ -40,6 +40,11 @@ pub trait DifficultyRule: Send + Sync {
         1
     }
 
+    /// Whether every block has the difficulty of the first, so that it is asked only once.
+    fn is_constant(&self) -> bool {
+        false
+    }
+
     /// The mean interval that it steers toward, if that is not the scenario's block interval.
     fn target(&self) -> Option<Span> {
         None
@@ -106,6 +111,10 @@ struct Fixed;
 impl DifficultyRule for Fixed {
     fn period(&self) -> u64 {
         u64::MAX
+    }
+
+    fn is_constant(&self) -> bool {
+        true
     }
 
     fn lookback(&self) -> u64 {

@@ -88,6 +88,33 @@ impl<'a, C: BlockChannel> Protocol for Miner<'a, C> {
         C::receive(self, from, message, cx);
     }
 
+    /// It is [`accept_routinely`](Follower::accept_routinely) for all miners.
+    #[inline(always)]
+    fn on_broadcast(
+        miners: &mut [Self],
+        from: NodeId,
+        message: &C::Message,
+        cx: &mut Context<Self>,
+    ) -> bool {
+        let Chain { store, takes_broadcasts_whole, .. } = cx.shared();
+        let block = C::published(message).filter(|_| *takes_broadcasts_whole && !store.defers_all);
+        let Some((block, parent)) =
+            block.and_then(|block| Some((block, store.facts[block].follows?)))
+        else {
+            return false;
+        };
+        // The sender is on its block already, and may be on a later one.
+        let own = std::mem::replace(&mut miners[from.index()].tip, parent);
+        let is_routine = miners.iter().all(|miner| miner.tip == parent && miner.inbox.is_empty());
+        if is_routine {
+            miners.iter_mut().for_each(|miner| miner.tip = block);
+            cx.learn_everywhere(block);
+            cx.observe(Seen::ConnectedEverywhere { block, miner: from });
+        }
+        miners[from.index()].tip = own;
+        is_routine
+    }
+
     fn on_lost(&mut self, _: NodeId, message: C::Message, cx: &mut Context<Self>) {
         C::lose(message, cx);
     }
@@ -271,9 +298,12 @@ impl<C: BlockChannel> Miner<'_, C> {
         header.cites_uncles = body.as_ref().is_some_and(|body| !body.uncles.is_empty());
         let origin = (me, self.mined);
         self.mined += 1;
-        cx.add_block(parent, header, |chain, block| {
-            chain.facts_of([parent, block], origin, exists_at, body)
-        })
+        cx.add_block(
+            parent,
+            header,
+            #[inline(always)]
+            |chain, block| chain.facts_of([parent, block], origin, exists_at, body),
+        )
     }
 
     /// Mines, publishes and adopts at once, and draws again.
@@ -284,6 +314,7 @@ impl<C: BlockChannel> Miner<'_, C> {
         }
         let block = self.mine([cx.now(); 2], cx);
         cx.learn(block);
+        cx.make_public(block);
         cx.observe(Seen::Spreading(block));
         cx.offer_pause();
         cx.observe(Seen::Connected(block));
@@ -320,6 +351,7 @@ impl<C: BlockChannel> Miner<'_, C> {
 
     /// Publishes a block that the miner has not connected. Returns its new public tip.
     fn publish_late(&mut self, block: BlockId, cx: &mut Context<Self>) -> BlockId {
+        cx.make_public(block);
         cx.observe(Seen::Spreading(block));
         cx.offer_pause();
         cx.observe(Seen::Published(block));
@@ -448,13 +480,21 @@ impl<C: BlockChannel> Miner<'_, C> {
     fn draw(&mut self, cx: &mut Context<Self>) {
         self.race.outlook = self.outlook(cx.shared());
         self.race.restart(cx.now(), cx.rng().exponential());
-        self.pending = self.race.deadline().map(|time| (cx.set_timer(time, Alarm::Deadline), time));
+        self.set_deadline(cx);
+    }
+
+    #[inline(always)]
+    fn set_deadline(&mut self, cx: &mut Context<Self>) {
+        self.pending = None;
+        if let Some(time) = self.race.deadline() {
+            self.pending = Some((cx.set_timer(time, Alarm::Deadline), time));
+        }
     }
 
     fn reschedule(&mut self, cx: &mut Context<Self>) {
         if let Some((timer, _)) = self.pending {
             cx.cancel(timer);
         }
-        self.pending = self.race.deadline().map(|time| (cx.set_timer(time, Alarm::Deadline), time));
+        self.set_deadline(cx);
     }
 }

@@ -97,7 +97,8 @@ impl Recorder<'_> {
             | Seen::Tried { .. }
             | Seen::Attempted { .. }
             | Seen::Spreading(_)
-            | Seen::Connected(_) => {}
+            | Seen::Connected(_)
+            | Seen::ConnectedEverywhere { .. } => {}
             Seen::Left => events.emit("MinerLeft", now, || Event::MinerLeft { miner: me() }),
         }
     }

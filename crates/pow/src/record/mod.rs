@@ -67,7 +67,7 @@ pub(crate) struct Recorder<'a> {
     transactions: Option<TableWriter<'a>>,
     events: Events<'a, Event>,
     /// Whether events or a scene are wanted.
-    is_watched: bool,
+    pub(crate) is_watched: bool,
     /// From the making of any block to its arrival at each other node, if a scene is wanted.
     arrivals: Option<Histogram>,
     replay: Replay,
@@ -101,6 +101,9 @@ impl<'a, P: Protocol<Shared = Chain<'a>, Observation = Seen>> Observer<P> for Re
             }
             Seen::Connected(block) => {
                 return self.finality.connect(now, node, block, &chain.store.tree);
+            }
+            Seen::ConnectedEverywhere { block, miner } => {
+                return self.finality.connect_all_but(now, miner, block, &chain.store.tree);
             }
             Seen::Rests(rests) => return self.hops.push((node, rests)),
             Seen::Joined(_) => self.has_joined[node.index()] = true,

@@ -37,6 +37,12 @@ pub trait BlockChannel: Sized + Send + 'static {
     /// `announce`, `request` or `item`.
     fn step(message: &Self::Message) -> &'static str;
 
+    /// The block in a message, if its miner has just sent it to all nodes.
+    #[inline(always)]
+    fn published(_message: &Self::Message) -> Option<BlockId> {
+        None
+    }
+
     /// Call it from `Protocol::on_message`.
     fn receive<P: Follower<Message = Self::Message, Network = Self::Network>>(
         node: &mut P,

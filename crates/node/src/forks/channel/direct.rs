@@ -160,6 +160,11 @@ impl<N: Broadcaster> BlockChannel for Directly<N> {
     }
 
     #[inline(always)]
+    fn published(message: &Message) -> Option<BlockId> {
+        if let Message::Publish(block) = *message { Some(block) } else { None }
+    }
+
+    #[inline(always)]
     fn receive<P: Follower<Message = Message, Network = N>>(
         node: &mut P,
         from: NodeId,

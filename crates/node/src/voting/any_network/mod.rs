@@ -12,7 +12,7 @@ use chainsim_engine::{
 };
 use chainsim_network::{
     Carried, DirectPacket, FIRST_CHOSEN_TOPIC, Gossipsub, GossipsubPacket, Links, LinksPacket,
-    Network, NetworkModel, Parcel,
+    MergedPacket, MergedWalks, Network, NetworkModel, Parcel,
 };
 
 use super::committee::Committee;
@@ -25,6 +25,7 @@ use super::sides::Sides;
 /// one, over as many hops as that takes; the receiver is told the message's author.
 pub struct AnyNetwork<M> {
     pub(in crate::voting) links: Links,
+    merged: MergedWalks<M>,
     /// If there is one, it carries every message, and `links` only tell how long an idle network takes.
     pub(in crate::voting) gossipsub: Option<Box<Gossipsub<Sealed<M>>>>,
     /// By topic from the first that nodes choose, and by node: how many of its duties need it.
@@ -103,6 +104,8 @@ impl<M: Carried> Carried for Sealed<M> {
 pub enum Packet<M> {
     /// It goes straight to honest nodes, which check it at no cost to others.
     Bare(DirectPacket<M>),
+    /// The same, for the copies of many broadcasts.
+    Merged(MergedPacket),
     Sealed(LinksPacket<Sealed<M>>),
     Gossipsub(GossipsubPacket),
     /// It is at its node already: checked, a copy for a twin, or a message to oneself.
@@ -162,6 +165,7 @@ impl<M: Carried> AnyNetwork<M> {
         let (has_pending, fault_changes, hops) = (false, 0, [0; 2]);
         Self {
             links,
+            merged: MergedWalks::default(),
             gossipsub,
             subscriptions,
             last_hop,
@@ -272,10 +276,12 @@ impl<M: Carried> AnyNetwork<M> {
         let copies = if address.to.is_some() { 1 } else { conduct.len() - 1 };
         let Some(parcel) = self.parcel(author, parcel) else { return };
         self.count(message.kind(), copies, parcel.bytes);
-        let (Links::Direct(direct), out) = (&mut self.links, &mut Wrapping(out, Packet::Bare))
-        else {
-            unreachable!("a mesh checks apart")
-        };
+        let Links::Direct(direct) = &mut self.links else { unreachable!("a mesh checks apart") };
+        if address.to.is_none() && self.merged.suit(direct, parcel) {
+            let out = &mut Wrapping(out, Packet::Merged);
+            return self.merged.broadcast(direct, out, (author, message), parcel);
+        }
+        let out = &mut Wrapping(out, Packet::Bare);
         match address.to {
             Some(to) => direct.send_parcel(out, Delivery { from: author, to, message }, parcel),
             None => direct.broadcast_parcel(out, author, message, parcel),
@@ -421,7 +427,7 @@ impl<M: Carried> AnyNetwork<M> {
             Packet::Local(delivery) => {
                 return Arrival { delivery: Some(delivery.clone()), lost: false, again: None };
             }
-            Packet::Bare(_) => unreachable!("a mesh seals every message"),
+            Packet::Bare(_) | Packet::Merged(_) => unreachable!("a mesh seals every message"),
         };
         let delivery = delivery.filter(|copy| !lost && self.peers.is_online[copy.to.index()]);
         Arrival { delivery: delivery.and_then(|copy| self.receive(copy, stamp.time)), lost, again }

@@ -59,7 +59,12 @@ impl<M: Carried> Transport<M> for AnyNetwork<M> {
     fn open(&mut self, packet: &mut Packet<M>, stamp: Stamp) -> Arrival<M> {
         match (&mut self.links, packet) {
             (Links::Direct(direct), Packet::Bare(packet)) => direct.open(packet, stamp),
-            (_, packet) => self.open_other(packet, stamp),
+            (_, Packet::Merged(packet)) => self.merged.open(packet),
+            (_, packet) => {
+                // Rebuilt, so that the arrivals of the other arms need not pass through memory.
+                let Arrival { delivery, lost, again } = self.open_other(packet, stamp);
+                Arrival { delivery: delivery.map(|copy| Delivery { ..copy }), lost, again }
+            }
         }
     }
 
@@ -82,6 +87,7 @@ impl<M: Carried> Transport<M> for AnyNetwork<M> {
             (_, Packet::Gossipsub(packet)) => {
                 Some(&self.gossipsub.as_ref()?.message(packet)?.0.message)
             }
+            (_, Packet::Merged(packet)) => Some(self.merged.single(packet)?.0),
             (_, Packet::Bare(_)) => unreachable!("a mesh seals every message"),
         }
     }
@@ -93,8 +99,15 @@ impl<M: Carried> Transport<M> for AnyNetwork<M> {
             (_, Packet::Gossipsub(packet)) => {
                 self.gossipsub.as_ref().map_or(Vec::new(), |own| own.receivers(packet, stamp))
             }
+            (_, Packet::Merged(packet)) => {
+                Vec::from_iter(self.merged.single(packet).map(|(_, to)| (stamp, to)))
+            }
             _ => Vec::new(),
         }
+    }
+
+    fn merged_copies(&self) -> Vec<(Stamp, NodeId, &M)> {
+        self.merged.copies()
     }
 
     fn compute(&mut self, node: NodeId, now: Time, work: Span) -> Time {
@@ -133,7 +146,8 @@ impl<M: Carried> NetworkModel for AnyNetwork<M> {
     }
 
     fn stored_copies(&self) -> usize {
-        self.gossipsub.as_ref().map_or(self.links.stored_copies(), |own| own.stored_copies())
+        let direct = self.links.stored_copies() + self.merged.count() * self.peers.twins.len();
+        self.gossipsub.as_ref().map_or(direct, |own| own.stored_copies())
     }
 
     fn usage(parts: &[&Self], end: Time) -> Usage {
