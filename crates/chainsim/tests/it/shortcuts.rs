@@ -155,7 +155,7 @@ fn merged_broadcasts_give_the_plain_paths_bytes() {
         let faults = [
             "",
             "{at: 250ms, drop: {from: node-1, share: 0.5}}, {at: 300ms, crash: node-2}",
-            "{at: 200ms, delay: {from: node-3, by: 200ms}}, {at: 400ms, set: {network.latency: {exponential: {mean: 9s}}}}",
+            "{at: 200ms, delay: {from: node-3, to: node, by: 200ms}}, {at: 400ms, set: {network.latency: {exponential: {mean: 9s}}}}",
         ];
         let drawn = scenario(&format!(
             "{{seed: {seed}, stop: {{time: 700ms}}, nodes: {}, protocol: {{{}}}, transactions: {{rate: 200}},

@@ -73,7 +73,7 @@ impl Spot {
     pub(super) fn within(region: usize, rng: &mut Rng) -> Self {
         let Region { centre, spread_km, .. } = REGIONS[region];
         // Scattering in space and projecting back needs no care at poles or the date line.
-        let scattered = direction(centre).map(|x| x + rng.normal() * spread_km / EARTH_RADIUS_KM);
+        let scattered = direction(centre).map(|x| x + scatter(rng) * spread_km / EARTH_RADIUS_KM);
         Self { region, direction: scattered.map(|x| x / length(scattered)) }
     }
 
@@ -88,6 +88,18 @@ impl Spot {
         let location = [atan2(y, x), asin(z.clamp(-1.0, 1.0))].map(f64::to_degrees);
         let region = Name::from(REGIONS[self.region].name);
         Site { location: Some(location), region: Some(region), ..Site::default() }
+    }
+}
+
+/// A normal draw by Marsaglia's polar method. Stored scenarios name the regions that their nodes fell
+/// in, so a world must take the same draws in every release, whatever [`Rng::normal`] does.
+fn scatter(rng: &mut Rng) -> f64 {
+    loop {
+        let (x, y) = (2.0 * rng.unit() - 1.0, 2.0 * rng.unit() - 1.0);
+        let radius = x * x + y * y;
+        if radius > 0.0 && radius < 1.0 {
+            return x * (-2.0 * libm::log(radius) / radius).sqrt();
+        }
     }
 }
 
