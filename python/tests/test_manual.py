@@ -21,17 +21,35 @@ STREAMLET = Path(os.environ.get("CARGO_TARGET_DIR", PROJECT / "target"), "debug/
 # These run as they stand. The other pages' studies are cut short.
 WHOLE = ["first-study.md", "report.md"]
 SHORT_STOP = "--set=stop={time: 2s}"
+# Commands, and some of the lines that they print.
+EXAMPLE = re.compile(r"```sh\n([^`]*)```\n\n```text\n([^`]*)```")
 
 
 def script_of(page):
-    return "".join(re.findall(r"```sh\n(.*?)```", page.read_text(), re.DOTALL)).replace("\\\n", "")
+    """Its commands, but for the examples."""
+    text = EXAMPLE.sub("", page.read_text())
+    return "".join(re.findall(r"```sh\n(.*?)```", text, re.DOTALL)).replace("\\\n", "")
+
+
+def output_of(script, folder):
+    shell = ["sh", "-ec", f'chainsim() {{ {shlex.join(PROGRAM)} "$@"; }}\n{script}']
+    return subprocess.run(shell, cwd=folder, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if EXAMPLE.search(page.read_text())], ids=lambda page: page.name
+)
+def test_an_example_prints_what_its_page_shows(page, tmp_path):
+    first_scenario = re.search(r"```yaml\n(.*?)```", page.read_text(), re.DOTALL)
+    (tmp_path / "example.yaml").write_text(first_scenario[1] if first_scenario else "")
+    for script, shown in EXAMPLE.findall(page.read_text()):
+        printed = output_of(script, tmp_path).splitlines()
+        assert [line for line in shown.splitlines() if line not in printed] == []
 
 
 @pytest.mark.parametrize("name", WHOLE)
 def test_a_tutorial_runs(name, tmp_path):
-    program = f'chainsim() {{ {shlex.join(PROGRAM)} "$@"; }}\n'
-    script = program + script_of(PROJECT / "docs" / name)
-    subprocess.run(["sh", "-ec", script], cwd=tmp_path, check=True)
+    output_of(script_of(PROJECT / "docs" / name), tmp_path)
     assert (tmp_path / "comparison.html").stat().st_size > 1_000_000
 
 

@@ -1,7 +1,7 @@
 //! Turns what miners report into events, and into the scene.
 
 use chainsim_node::engine::{NodeId, Time};
-use chainsim_node::ledger::Transfer;
+use chainsim_node::ledger::{BlockId, Transfer};
 use chainsim_node::model::Step;
 
 use super::{Recorder, name};
@@ -10,28 +10,41 @@ use crate::chain::Chain;
 use crate::seen::Seen;
 
 impl Recorder<'_> {
-    #[cold]
+    #[inline(always)]
     pub(super) fn watch(&mut self, now: Time, node: NodeId, seen: Seen, chain: &Chain<'_>) {
-        let step = match seen {
-            Seen::Mined(block) => Some((block, None)),
+        match seen {
+            Seen::Mined(block) => self.add_to_scene(now, node, (block, None), chain),
             Seen::Received { block, from } => {
-                let made = chain.store.facts[block].mined_at;
-                if made >= self.miners[node.index()].recovered_at {
-                    self.arrivals.iter_mut().for_each(|all| all.add(now - made));
-                }
-                Some((block, Some(from)))
+                self.add_to_scene(now, node, (block, Some(from)), chain)
             }
-            _ => None,
-        };
-        if let Some((block, from)) = step.filter(|_| self.replay.wants(now)) {
-            let block = name(self.model.roster(), chain.store.facts[block].origin);
-            self.replay.add(Step::new(now, node, from, "block", block));
+            _ => {}
         }
         if self.events.are_wanted() {
             self.emit(now, node, seen, chain);
         }
     }
 
+    /// A node has made a block, or has received it from another.
+    #[inline(never)]
+    fn add_to_scene(
+        &mut self,
+        now: Time,
+        node: NodeId,
+        (block, from): (BlockId, Option<NodeId>),
+        chain: &Chain<'_>,
+    ) {
+        let facts = &chain.store.facts[block];
+        if from.is_some() && facts.mined_at >= self.miners[node.index()].recovered_at {
+            self.arrivals.iter_mut().for_each(|all| all.add(now - facts.mined_at));
+        }
+        if self.replay.wants(now) {
+            let block = name(self.model.roster(), facts.origin);
+            self.replay.add(Step::new(now, node, from, "block", block));
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
     fn emit(&mut self, now: Time, node: NodeId, seen: Seen, chain: &Chain<'_>) {
         let (roster, events, tree) = (self.model.roster(), &mut self.events, &chain.store.tree);
         let me = || roster.name(node).clone();
