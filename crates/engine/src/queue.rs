@@ -107,14 +107,31 @@ impl<T: Default> Queue<T> {
         if self.tick(stamp.time) > self.horizon {
             self.file(entry);
         } else if self.near.len() < SHORT_LIST {
-            let rank = stamp.rank();
-            let mut place = self.near.len();
-            while place > 0 && self.near[place - 1].stamp.rank() < rank {
-                place -= 1;
-            }
-            self.near.insert(place, entry);
+            self.insert_near(entry);
         } else {
             self.push_past_long_list(entry);
+        }
+    }
+
+    #[inline(always)]
+    fn insert_near(&mut self, entry: Entry<T>) {
+        let (rank, mut place) = (entry.stamp.rank(), self.near.len());
+        // Small entries make way during the search, which spares a call that copies memory.
+        let makes_way = size_of::<Entry<T>>() <= 32;
+        if makes_way {
+            self.near.push(Entry { stamp: entry.stamp, event: T::default() });
+        }
+        while place > 0 && self.near[place - 1].stamp.rank() < rank {
+            if makes_way {
+                let Entry { stamp, event } = &mut self.near[place - 1];
+                self.near[place] = Entry { stamp: *stamp, event: std::mem::take(event) };
+            }
+            place -= 1;
+        }
+        if makes_way {
+            self.near[place] = entry;
+        } else {
+            self.near.insert(place, entry);
         }
     }
 

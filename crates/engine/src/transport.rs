@@ -68,7 +68,7 @@ pub trait Transport<M> {
     }
 
     /// A packet will soon be opened. This may [`prefetch`](crate::prefetch) what that needs, and
-    /// return its receiver if that is known, and is likely to be read.
+    /// return its receiver if that is known.
     #[inline(always)]
     fn prefetch(&self, _packet: &Self::Packet, _distance: Distance) -> Option<NodeId> {
         None

@@ -18,6 +18,7 @@ mod tcp;
 mod tickets;
 mod unbooked;
 
+use std::hint::select_unpredictable;
 use std::ops::Range;
 
 use chainsim_engine::{
@@ -353,13 +354,14 @@ impl Mesh {
         let Link { to, back, .. } = self.links[packet.link.0 as usize];
         let reach = self.reaches.as_ptr().wrapping_add(back.0 as usize);
         prefetch(reach);
-        if is_item {
-            // The node's other links lie around this one.
-            [-16, -8, 8, 16].into_iter().for_each(|links| prefetch(reach.wrapping_offset(links)));
-            prefetch(self.outlets.as_ptr().wrapping_add(to.index()));
-        } else {
-            prefetch(serial.busy_until.as_ptr().wrapping_add(to.index()));
-        }
+        // The node's other links lie around this one. Branches here would often be mispredicted.
+        let stride = select_unpredictable(is_item, 7, 0);
+        [-2, -1, 1, 2]
+            .into_iter()
+            .for_each(|lines| prefetch(reach.wrapping_offset(lines * stride)));
+        let outlets = self.outlets.as_ptr().wrapping_add(to.index());
+        let busy_until = serial.busy_until.as_ptr().wrapping_add(to.index());
+        prefetch(select_unpredictable(is_item, outlets.cast(), busy_until));
     }
 }
 

@@ -269,7 +269,7 @@ impl Transport<Wire> for Relay {
         let Wire { id, channel, step, .. } = packet.message;
         self.channels[usize::from(channel)].1.prefetch(id, [to]);
         self.mesh.prefetch_serial_answer(packet, step == Step::Item);
-        (step != Step::Announce).then_some(to)
+        Some(to)
     }
 
     fn message<'a>(&'a self, packet: &'a Self::Packet) -> Option<&'a Wire> {
