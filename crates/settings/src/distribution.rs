@@ -163,7 +163,7 @@ impl Distribution<Duration> {
     /// One draw, as a span.
     #[inline]
     pub fn sample_span(&self, rng: &mut Rng) -> Span {
-        self.draw_span(rng)
+        self.as_constant().map_or_else(|| Span::from_secs_f64(self.sample(rng)), |fixed| fixed.0)
     }
 
     /// A draw for each item. It is faster than as many calls of [`sample_span`](Self::sample_span).
@@ -174,16 +174,19 @@ impl Distribution<Duration> {
         rng: &mut Rng,
         mut take: impl FnMut(T, Span),
     ) {
-        for item in items {
-            take(item, self.draw_span(rng));
-        }
-    }
-
-    #[inline(always)]
-    fn draw_span(&self, rng: &mut Rng) -> Span {
+        // Each arm is compiled for its own law, and works out that law's constants once.
         match self.0 {
-            Law::Constant(fixed) => fixed.0,
-            _ => Span::from_secs_f64(self.draw(rng)),
+            Law::Normal(_) => {
+                for item in items {
+                    take(item, Span::from_secs_f64(self.draw(rng)));
+                }
+            }
+            Law::Exponential(_) => {
+                for item in items {
+                    take(item, Span::from_secs_f64(self.draw(rng)));
+                }
+            }
+            _ => items.for_each(|item| take(item, self.sample_span(rng))),
         }
     }
 }

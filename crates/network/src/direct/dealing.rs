@@ -5,6 +5,9 @@ use std::cmp::Ordering;
 /// Up to this many copies are sorted faster by comparing them.
 const FEW_COPIES: usize = 48;
 
+/// Up to this many, counting each one's rank is faster still, as it has no branch to mispredict.
+const HANDFUL: usize = 16;
+
 /// Scratch space for sorting.
 #[derive(Clone)]
 pub(super) struct Dealer<T> {
@@ -28,7 +31,9 @@ impl<T: Copy> Dealer<T> {
     ) {
         let order =
             |one: &T, other: &T| time(other).cmp(&time(one)).then_with(|| break_tie(other, one));
-        if copies.len() <= FEW_COPIES {
+        if copies.len() <= HANDFUL && self.sort_by_ranks(copies, &time) {
+            return;
+        } else if copies.len() <= FEW_COPIES {
             return copies.sort_unstable_by(order);
         }
         let (first, last) = (copies.iter().map(&time))
@@ -63,6 +68,22 @@ impl<T: Copy> Dealer<T> {
             }
         }
     }
+
+    /// Does nothing, and says so, if two copies have one time.
+    #[inline(always)]
+    fn sort_by_ranks(&mut self, copies: &mut [T], time: impl Fn(&T) -> u64) -> bool {
+        let (mut ranks, mut taken) = ([0u8; HANDFUL], 0u32);
+        for (rank, copy) in ranks.iter_mut().zip(&*copies) {
+            *rank = copies.iter().map(|other| u8::from(time(other) > time(copy))).sum();
+            taken |= 1 << *rank;
+        }
+        let are_distinct = taken + 1 == 1 << copies.len();
+        if are_distinct {
+            copies.clone_into(&mut self.dealt);
+            self.dealt.iter().zip(ranks).for_each(|(copy, rank)| copies[usize::from(rank)] = *copy);
+        }
+        are_distinct
+    }
 }
 
 #[cfg(test)]
@@ -74,8 +95,11 @@ mod tests {
     #[test]
     fn copies_are_sorted_however_their_times_are_spread() {
         let (rng, mut dealer) = (&mut Seed::new(0, 0).stream("", 0), Dealer::new());
-        for range in [1, 7, 300, 1 << 20, u64::MAX] {
-            let mut copies = Vec::from_iter((0..200).map(|to| (rng.below(range), to)));
+        let ranges = [1, 7, 300, 1 << 20, u64::MAX];
+        for (range, count) in
+            ranges.into_iter().flat_map(|range| [0, 3, 16, 30, 200].map(|count| (range, count)))
+        {
+            let mut copies = Vec::from_iter((0..count).map(|to| (rng.below(range), to)));
             dealer.sort_latest_first(&mut copies, |copy| copy.0, |one, other| one.1.cmp(&other.1));
             assert!(copies.is_sorted_by(|one, next| one > next), "{range}");
         }
