@@ -327,7 +327,9 @@ fn every_variant_file_of_sim_rs_runs() {
     assert_eq!(files.len(), 6);
     for file in files {
         let layers = json!([data.join("leios/config.default.yaml"), file.unwrap().path()]);
-        let scenario = json!({"stop": {"time": 300}, "nodes": 20, "protocol": {"leios": {"parameter-files": layers}}});
+        // The default load often fits in the RBs, and the linear variants then make no EB.
+        let leios = json!({"parameter-files": layers, "tx-load": "30 kB/s"});
+        let scenario = json!({"stop": {"time": 300}, "nodes": 20, "protocol": {"leios": leios}});
         assert!(
             mean(&run(&crate::scenario(&scenario.to_string())), "eb_certified") > 0.0,
             "{layers}"
