@@ -328,7 +328,7 @@ fn every_variant_file_of_sim_rs_runs() {
     for file in files {
         let layers = json!([data.join("leios/config.default.yaml"), file.unwrap().path()]);
         // The default load often fits in the RBs, and the linear variants then make no EB.
-        let leios = json!({"parameter-files": layers, "tx-load": "30 kB/s"});
+        let leios = json!({"parameter-files": layers, "tx-load": "8 kB/s"});
         let scenario = json!({"stop": {"time": 300}, "nodes": 20, "protocol": {"leios": leios}});
         assert!(
             mean(&run(&crate::scenario(&scenario.to_string())), "eb_certified") > 0.0,
