@@ -3,11 +3,11 @@
 mod dealing;
 mod merged;
 mod parts;
+mod sending;
+mod transport;
 mod walk;
 
-use chainsim_engine::{
-    Arrival, Delivery, Key, NodeId, Outbox, Rng, Seed, Span, Stamp, Time, Transport, prefetch,
-};
+use chainsim_engine::{Delivery, NodeId, Outbox, Rng, Seed, Span, Stamp};
 use chainsim_model::{Fault, Membership};
 use chainsim_settings::{Distribution, Duration};
 
@@ -19,6 +19,7 @@ use crate::{Carried, Cpus, NetworkChange, Parcel};
 use dealing::Dealer;
 pub use merged::{MergedPacket, MergedWalks};
 use parts::Part;
+use sending::Sending;
 pub use walk::Packet;
 use walk::{Leg, Route, Walk};
 
@@ -61,22 +62,6 @@ struct Traffic {
     received: u64,
     /// Sent to each other node, and counted nowhere else.
     sent_to_all: u64,
-}
-
-/// What all copies of a message have in common.
-#[derive(Clone, Copy)]
-struct Sending {
-    key: Key,
-    parcel: Parcel,
-    /// When they have left, and how long that took, if they share the uplink.
-    departure: Option<(Time, Span)>,
-}
-
-impl Sending {
-    #[inline]
-    fn is_staged(&self) -> bool {
-        self.departure.is_some() || self.parcel.work > Span::ZERO
-    }
 }
 
 impl Direct {
@@ -308,88 +293,6 @@ impl Direct {
         }
     }
 
-    /// Takes some `keys`, and queues that many `copies` at the uplink.
-    #[inline]
-    fn start<P>(
-        &mut self,
-        out: &mut impl Outbox<P>,
-        from: NodeId,
-        [keys, copies]: [u32; 2],
-        parcel: Parcel,
-    ) -> Sending {
-        let sent = &mut self.traffic[from.index()].sent;
-        *sent = sent.saturating_add(parcel.bytes.saturating_mul(copies.into()));
-        let shared = self.ports.as_mut().filter(|ports| ports.are_shared());
-        let departure =
-            shared.map(|ports| ports.send(from, parcel.bytes, copies.into(), out.now()));
-        Sending { key: out.reserve(from, keys), parcel, departure }
-    }
-
-    #[inline(always)]
-    fn copy<P>(
-        &mut self,
-        out: &impl Outbox<P>,
-        sending: Sending,
-        key: Key,
-        to: NodeId,
-        kind: u8,
-    ) -> Leg {
-        let (from, Parcel { bytes, lag, .. }) = (key.origin(), sending.parcel);
-        let rng = &mut self.streams[from.index()];
-        let latency = match &self.apart {
-            Some((own, latency)) if *own == kind => latency.sample_span(rng),
-            _ => self.latencies.sample(from, to, rng),
-        };
-        let left = match (sending.departure, &mut self.ports) {
-            (Some((left, _)), _) => left,
-            (None, Some(ports)) => ports.send_apart([from, to], bytes, out.now(), rng),
-            (None, None) => out.now(),
-        };
-        let time = left + self.overhead + latency + lag + self.faults.delay(from, to);
-        let lost = self.faults.draws_loss(from, to, kind, rng);
-        if !lost && sending.departure.is_none() {
-            let received = &mut self.traffic[to.index()].received;
-            *received = received.saturating_add(bytes);
-        }
-        Leg { lost, ..Leg::new(Stamp { time: time.round_up(out.grain()), key }, to) }
-    }
-
-    /// Adds a [`copy`](Self::copy) for each receiver.
-    #[inline(always)]
-    fn draw_copies<P>(
-        &mut self,
-        out: &impl Outbox<P>,
-        sending: Sending,
-        receivers: impl Iterator<Item = NodeId>,
-        kind: u8,
-        legs: &mut Vec<Leg>,
-    ) {
-        let (key, Parcel { bytes, lag, .. }) = (sending.key, sending.parcel);
-        let is_usual = self.faults.are_none() && !self.plain && self.apart.is_none();
-        let left = match (sending.departure, self.ports()) {
-            (Some((left, _)), _) => Some(left),
-            (None, Some(ports)) => ports.uniform_time(bytes).map(|time| out.now() + time),
-            (None, None) => Some(out.now()),
-        };
-        let Some((latency, left)) = self.latencies.common_law().zip(left).filter(|_| is_usual)
-        else {
-            return legs
-                .extend(receivers.map(|to| self.copy(out, sending, key.plus(to.0), to, kind)));
-        };
-        // All copies leave together, and only their latencies differ.
-        let (start, grain) = (left + self.overhead + lag, out.grain());
-        let (rng, bytes) = (
-            &mut self.streams[key.origin().index()],
-            if sending.departure.is_none() { bytes } else { 0 },
-        );
-        latency.sample_spans(receivers, rng, |to, latency| {
-            let received = &mut self.traffic[to.index()].received;
-            *received = received.saturating_add(bytes);
-            let time = (start + latency).round_up(grain);
-            legs.push(Leg::new(Stamp { time, key: key.plus(to.0) }, to));
-        });
-    }
-
     #[inline(always)]
     fn post<M: Clone>(
         &mut self,
@@ -401,13 +304,6 @@ impl Direct {
             None => out.post(stamp, packet),
             Some(_) => self.share_out(out, stamp, packet),
         }
-    }
-
-    /// The first receiver from `start` on.
-    #[inline]
-    fn receiver(&self, sender: NodeId, start: u32) -> Option<NodeId> {
-        let next = start + u32::from(start == sender.0);
-        (next < self.end).then_some(NodeId(next))
     }
 
     fn free_walk(&mut self) -> u32 {
@@ -465,88 +361,5 @@ impl Direct {
             Some(stamp) => self.post(out, stamp, Packet { message, route }),
             None => self.free_walks.push(index),
         }
-    }
-
-    fn receivers_from(&self, first: NodeId, stamp: Stamp) -> impl Iterator<Item = (Stamp, NodeId)> {
-        let rest = (first.0..self.end).filter(move |&to| to != stamp.key.origin().0);
-        rest.map(move |to| (Stamp { key: stamp.key.plus(to - first.0), ..stamp }, NodeId(to)))
-    }
-}
-
-impl<M: Carried> Transport<M> for Direct {
-    type Packet = Packet<M>;
-
-    fn send(&mut self, out: &mut impl Outbox<Packet<M>>, delivery: Delivery<M>, bytes: u64) {
-        self.send_parcel(out, delivery, Parcel::of(bytes));
-    }
-
-    #[inline]
-    fn broadcast(
-        &mut self,
-        out: &mut impl Outbox<Packet<M>>,
-        from: NodeId,
-        message: M,
-        bytes: u64,
-    ) {
-        self.broadcast_parcel(out, from, message, Parcel::of(bytes));
-    }
-
-    #[inline(always)]
-    fn open(&mut self, packet: &mut Packet<M>, stamp: Stamp) -> Arrival<M> {
-        let from = stamp.key.origin();
-        let (to, lost, again) = match packet.route {
-            Route::From(to) => {
-                let again = self.receiver(from, to.0 + 1).map(|next| {
-                    packet.route = Route::From(next);
-                    Stamp { key: stamp.key.plus(next.0 - to.0), ..stamp }
-                });
-                (to, false, again)
-            }
-            Route::One { to, lost } => (to, lost, None),
-            Route::Walk(index) => {
-                let legs = &mut self.walks[index as usize].legs;
-                let copy = legs.pop().expect("a walk in the queue has a copy left");
-                // Too many walks take turns for the processor to foresee their next copies.
-                prefetch(legs.as_ptr().wrapping_add(legs.len()).wrapping_sub(4));
-                if legs.is_empty() {
-                    self.free_walks.push(index);
-                }
-                (copy.to, copy.lost, legs.last().map(|next| next.stamp))
-            }
-            Route::Staged(index) => match self.open_staged(index, stamp) {
-                (Some(copy), again) => (copy.to, copy.lost, again),
-                (None, again) => return Arrival { delivery: None, lost: false, again },
-            },
-        };
-        let delivery = Some(Delivery { from, to, message: packet.message.clone() });
-        Arrival { delivery, lost, again }
-    }
-
-    #[inline(always)]
-    fn whole_broadcast<'a>(&self, packet: &'a Packet<M>, stamp: Stamp) -> Option<&'a M> {
-        let first = NodeId(u32::from(stamp.key.origin().0 == 0));
-        let is_whole = matches!(packet.route, Route::From(to) if to == first);
-        (is_whole && self.part.is_none()).then_some(&packet.message)
-    }
-
-    fn receivers(&self, packet: &Packet<M>, stamp: Stamp) -> Vec<(Stamp, NodeId)> {
-        match packet.route {
-            Route::One { to, .. } => vec![(stamp, to)],
-            Route::From(first) => self.receivers_from(first, stamp).collect(),
-            Route::Walk(index) | Route::Staged(index) => {
-                let Walk { legs, next, .. } = &self.walks[index as usize];
-                let in_step = next.iter().flat_map(|&first| self.receivers_from(first, stamp));
-                in_step.chain(legs.iter().map(|leg| (leg.stamp, leg.to))).collect()
-            }
-        }
-    }
-
-    fn message<'a>(&'a self, packet: &'a Packet<M>) -> Option<&'a M> {
-        Some(&packet.message)
-    }
-
-    #[inline]
-    fn compute(&mut self, node: NodeId, now: Time, work: Span) -> Time {
-        self.cpus.as_mut().map_or(now + work, |cpus| cpus.queue(node, now, work).1)
     }
 }
